@@ -1,0 +1,1 @@
+"""Bars and what can be measured on them, in pure NumPy."""

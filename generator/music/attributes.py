@@ -1,0 +1,237 @@
+"""What can be measured on a bar, and so tied to a control.
+
+Each built-in measure maps bars of shape (..., 24) to values of shape (...). Its docstring gives
+the formula and the empty case. The words that the page shows are defined here too.
+"""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from generator.errors import LatentPadsError
+from generator.music.bar import REST, TICK_BEATS, TICKS, Bar, Floats, Ticks, last_struck, onsets
+
+DEFAULT_CONTROLS = ("complexity", "range", "density", "jump")
+
+ONSET_WEIGHTS = np.array([[beat, 1, 2, 0.5, 2, 1] for beat in (0.20, 0.67, 0.25, 0.67)]).ravel()
+_TICK_SHARES = np.diff(np.array(TICK_BEATS, dtype=float)) / float(TICK_BEATS[-1])
+_METRICAL_WEIGHTS = np.array([[beat, 0, 1, 1, 1, 0] for beat in (4, 2, 3, 2)]).ravel()
+_IS_TRIPLET = np.array([beat.denominator == 3 for beat in TICK_BEATS[:-1]])
+
+Measure = Callable[[Ticks], Any]
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A measure, and the words that explain it."""
+
+    name: str
+    measure: Measure
+    label: str
+    """A name for people who know no music theory."""
+    technical: str
+    sentence: str
+    unit: str
+    """Plural; empty for a bare score."""
+    more: str
+    """Describes a rise. `{n}` is its size, and `{s}` is "s" unless that is 1."""
+    less: str
+
+
+ATTRIBUTES: dict[str, Attribute] = {}
+
+
+def _built_in(name: str, **words: str) -> Callable[[Measure], Measure]:
+    def register(function: Measure) -> Measure:
+        ATTRIBUTES[name] = Attribute(name, function, **words)
+        return function
+
+    return register
+
+
+@_built_in(
+    "complexity",
+    label="Off-beat rhythm",
+    technical="rhythmic complexity",
+    sentence="How much of the rhythm falls between the beats you would tap your foot to.",
+    unit="points",
+    more="rhythm {n} point{s} more off-beat",
+    less="rhythm {n} point{s} plainer",
+)
+def complexity(bars: Ticks) -> Floats:
+    """The sum of the onsets' weights; 0 for silence."""
+    # Whole hundredths add exactly, so rhythms of equal complexity compare as equal.
+    return onsets(bars) @ np.rint(ONSET_WEIGHTS * 100) / 100
+
+
+@_built_in(
+    "range",
+    label="Low to high",
+    technical="note range",
+    sentence="The distance from the lowest note to the highest; 12 semitones make an octave.",
+    unit="semitones",
+    more="{n} semitone{s} wider",
+    less="{n} semitone{s} narrower",
+)
+def pitch_range(bars: Ticks) -> Ticks:
+    """Highest pitch minus lowest; 0 below two notes."""
+    return np.ptp(last_struck(bars), axis=-1)
+
+
+@_built_in(
+    "density",
+    label="Number of notes",
+    technical="note density",
+    sentence="How many notes start in the bar: few sound calm, many sound busy.",
+    unit="notes",
+    more="{n} more note{s}",
+    less="{n} fewer note{s}",
+)
+def density(bars: Ticks) -> Ticks:
+    """The number of onsets."""
+    return onsets(bars).sum(-1)
+
+
+@_built_in(
+    "jump",
+    label="Size of leaps",
+    technical="average interval jump",
+    sentence="How far the tune moves from one note to the next, on average.",
+    unit="semitones",
+    more="leaps {n} semitone{s} bigger",
+    less="leaps {n} semitone{s} smaller",
+)
+def jump(bars: Ticks) -> Floats:
+    """The mean absolute interval between consecutive notes; 0 below two notes."""
+    return np.abs(np.diff(last_struck(bars))).sum(-1) / np.maximum(density(bars) - 1, 1)
+
+
+@_built_in(
+    "syncopation",
+    label="Against the beat",
+    technical="syncopation",
+    sentence="How often a note comes early and leaves a stronger beat with nothing new on it.",
+    unit="points",
+    more="{n} point{s} more syncopated",
+    less="{n} point{s} less syncopated",
+)
+def syncopation(bars: Ticks) -> Ticks:
+    """Summed over notes: how far the heaviest tick before the next onset outweighs the note's own.
+
+    Beats 1 to 4 weigh 4, 2, 3, 2; eighths and triplets 1; sixteenths 0. Passing over a triplet
+    tick counts for nothing, since straight rhythms always do. 0 for silence.
+    """
+    struck = onsets(bars)
+    passed_weights = np.where(_IS_TRIPLET, 0, _METRICAL_WEIGHTS)
+    total = heaviest_ahead = np.zeros(bars.shape[:-1], dtype=np.int64)
+    for tick in reversed(range(TICKS)):
+        here = struck[..., tick]
+        total = total + here * np.maximum(heaviest_ahead - _METRICAL_WEIGHTS[tick], 0)
+        heaviest_ahead = ~here * np.maximum(heaviest_ahead, passed_weights[tick])
+    return total
+
+
+@_built_in(
+    "register",
+    label="Height",
+    technical="register",
+    sentence="How high the notes lie on average; 60 is middle C and each step is a semitone.",
+    unit="MIDI pitch",
+    more="{n} semitone{s} higher",
+    less="{n} semitone{s} lower",
+)
+def register(bars: Ticks) -> Floats:
+    """The mean pitch of the notes; 0 for silence."""
+    return np.maximum(bars, 0).sum(-1) / np.maximum(density(bars), 1)
+
+
+@_built_in(
+    "contour",
+    label="Falling or rising",
+    technical="contour",
+    sentence="How far above its first note the bar ends; below zero, the tune falls.",
+    unit="semitones",
+    more="rises {n} semitone{s} more",
+    less="falls {n} semitone{s} more",
+)
+def contour(bars: Ticks) -> Ticks:
+    """Last pitch minus first; 0 below two notes."""
+    pitches = last_struck(bars)
+    return pitches[..., -1] - pitches[..., 0]
+
+
+@_built_in(
+    "rests",
+    label="Silence",
+    technical="share of rests",
+    sentence="How much of the bar's time has no note sounding.",
+    unit="% of the bar",
+    more="{n}% more of the bar silent",
+    less="{n}% less of the bar silent",
+)
+def rests(bars: Ticks) -> Floats:
+    """The percentage of the bar's duration that is silent; 100 for silence."""
+    return np.round((bars == REST) @ _TICK_SHARES * 100, 9)
+
+
+_BUILT_IN_NAMES = frozenset(ATTRIBUTES)
+# Controls become columns of cells.csv, beside these.
+_RESERVED_NAMES = _BUILT_IN_NAMES | {"model", "bar", "midi", "mp3", "png"}
+
+
+def attribute(function: Callable[[Bar], float]) -> Callable[[Bar], float]:
+    """Make a function of one bar available as a control, under the function's name.
+
+    The first paragraph of its docstring explains it on the page. A silent bar measures 0.
+
+    >>> @attribute
+    ... def different_pitches(bar: Bar) -> float:
+    ...     "How many different pitches the bar uses."
+    ...     return len({note.pitch for note in bar.notes})
+    """
+    name = function.__name__
+    if name in _RESERVED_NAMES or not name.isidentifier():
+        raise LatentPadsError(f"An attribute cannot be called '{name}': rename the function.")
+
+    def measure_one(ticks: Ticks) -> float:
+        if ticks.max() < 0:
+            return 0.0
+        bar = Bar.from_array(ticks)
+        try:
+            value = float(function(bar))
+        except Exception as error:
+            raise LatentPadsError(f"'{name}' raised {error!r} for {bar.notes}.") from error
+        if not np.isfinite(value):
+            raise LatentPadsError(f"'{name}' is {value} for {bar.notes}; it must be finite.")
+        return value
+
+    words = name.replace("_", " ")
+    ATTRIBUTES[name] = Attribute(
+        name,
+        lambda bars: np.apply_along_axis(measure_one, -1, bars),
+        label=words.capitalize(),
+        technical=name,
+        sentence=" ".join((inspect.getdoc(function) or "").split("\n\n")[0].split()),
+        unit="",
+        more=f"{words} up {{n}}",
+        less=f"{words} down {{n}}",
+    )
+    return function
+
+
+def find_attributes(names: Sequence[str]) -> list[Attribute]:
+    for name in names:
+        if name not in ATTRIBUTES:
+            raise LatentPadsError(
+                f"There is no attribute '{name}'. Choose from {', '.join(ATTRIBUTES)}, or give "
+                "the Python file that defines it with --attributes."
+            )
+    return [ATTRIBUTES[name] for name in names]
+
+
+def measure(bars: Ticks, names: Sequence[str] = DEFAULT_CONTROLS) -> Floats:
+    """The named attributes of each bar, on a new last axis."""
+    return np.stack([each.measure(bars) for each in find_attributes(names)], -1).astype(float)
