@@ -1,0 +1,1 @@
+"""A bar as MIDI, as sound and as a picture. Nothing here imports torch."""
