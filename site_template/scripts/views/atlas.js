@@ -1,0 +1,24 @@
+/* global Maps, Plot, findAll, whenChanged */
+/* exported AtlasView */
+
+/** A pad's three plots side by side, each with its axes and colour scale. */
+class AtlasView {
+  constructor(pad) {
+    this.pad = pad;
+    this.figures = findAll(`.atlas figure[data-pad="${pad}"]`).map((figure) => ({
+      kind: figure.dataset.kind,
+      plot: new Plot(figure, pad),
+    }));
+    this.onSlice = whenChanged();
+  }
+
+  render(app) {
+    const { grid, position, state } = app;
+    for (const { plot } of this.figures) plot.showPosition(app);
+    this.onSlice(Maps.sliceKey(this.pad, app), () => {
+      for (const { kind, plot } of this.figures) {
+        plot.showMap(Maps.make(kind, this.pad, grid, grid.levels(position), state.fixed));
+      }
+    });
+  }
+}
