@@ -2,6 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from generator.render.audio import RATE, RELEASE, mp3_bytes, to_pcm
+from generator.render.bank import Bank
+
+_MOST_SAMPLES = 8
+_KILOBITS = 40
+_LEAD_IN, _CLICK, _GAP = (round(seconds * RATE) for seconds in (0.3, 0.05, 0.06))
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -27,3 +36,27 @@ class Sound:
     """When the opening click was written. Finding it again measures a decoder's delay."""
     release: float
     samples: tuple[Sample, ...]
+
+
+def sampled_pitches(lowest: int, highest: int) -> list[int]:
+    """A few pitches, spread so that none from `lowest` to `highest` is far from one."""
+    centres = (np.arange(_MOST_SAMPLES) + 0.5) / _MOST_SAMPLES
+    return np.unique(lowest + (centres * (highest - lowest + 1)).astype(int)).tolist()
+
+
+def page_sound(bank: Bank) -> Sound:
+    pitches = sampled_pitches(min(bank.voices), max(bank.voices))
+    parts = [np.zeros(_LEAD_IN, dtype=np.float32)]
+    parts[0][_CLICK] = 0.9
+    samples = []
+    for pitch in pitches if len(bank.voices) > _MOST_SAMPLES else bank.voices:
+        voice, start = bank.voices[pitch], sum(map(len, parts))
+        times = (start, start + voice.loop_start, start + len(voice.samples))
+        begin, loop_start, loop_end = (round(time / RATE, 6) for time in times)
+        samples.append(Sample(pitch, begin, loop_start, loop_end, voice.decay))
+        # The loop runs on and fades, so the encoder smears no edge into it or into the next note.
+        sound = voice.looped(len(voice.samples) + _GAP)
+        sound[-_GAP:] *= np.linspace(2, -1, _GAP).clip(0, 1)
+        parts.append(sound)
+    mp3 = mp3_bytes(to_pcm(np.concatenate(parts)), _KILOBITS)
+    return Sound(*bank.instrument, mp3, _CLICK / RATE, RELEASE, tuple(samples))
