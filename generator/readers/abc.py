@@ -64,7 +64,9 @@ def _within_limit(tune: str) -> str:
     lines, symbols = [], 0
     for line in plain_lines(tune):
         lines.append(line)
-        symbols += 1 if line[1:2] == ":" else len(re.findall(r"[A-Ga-gz]", line))
+        # The tokeniser is slow on anything, so text with few notes counts by its length.
+        notes = 0 if line[1:2] == ":" else len(re.findall(r"[A-Ga-gz]", line))
+        symbols += max(notes, 1 + len(line) // 20)
         limits.check_notes(symbols)
     return "\n".join(lines)
 

@@ -13,12 +13,12 @@ from generator.readers.text import decode
 BAR_REST_FIELD = "Z"
 _KEPT_FIELDS = "KLMQTV"
 
-_FIELD = re.compile(r"([A-Za-z+]):(?![|:])(.*)")
+_FIELD = re.compile(r"(?![A-Ga-gxz]:[|:])([A-Za-z+]):")
 _COMMENT = re.compile(r"(?<!\\)%.*")
 _TYPESET_TEXT = re.compile(r"^%%begin(text|ps|svg)\b.*?(?:^%%end\1\b|\Z)", re.M | re.S)
 _INLINE_FIELD = re.compile(r"\[([A-Za-z]:[^\[\]]*)\]")
 # Chord symbols, decorations and grace notes. A lone `!` is an old-style line break.
-_UNTIMED = re.compile(r'"[^"]*"|![^!|\[\]\s:]*!|\+[^+|\s]*\+|\{[^{}|]*\}')
+_UNTIMED = re.compile(r'["“][^"”]*["”]|![^!|]*!|\+[^+|\s]*\+|\{[^{}|]*\}')
 _WORDS = re.compile(r"[h-tw].*[h-tw]")
 _ORNAMENT = re.compile(r"\((?![2-9])|y\d*|[^A-GXZa-gxz\d^_=,'/<>()\[\]|:&\s-]|\)")
 _OVERLAY = re.compile(r"&[^|:]*")
@@ -30,7 +30,8 @@ _CHORD_OR_BRACKET = re.compile(r"(\[[^\[\]|]*\])|[\[\]](?![|1])")
 
 def split_tunes(data: bytes) -> list[str]:
     """The text of each tune, under the metre and unit length that the file's header gives all."""
-    text = "\n".join(line.strip() for line in re.split(r"\r*\n|\r", decode(data)))
+    text = decode(data).replace("\ufeff", "")  # Files joined end to end keep their marks.
+    text = "\n".join(line.strip() for line in re.split(r"\r*\n|\r", text))
     if not re.search(r".\n.", text):  # Double-spaced, as pasted from a web page.
         text = text.replace("\n\n", "\n")
     header, *tunes = re.split(r"^(?=X:)", _TYPESET_TEXT.sub("%", text), flags=re.M)

@@ -21,6 +21,7 @@ from generator.readers.harvest import Harvest, harvest
 from generator.readers.limits import Unreadable
 from generator.readers.workers import map_isolated
 
+DEFAULT_CORPUS = "oneills1850"
 SECONDS_PER_FILE = 300
 
 
@@ -52,7 +53,7 @@ def _counted(count: int, unit: str) -> str:
     return f"{count:,} {unit}{'' if count == 1 else 's'}"
 
 
-def read_corpus(source: str | Path = "oneills1850", *, jobs: int | None = None) -> Corpus:
+def read_corpus(source: str | Path = DEFAULT_CORPUS, *, jobs: int | None = None) -> Corpus:
     """Read a folder and the folders in it, one file, or a collection that music21 carries.
 
     Tunes come in the order of their files' hashes, so names, places and `jobs` change nothing.
@@ -82,7 +83,7 @@ def read_corpus(source: str | Path = "oneills1850", *, jobs: int | None = None) 
 
 
 def _locate(source: str | Path) -> tuple[Path, str | None]:
-    path = Path(source).expanduser()
+    path = Path(source)
     if os.path.exists(path):  # noqa: PTH110 (`Path.exists` raises on a name that is too long)
         return path, None
     bundled = Path(str(distribution("music21").locate_file("music21/corpus")))
@@ -142,7 +143,7 @@ def _harvest_all(paths: dict[str, Path], jobs: int | None) -> dict[str, Harvest]
 def _cache_folder() -> Path:
     """Named for the code that reads, so that no change to it can serve stale bars."""
     here = Path(__file__).parent
-    code = sha256(f"{version('music21')} {version('mido')}".encode())
+    code = sha256(f"{version('music21')} {version('mido')} {version('chardet')}".encode())
     for module in [*sorted(here.glob("*.py")), here.parent / "music" / "bar.py"]:
         code.update(module.read_bytes())
     root = os.environ.get("LATENT_PADS_CACHE") or user_cache_path("latent-pads")

@@ -17,6 +17,7 @@ from generator.music.bar import (
     TICKS_PER_BEAT,
     Bar,
 )
+from generator.readers.limits import Unreadable
 from generator.readers.measures import count_measures
 from generator.readers.melody import top_line
 from generator.readers.score import Measure, Metre, Part, Sound
@@ -68,6 +69,8 @@ class Line:
     """One part as a single line of notes in counted bars."""
 
     def __init__(self, part: Part) -> None:
+        if not all(0 <= sound.pitch <= 127 for sound in part.sounds):
+            raise Unreadable("a note is too high or too low to have a MIDI pitch")
         self.measures = count_measures(part.measures)
         self._sounds, self._under = top_line(part.sounds)
 

@@ -10,7 +10,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
-from generator.errors import LatentPadsError
 from generator.readers import limits
 from generator.readers.limits import Unreadable
 from generator.readers.score import Entry
@@ -41,7 +40,7 @@ FORMATS = (
         rb"<score-(part|time)wise|(?s:\APK\x03\x04.*(META-INF/|recordare))",
         limits.MUSICXML_BYTES,
     ),
-    Format("ABC", "generator.readers.abc", (".abc",), rb"(\A|[\r\n])\s*K:", limits.ABC_BYTES),
+    Format("ABC", "generator.readers.abc", (".abc",), rb"(\A|[\r\n])[ \t]*K:", limits.ABC_BYTES),
 )
 _NAMES = ", ".join(each.name for each in FORMATS[:-1]) + f" or {FORMATS[-1].name}"
 _HEAD_BYTES = 16_384
@@ -82,7 +81,7 @@ def blaming_the_file(found: Format) -> Iterator[None]:
     """Parsers meet bad input with every kind of exception; callers get just the one."""
     try:
         yield
-    except (LatentPadsError, ImportError):
+    except (Unreadable, ImportError):
         raise
     except Exception as error:
         detail = " ".join(str(error).split())[:120] or type(error).__name__

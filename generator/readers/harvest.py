@@ -13,9 +13,9 @@ from generator.readers.melody import choose_part
 from generator.readers.score import Measure, Score
 
 _SPOILERS = {
-    Change.CUT: "longer than its metre",
+    Change.CUT: "longer than the metre",
     Change.PADDED: "incomplete",
-    Change.CROWDED: "notes too quick for the ticks",
+    Change.CROWDED: "too quick for the ticks",
     Change.FOLDED: "wider than the model's range",
 }
 
@@ -57,7 +57,7 @@ def _bars(score: Score, result: Harvest) -> list[list[int]]:
     line = Line(choose_part(score, None)[0])
     bars = []
     # A written rhythm that the ticks cannot hold would teach the model one that nobody wrote.
-    spoilers = _SPOILERS | ({} if score.performed else {Change.SNAPPED: "notes between the ticks"})
+    spoilers = _SPOILERS | ({} if score.performed else {Change.SNAPPED: "off the ticks"})
     reasons: Counter[str] = Counter()
     for measures in phrase_groups(line):
         if measures[0].metre not in BEAT:
@@ -73,8 +73,7 @@ def _bars(score: Score, result: Harvest) -> list[list[int]]:
             bars.append([tick + shift if tick >= 0 else tick for tick in bar.ticks])
     if not bars:
         commonest = max(reasons, key=reasons.__getitem__, default="incomplete")
-        in_metre = commonest.startswith("in ")
-        raise Unreadable(f"it is {commonest}" if in_metre else "it has no full bar that fits")
+        raise Unreadable(f"its bars are {commonest}")
     for reason, count in reasons.items():
         result.leave_out("bar", reason, count)
     return bars

@@ -4,7 +4,7 @@ from dataclasses import replace
 from math import ceil
 
 from generator.readers import limits
-from generator.readers.score import Measure
+from generator.readers.score import COMMON_TIME, Measure
 
 
 def count_measures(written: list[Measure]) -> list[Measure]:
@@ -61,5 +61,5 @@ def _is_pick_up(measure: Measure, following: list[Measure], is_first: bool) -> b
     if not following:
         return False
     if is_first and measure.metre != following[0].metre:  # Declared as a short metre of its own.
-        return measure.length < following[0].metre.length
+        return measure.length < min(following[0].metre.length, COMMON_TIME.length)
     return (is_first or measure.opens_section) and measure.length < measure.metre.length

@@ -3,17 +3,20 @@
 import io
 import re
 import struct
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
-from itertools import pairwise
-from typing import Any
+from itertools import groupby, pairwise, zip_longest
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import mido
+from mido.midifiles.meta import MetaSpec_sequencer_specific, add_meta_spec
 
 from generator.readers import limits
 from generator.readers.limits import Unreadable
+from generator.readers.melody import top_line
 from generator.readers.score import COMMON_TIME, Entry, Measure, Metre, Part, Score, Sound
 from generator.readers.text import decode
 
@@ -21,12 +24,28 @@ _DRUM_CHANNEL = 9
 # Key signatures and SMPTE offsets are of no use here, and mido refuses a file over a bad one.
 _FUSSY_META = re.compile(rb"\xff(?:\x59(?=\x02)|\x54(?=\x05))")
 _TEXT_META = b"\xff\x01"
+# In quarter notes: how far a played note may miss a bar line, and how long a last note may ring.
+_SLACK, _LONGEST_NOTE = 0.12, 32
+
+# mido forgets the time before a meta event that it does not know, and all that follows is early.
+for _kind in {0x08, *range(0x0A, 0x7F)} - {0x20, 0x21, 0x2F, 0x51, 0x54, 0x58, 0x59}:
+    add_meta_spec(
+        type(f"MetaSpec_other_{_kind}", (MetaSpec_sequencer_specific,), {"type_byte": _kind})
+    )
+
+
+class _Key(NamedTuple):
+    time: float
+    pitch: int
+    down: bool
 
 
 def read(data: bytes) -> list[Entry]:
     start = data.find(b"MThd")  # It may be inside a RIFF or MacBinary wrapper.
     if start < 0:
         raise Unreadable("this is not a MIDI file", "It has no MIDI header.")
+    if len(data) < start + 14:
+        raise EOFError("it ends inside the header")
     length, kind, _, resolution = struct.unpack_from(">IHHh", data, start + 4)
     if resolution <= 0:
         raise Unreadable("the MIDI is timed in film frames", "Export it with bars and beats.")
@@ -38,12 +57,10 @@ def read(data: bytes) -> list[Entry]:
 
 
 def _track_chunks(data: bytes, position: int) -> Iterator[bytes]:
-    """mido trusts the header's count of tracks, and refuses chunks of any other kind."""
-    while position + 8 <= len(data):
-        name, length = struct.unpack_from(">4sI", data, position)
-        if name == b"MTrk":
-            yield data[position : position + 8 + length]
-        position += 8 + length
+    """mido trusts the header's count of tracks, and refuses anything that lies between them."""
+    while (start := data.find(b"MTrk", position)) >= 0:
+        position = start + 8 + int.from_bytes(data[start + 4 : start + 8])
+        yield data[start:position]
 
 
 def _events(chunk: bytes) -> Iterator[tuple[int, Any]]:
@@ -58,69 +75,87 @@ def _events(chunk: bytes) -> Iterator[tuple[int, Any]]:
 def _parse(chunks: list[bytes], resolution: int) -> Score:
     score = Score("", [], {}, performed=True)
     metres = {Fraction(0): COMMON_TIME}
-    for chunk in chunks:
+    note_count = 0
+    for index, chunk in enumerate(chunks):
         name = ""
-        notes: dict[int, list[tuple[int, Any]]] = defaultdict(list)
+        keys: dict[int, list[_Key]] = defaultdict(list)
         for tick, message in _events(chunk):
             if message.type in ("note_on", "note_off"):
-                notes[message.channel].append((tick, message))
+                down = message.type == "note_on" and message.velocity > 0
+                keys[message.channel].append(_Key(tick / resolution, message.note, down))
+                note_count += down
             elif message.type == "set_tempo" and message.tempo:
                 score.tempos[Fraction(tick, resolution)] = mido.tempo2bpm(message.tempo)
             elif message.type == "time_signature" and message.numerator:
                 metres[Fraction(tick, resolution)] = Metre(message.numerator, message.denominator)
-            elif message.type == "track_name":
-                name = name or decode(message.name.encode("latin-1")).strip("\0 ")
-        if chunk is chunks[0] and (not notes or len(chunks) == 1):
+            elif message.type == "track_name" and not name:
+                name = decode(message.name.encode("latin-1")).strip("\0 ")
+        limits.check_notes(note_count)
+        if index == 0 and (not keys or len(chunks) == 1):
             score.title = name
-        for channel, events in sorted(notes.items()):
-            label = name if len(notes) == 1 else f"channel {channel + 1}"
-            sounds = _pair(events, resolution)
-            score.parts.append(Part(label, sounds, drums=channel == _DRUM_CHANNEL))
-        limits.check_notes(sum(len(part.sounds) for part in score.parts))
+        score.parts += _parts(name, {channel: _pair(keys[channel]) for channel in sorted(keys)})
 
+    sounds = [sound for part in score.parts for sound in part.sounds]
     # Only notes set the length: a stray event or a stuck note can lie hours after the music.
-    last = max((sound.start for part in score.parts for sound in part.sounds), default=0)
-    ends = [sound.end for part in score.parts for sound in part.sounds if sound.end < last + 16]
-    measures = _measures(metres, max([last, *ends]))
+    last = max((sound.start for sound in sounds), default=0)
+    ends = [sound.end - _SLACK for sound in sounds if sound.end < last + _LONGEST_NOTE]
+    measures = _measures(metres, max([last + _SLACK, *ends]))
+    _restore_short_bars(measures)
     for part in score.parts:
         part.measures = measures
     return score
 
 
-def _pair(events: list[tuple[int, Any]], resolution: int) -> list[Sound]:
-    """A note-off ends the oldest note of its pitch. With none, a note lasts until the next."""
+def _parts(name: str, channels: dict[int, list[Sound]]) -> list[Part]:
+    """A part for each channel, unless they take turns at one line, as MPE and guitar files do."""
+    drums = Part(name, channels.pop(_DRUM_CHANNEL, []), drums=True)
+    together = [sound for sounds in channels.values() for sound in sounds]
+    if len(channels) < 2 or not top_line(together)[1]:
+        return [Part(name, together), drums]
+    return [*(Part(f"channel {each + 1}", channels[each]) for each in channels), drums]
+
+
+def _pair(keys: list[_Key]) -> list[Sound]:
+    """A release ends the oldest note of its pitch. A note with none lasts until the next starts."""
+    surplus = Counter(key.pitch for key in keys if key.down)
+    surplus.subtract(key.pitch for key in keys if not key.down)
+    following = dict(pairwise(sorted({key.time for key in keys if key.down})))
     sounds: list[Sound] = []
     held: dict[int, deque[int]] = defaultdict(deque)
-    for tick, message in events:
-        time, places = tick / resolution, held[message.note]
-        if message.type == "note_on" and message.velocity:
+    for time, pitch, down in keys:
+        places = held[pitch]
+        if down:
+            if places and surplus[pitch] > 0:  # The last one's release is lost, not late.
+                surplus[pitch] -= 1
+                places.popleft()
             places.append(len(sounds))
-            sounds.append(Sound(time, time, message.note))
+            sounds.append(Sound(time, following.get(time, int(time + _SLACK) + 1), pitch))
         elif places:
             place = places.popleft()
             sounds[place] = sounds[place]._replace(end=time)
-    starts = sorted({sound.start for sound in sounds})
-    following = dict(pairwise(starts))
-    for places in held.values():
-        for place in places:
-            start = sounds[place].start
-            sounds[place] = sounds[place]._replace(end=following.get(start, int(start) + 1))
     return sounds
 
 
 def _measures(metres: dict[Fraction, Metre], end: float) -> list[Measure]:
     """A new metre starts a new bar. Restating the one in force does not."""
-    changes: list[tuple[Fraction, Metre]] = []
-    for time, metre in sorted(metres.items()):
-        if not changes or metre != changes[-1][1]:
-            changes.append((time, metre))
+    changes = [next(same) for _, same in groupby(sorted(metres.items()), key=itemgetter(1))]
     measures: list[Measure] = []
-    now = Fraction(0)
-    for index, (_, metre) in enumerate(changes):
-        until = changes[index + 1][0] if index + 1 < len(changes) else None
-        while now <= end and now != until:
-            length = metre.length if until is None else min(metre.length, until - now)
+    for (now, metre), following in zip_longest(changes, changes[1:]):
+        while now < end and not (following and now == following[0]):
+            length = min(metre.length, following[0] - now) if following else metre.length
             measures.append(Measure(now, length, metre))
             limits.check_bars(len(measures))
             now += length
     return measures
+
+
+def _restore_short_bars(measures: list[Measure]) -> None:
+    """Notation programs export a short bar in a metre of its own.
+
+    In 4/4, that makes 3/4 and 1/4 of a bar split by a repeat sign, or of the last and the pick-up.
+    """
+    for before, short, rest in zip(
+        measures, measures[1:], measures[2:] + measures[:1], strict=False
+    ):
+        if short.metre != rest.metre and short.length + rest.length == before.metre.length:
+            short.metre = rest.metre = before.metre

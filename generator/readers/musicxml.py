@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from fractions import Fraction
 from functools import partial
+from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 from zipfile import ZipFile
@@ -16,6 +17,7 @@ from zipfile import ZipFile
 from generator.readers import limits
 from generator.readers.limits import Unreadable
 from generator.readers.score import COMMON_TIME, Entry, Measure, Metre, Part, Score, Sound
+from generator.readers.text import decode
 
 _STEPS = {"C": 0, "D": 2, "E": 4, "F": 5, "G": 7, "A": 9, "B": 11}
 _QUARTERS = {"whole": 4, "half": 2, "quarter": 1, "eighth": 0.5, "16th": 0.25}
@@ -47,8 +49,10 @@ def _unzip(data: bytes) -> bytes:
 
 
 def _parse(data: bytes) -> Score:
-    limits.check_notes(len(re.findall(rb"<note[\s>]", data.replace(b"\0", b""))))
-    root = ElementTree.fromstring(data)
+    # As text, since an editor that changes the encoding leaves the declaration as it was.
+    text = decode(data).lstrip()
+    limits.check_notes(len(re.findall(r"<note[\s>]", text)))
+    root = ElementTree.fromstring(text)
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
     measures_by_part: dict[str | None, list[Element]] = defaultdict(list)
@@ -78,32 +82,39 @@ def _number(element: Element, path: str, default: int = 0) -> Fraction:
     return Fraction(float(element.findtext(path) or default)).limit_denominator(10_000)
 
 
+class _Voice(NamedTuple):
+    staff: int
+    number: str
+
+
 class _Instrument:
-    """One `<part>`, which gives a `Part` for each of its staves."""
+    """One `<part>`, which gives a `Part` for each voice on each of its staves."""
 
     def __init__(self, tempos: dict[Fraction, float]) -> None:
         self.tempos = tempos
-        self.staves: dict[Fraction, Part] = defaultdict(Part)
+        self.voices: dict[_Voice, Part] = defaultdict(Part)
         self.measures: list[Measure] = []
         self.metre: Metre | None = None
         self.divisions = Fraction(1)
         self.transpose = 0
-        self.percussion: set[Fraction] = set()
+        self.percussion: set[int] = set()
         self.now = self.last_onset = Fraction(0)
+        self.last_voice = _Voice(1, "1")
         self.section_is_due = False
         self.ending_from: int | None = None
-        self.tied: dict[tuple[Fraction, int], int] = {}
+        self.tied: dict[tuple[_Voice, int], int] = {}
 
     def parts(self, name: str) -> list[Part]:
-        for staff, part in self.staves.items():
-            part.name = f"{name} staff {staff}".strip() if len(self.staves) > 1 else name
+        for (staff, number), part in self.voices.items():
+            where = f" staff {staff} voice {number}" if len(self.voices) > 1 else ""
+            part.name = (name + where).strip()
             part.measures = self.measures
             part.drums |= staff in self.percussion
             if self.metre is None:
                 part.note_missing_metre()
             if self.transpose:
                 part.note_transposition(self.transpose)
-        return [self.staves[staff] for staff in sorted(self.staves)]
+        return [self.voices[voice] for voice in sorted(self.voices)]
 
     def add_measure(self, element: Element) -> None:
         start = end = self.now
@@ -140,7 +151,7 @@ class _Instrument:
             octaves = _number(transpose, "octave-change")
             self.transpose = round(_number(transpose, "chromatic") + 12 * octaves)
         for clef in element.iterfind("clef[sign='percussion']"):
-            self.percussion.add(Fraction(int(clef.get("number", 1))))
+            self.percussion.add(int(clef.get("number", 1)))
 
     def _note(self, element: Element) -> None:
         if element.find("grace") is not None:
@@ -148,23 +159,23 @@ class _Instrument:
         length = self._duration(element)
         if element.find("chord") is None:
             self.last_onset = self.now
+            staff = int(_number(element, "staff", 1))
+            self.last_voice = _Voice(staff, element.findtext("voice", "1").strip())
             self.now += length
         if not length or element.find("rest") is not None or element.find("cue") is not None:
             return
-        staff = _number(element, "staff", 1)
-        part, pitch = self.staves[staff], 0
-        if (written := element.find("pitch")) is None:
-            part.drums = all(sound.pitch == 0 for sound in part.sounds[-1:])
-            if not part.drums:
-                return
-        else:
+        part = self.voices[voice := self.last_voice]
+        if (written := element.find("pitch")) is not None:
             step = _STEPS[written.findtext("step", "").strip().upper()] + _number(written, "alter")
             pitch = round(12 * (_number(written, "octave") + 1) + step) + self.transpose
-            part.drums = False
+        elif voice.staff in self.percussion or element.find("instrument") is not None:
+            pitch, part.drums = 0, True
+        else:  # A spoken word or a clap in a pitched part.
+            return
         part.sung |= element.find("lyric") is not None
 
         sound = Sound(float(self.last_onset), float(self.last_onset + length), pitch)
-        place = self.tied.pop((staff, pitch), None)
+        place = self.tied.pop((voice, pitch), None)
         if place is not None and abs(part.sounds[place].end - sound.start) < 0.05:
             part.sounds[place] = part.sounds[place]._replace(end=sound.end)
         else:
@@ -172,7 +183,7 @@ class _Instrument:
             part.sounds.append(sound)
         ties = [*element.iterfind("tie"), *element.iterfind("notations/tied")]
         if any(tie.get("type") in ("start", "continue") for tie in ties):
-            self.tied[staff, pitch] = place
+            self.tied[voice, pitch] = place
 
     def _bar_line(self, element: Element) -> None:
         if element.find("ending[@type='start']") is not None:

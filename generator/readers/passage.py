@@ -1,5 +1,6 @@
 """Choose the bars that the user asked for from a file, and say what was done to them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice, takewhile
@@ -20,6 +21,10 @@ _HOW_IT_FITS = {
     Metre(6, 8): "Two bars of 6/8 fill each bar: a dotted quarter is the beat, in triplets.",
     Metre(12, 8): "In 12/8 a dotted quarter is the beat, in triplets.",
 }
+# What programs write when the user has given no title.
+_PLACEHOLDER = re.compile(
+    r"(untitled( score)?|title|(tempo|control|conductor)( track)?|track|seq(uence)?)?[\s\d-]*", re.I
+)
 _METRES = f"The metres that fit are {', '.join(map(str, BEAT))}."
 
 
@@ -39,7 +44,7 @@ def read_tune(
     >>> read_tune("reel.abc", bar=9, bars=4).numbers  # doctest: +SKIP
     (9, 10, 11, 12)
     """
-    path = Path(path).expanduser()
+    path = Path(path)
     if bars < 1:
         raise LatentPadsError(f"--bars must be at least 1, not {bars}.")
     try:
@@ -58,7 +63,7 @@ def read_tune(
     tempo, on_tempo = _tempo(score, groups)
     changes += [*part.changes, *remarks, *alterations, *on_tempo]
     return Tune(
-        title=_printable(score.title) or _printable(path.stem),
+        title=_printable(path.stem if _PLACEHOLDER.fullmatch(score.title.strip()) else score.title),
         bars=tuple(fitted),
         numbers=tuple(measures[0].number for measures in groups),
         tempo=tempo,

@@ -54,7 +54,7 @@ class Measure:
 
 @dataclass
 class Part:
-    """What `--track` chooses: a channel of a MIDI track, an ABC voice or a MusicXML staff."""
+    """What `--track` chooses: a channel of a MIDI track, or a voice in ABC or MusicXML."""
 
     name: str = ""
     sounds: list[Sound] = field(default_factory=list)

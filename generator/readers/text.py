@@ -1,10 +1,11 @@
-"""Bytes to text, for the formats that do not say how they are encoded."""
+"""Bytes to text. Music files seldom say how they are encoded, or say it wrongly."""
 
-from charset_normalizer import from_bytes
+import chardet
 
 # Given a free choice, it takes a short Western title for some other alphabet.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
 def decode(data: bytes) -> str:
-    return str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=10).best())
+    encoding = chardet.detect(data, include_encodings=_ENCODINGS)["encoding"]
+    return data.decode(encoding or "utf-8", errors="replace")
