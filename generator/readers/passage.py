@@ -21,9 +21,11 @@ _HOW_IT_FITS = {
     Metre(6, 8): "Two bars of 6/8 fill each bar: a dotted quarter is the beat, in triplets.",
     Metre(12, 8): "In 12/8 a dotted quarter is the beat, in triplets.",
 }
-# What programs write when the user has given no title.
+# What programs write when the user has given no title, or a title that could not be decoded.
 _PLACEHOLDER = re.compile(
-    r"(untitled( score)?|title|(tempo|control|conductor)( track)?|track|seq(uence)?)?[\s\d-]*", re.I
+    r"(untitled( score)?|title|(tempo|control|conductor|master)( track)?|track|inst|seq(uence)?)?"
+    r"[\s\d-]*|.*\ufffd.*",
+    re.I,
 )
 _METRES = f"The metres that fit are {', '.join(map(str, BEAT))}."
 
