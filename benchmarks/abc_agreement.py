@@ -1,6 +1,6 @@
 """Compare the bars read from ABC collections with what abc2midi plays.
 
-    python benchmarks/abc_agreement.py [--show] [--no-staccato] [COLLECTION ...]
+    python -m benchmarks.abc_agreement [--show] [--no-staccato] [COLLECTION ...]
 
 abc2midi plays repeats out and writes no bar lines, so a bar agrees when its notes occur anywhere in
 abc2midi's performance of that tune: the same pitches at the same ticks, and no other onset within
