@@ -235,3 +235,11 @@ def find_attributes(names: Sequence[str]) -> list[Attribute]:
 def measure(bars: Ticks, names: Sequence[str] = DEFAULT_CONTROLS) -> Floats:
     """The named attributes of each bar, on a new last axis."""
     return np.stack([each.measure(bars) for each in find_attributes(names)], -1).astype(float)
+
+
+def check_controls(names: Sequence[str]) -> tuple[str, ...]:
+    if len(names) != len(DEFAULT_CONTROLS) or len(set(names)) != len(names):
+        raise LatentPadsError(
+            f"A model needs four different controls, such as {','.join(DEFAULT_CONTROLS)}."
+        )
+    return tuple(each.name for each in find_attributes(names))

@@ -42,8 +42,8 @@ class Voice:
         start = earliest + int(np.correlate(before, recording[-fade:]).argmax())
         seconds = np.arange(len(recording) - start, dtype=np.float32) / RATE
 
-        first, last = (half.std() + 1e-6 for half in np.array_split(recording[start:], 2))
-        decay = round(2 * float(np.log(first / last) / seconds[-1]), 3)
+        first, last = (half.std() + 1e-6 for half in np.array_split(recording[2 * fade :], 2))
+        decay = round(float(np.log(first / last)) * 2 * RATE / (len(recording) - 2 * fade), 3)
         decay = decay if decay >= _LEAST_DECAY else 0.0
         samples = recording.copy()
         samples[start:] *= np.exp(decay * seconds)

@@ -1,10 +1,12 @@
 """Bars as a standard MIDI file."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import symusic
 
-from generator.music.bar import BEATS, TICK_BEATS, Note
+from generator.music.bar import BEATS, TICK_BEATS, Bar, Note
+from generator.output.files import write_durably, writing_to
 
 _PULSES_PER_BEAT = 480
 _PULSES_PER_BAR = BEATS * _PULSES_PER_BEAT
@@ -29,3 +31,13 @@ def midi_bytes(bars: Sequence[Iterable[Note]], tempo: float, program: int = 0) -
     score.time_signatures.append(symusic.TimeSignature(0, BEATS, 4))
     score.tracks.append(track)
     return score.dumps_midi()
+
+
+def save_midi(bars: Bar | Iterable[Bar], path: str | Path, *, tempo: float = 120) -> None:
+    """Write one bar, or several in a row, as a MIDI file.
+
+    >>> save_midi(Bar.from_notes([(0, 24, 60)]), "middle-c.mid")  # doctest: +SKIP
+    """
+    notes = [bar.notes for bar in ([bars] if isinstance(bars, Bar) else bars)]
+    with writing_to(Path(path)):
+        write_durably(Path(path), midi_bytes(notes, tempo))

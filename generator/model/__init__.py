@@ -1,0 +1,1 @@
+"""The network, its checkpoint file, and decoding in batches."""

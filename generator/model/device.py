@@ -1,0 +1,21 @@
+"""Choosing where the network runs."""
+
+import torch
+
+from generator.errors import LatentPadsError
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """`cpu`, `cuda`, or `auto` for CUDA when there is one."""
+    if name not in ("auto", "cpu", "cuda"):
+        raise LatentPadsError(f"There is no device '{name}'. Choose auto, cpu or cuda.")
+    if name != "cpu" and torch.cuda.is_available():
+        # TF32 rounds enough to flip a greedy choice, and CUDA should decode what the CPU does.
+        torch.backends.cuda.matmul.allow_tf32 = False
+        torch.backends.cudnn.allow_tf32 = False
+        return torch.device("cuda")
+    if name == "cuda":
+        raise LatentPadsError(
+            "--device cuda needs a GPU, and PyTorch finds none. Use --device cpu."
+        )
+    return torch.device("cpu")

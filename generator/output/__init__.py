@@ -1,0 +1,1 @@
+"""Writing files without ever harming the ones that are already there."""

@@ -1,0 +1,1 @@
+"""Batches, losses and the loop that turns a corpus into a checkpoint."""

@@ -1,0 +1,53 @@
+"""Guarding the file that a training run will write, and its resume file."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from generator.errors import LatentPadsError
+from generator.output.files import writing_to
+
+
+@dataclass(frozen=True)
+class Destination:
+    path: Path
+    overwrite: bool
+
+    @property
+    def state(self) -> Path:
+        return self.path.with_name(f"{self.path.name}.resume")
+
+    def check(self, *, resume: bool) -> None:
+        with writing_to(self.path):
+            if self.path.is_dir():
+                raise LatentPadsError(f"{self.path} is a folder. Give --out a file name.")
+            if os.path.lexists(self.path) and not self.overwrite:
+                raise LatentPadsError(
+                    f"{self.path} already exists. Choose another --out, or add --overwrite."
+                )
+            if self.state.exists() and not resume:
+                raise LatentPadsError(
+                    f"An unfinished run is saved in {self.state}. Add --resume to carry on, or "
+                    "delete that file to start again."
+                )
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep a second run away from the same file."""
+        lock_path = self.path.with_name(f".{self.path.name}.lock")
+        with writing_to(self.path):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                lock = FileLock(lock_path).acquire(timeout=0)
+            except Timeout:
+                raise LatentPadsError(f"Another run is training {self.path}.") from None
+        try:
+            with lock:
+                yield
+        finally:
+            with suppress(OSError):
+                lock_path.unlink()

@@ -1,0 +1,115 @@
+"""The training loop, and the state that lets it stop and carry on."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from generator.errors import LatentPadsError
+from generator.model.checkpoint import load_tensors, save_tensors
+from generator.model.network import MeasureVAE
+from generator.music.bar import Ticks
+from generator.output.files import writing_to
+from generator.progress import progress_bar
+from generator.training.edits import Editor, pattern_shares
+from generator.training.losses import Objective
+from generator.training.recipes import Stage
+
+_CURVES = ("reconstruction", "kl", "cost")
+_CURVE_POINTS = 100
+
+
+class Run:
+    """One training run. `settings` holds all that decides its result."""
+
+    def __init__(self, network: MeasureVAE, settings: dict[str, Any], state_path: Path) -> None:
+        self.network, self.settings, self.state_path = network, settings, state_path
+        self.optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), fused=True)
+        self.done = 0
+        self.curves: dict[str, list[tuple[int, float]]] = {}
+
+    def restore(self) -> None:
+        try:
+            state = load_tensors(self.state_path)
+            changed = [key for key in self.settings if state["settings"][key] != self.settings[key]]
+            self.network.load_state_dict(state["weights"])
+            self.optimiser.load_state_dict(state["optimiser"])
+            self.done, self.curves = state["done"], state["curves"]
+        except Exception as error:
+            raise LatentPadsError(
+                f"{self.state_path} is damaged. Delete it to start again."
+            ) from error
+        if changed:
+            raise LatentPadsError(
+                f"The run in {self.state_path} had another {' and '.join(changed)}. "
+                "Resume it with the options that started it."
+            )
+
+    def fit(self, steps: list[tuple[Stage, int]], objective: Objective, bars: Ticks) -> None:
+        patterns, recent = pattern_shares(bars), defaultdict(list)
+        every = max(len(steps) // _CURVE_POINTS, 1)
+        with progress_bar("Training", len(steps), "step", done=self.done) as progress:
+            for stage, step in steps[self.done :]:
+                # Randomness is a function of the step, so a resumed run repeats an unbroken one.
+                random = np.random.default_rng([self.settings["seed"], self.done])
+                noise = torch.Generator(self.network.device).manual_seed(
+                    int(random.integers(2**62))
+                )
+                losses = objective.losses(
+                    self.network, stage, Editor(bars, patterns, random), noise
+                )
+                weighted = [
+                    losses[name] * weight for name, weight in stage.weights_at(step).items()
+                ]
+                self._descend(torch.stack(weighted).sum(), stage.rate_at(step))
+
+                self.done += 1
+                progress.update()
+                for name in _CURVES:
+                    if name in losses:
+                        recent[name].append(losses[name].item())
+                if self.done % every == 0:
+                    means = {name: float(np.mean(values)) for name, values in recent.items()}
+                    for name, mean in means.items():
+                        self.curves.setdefault(name, []).append((self.done, round(mean, 6)))
+                    progress.set_postfix(means, refresh=False)
+                    recent.clear()
+                    self._save()
+
+    def _descend(self, loss: torch.Tensor, rate: float) -> None:
+        self.optimiser.param_groups[0]["lr"] = rate
+        self.optimiser.zero_grad()
+        loss.backward()
+        # One overflowing batch must not turn every weight into NaN.
+        if torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1).isfinite():
+            self.optimiser.step()
+
+    def _save(self) -> None:
+        state = {
+            "settings": self.settings,
+            "done": self.done,
+            "curves": self.curves,
+            "weights": self.network.state_dict(),
+            "optimiser": self.optimiser.state_dict(),
+        }
+        with writing_to(self.state_path):
+            save_tensors(state, self.state_path)
+
+
+@contextmanager
+def repeatable() -> Iterator[None]:
+    """Sum in one fixed order. These products are too small to gain much from more threads."""
+    threads, deterministic = torch.get_num_threads(), torch.are_deterministic_algorithms_enabled()
+    torch.set_num_threads(1)
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    torch.set_flush_denormal(True)  # sharp softmaxes make denormal numbers, which are slow
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.use_deterministic_algorithms(deterministic)
+        torch.set_num_threads(threads)
