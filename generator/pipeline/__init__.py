@@ -1,0 +1,1 @@
+"""The stages of a build: read, encode, decode, render, publish."""

@@ -1,0 +1,76 @@
+"""The geometry of the report's charts, which its template draws as SVG.
+
+Drawn this way they follow the page's light and dark themes, and cost a build almost nothing.
+Positions are percentages of the plotting area, measured from its top left.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from generator.music.bar import Floats
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    low: float
+    high: float
+    ticks: dict[float, str]
+
+    @classmethod
+    def spanning(cls, title: str, values: ArrayLike) -> "Axis":
+        """An axis with round ticks that holds all the values."""
+        low, high = float(np.min(values)), float(np.max(values))
+        rough = (high - low or abs(high) or 1) / 4
+        step = min(
+            s for s in np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(rough)) if s >= rough
+        )
+        first, last = np.floor(low / step), np.ceil(high / step)
+        ticks = (np.arange(first, max(last, first + 1) + 1) * step + 0.0).tolist()
+        return cls(title, ticks[0], ticks[-1], {tick: f"{tick:,g}" for tick in ticks})
+
+    @classmethod
+    def powers_of_ten(cls, title: str, exponents: ArrayLike) -> "Axis":
+        low = int(np.floor(np.min(exponents)))
+        high = max(int(np.ceil(np.max(exponents))), low + 1)
+        return cls(title, low, high, {power: f"{10.0**power:g}" for power in range(low, high + 1)})
+
+    def percent(self, values: ArrayLike) -> Floats:
+        return (
+            (100 * (np.asarray(values) - self.low) / (self.high - self.low)).clip(0, 100).round(2)
+        )
+
+
+class Mark(NamedTuple):
+    style: str
+    """A class in report.css."""
+    label: str
+    path: str
+
+
+@dataclass
+class Chart:
+    title: str
+    x: Axis
+    y: Axis
+    marks: list[Mark] = field(default_factory=list)
+
+    def line(self, style: str, label: str, xs: ArrayLike, ys: ArrayLike) -> None:
+        self.marks.append(Mark(style, label, "M" + "L".join(self._points(xs, ys))))
+
+    def band(self, label: str, xs: Sequence[float], lows: ArrayLike, highs: ArrayLike) -> None:
+        outline = self._points(xs, lows) + self._points(xs, highs)[::-1]
+        self.marks.append(Mark("band", label, "M" + "L".join(outline) + "Z"))
+
+    def stems(self, style: str, label: str, xs: ArrayLike, ys: ArrayLike) -> None:
+        self.marks.append(
+            Mark(style, label, "".join(f"M{top}V100" for top in self._points(xs, ys)))
+        )
+
+    def _points(self, xs: ArrayLike, ys: ArrayLike) -> list[str]:
+        across, up = self.x.percent(xs), self.y.percent(ys)
+        return [f"{x:g} {100 - y:g}" for x, y in zip(across, up, strict=True)]
