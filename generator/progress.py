@@ -9,7 +9,9 @@ from tqdm import tqdm
 def progress_bar(description: str, total: int, unit: str, *, done: int = 0) -> Any:
     # A log file gets an occasional line where a terminal gets a moving bar.
     interval = 0.1 if sys.stderr.isatty() else 15
-    return tqdm(desc=description, total=total, unit=unit, initial=done, mininterval=interval)
+    return tqdm(
+        desc=description, total=total, unit=unit, initial=done, mininterval=interval, maxinterval=60
+    )
 
 
 def remark(message: str) -> None:

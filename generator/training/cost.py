@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from generator.music.bar import REST, Flags, Floats, Ticks, last_struck, onsets
-from generator.music.likeness import key_pitch_classes, mixed_beats, off_key_notes
+from generator.music.likeness import key_pitch_classes, mixed_beats, off_key_notes, pitch_distance
 from generator.music.possible import beat_patterns
 
 
@@ -21,9 +21,10 @@ def variation_cost(
     notes = struck.sum(-1)
     cost = (
         np.sqrt(np.square(misses).sum(-1) + 1)
-        # Root mean square, or the cheapest way to a wide range is to fling one note far away.
-        + 0.12 * np.sqrt(np.square(pitches - last_struck(sources)).mean(-1))
-        + 0.04 * (struck[..., 1:] & (np.diff(pitches) == 0)).sum(-1)  # repeated notes
+        + 0.09 * pitch_distance(bars, sources)
+        # Without this, the cheapest way to a wide range is to fling one note far from the rest.
+        + 0.06 * np.sqrt(np.square(pitches - last_struck(sources)).mean(-1))
+        + 0.025 * (struck[..., 1:] & (np.diff(pitches) == 0)).sum(-1)  # repeated notes
         + 0.02 * (struck != onsets(sources)).sum(-1)
         + 4 * off_key_notes(bars, key_pitch_classes(sources)) / np.maximum(notes, 1)
         + 2 * mixed_beats(bars)
