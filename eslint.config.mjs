@@ -12,7 +12,10 @@ const noMarkup = ["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property)
 export default [
   js.configs.recommended,
   {
-    languageOptions: { sourceType: "script", parserOptions: { ecmaFeatures: { impliedStrict: true } } },
+    languageOptions: {
+      sourceType: "script",
+      parserOptions: { ecmaFeatures: { impliedStrict: true } },
+    },
     rules: { ...rules, "no-restricted-properties": ["error", ...noMarkup] },
   },
   // Logic is given no `document` or `window`, which keeps it apart from the DOM.

@@ -68,11 +68,10 @@ def accessibility_violations(page):
     """What axe-core finds wrong with the page as it stands."""
     require(AXE.exists(), "Run `npm ci` to install axe-core.")
     page.evaluate(AXE.read_text(encoding="utf-8"))
-    found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+    # Preloading would fetch the style sheets, which a page on disk may not do.
+    found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")["violations"]
     return [f"{rule['id']}: {node['html']}" for rule in found for node in rule["nodes"]]
 
 
 def scrolls_sideways(page):
-    return page.evaluate(
-        "(({scrollWidth, clientWidth}) => scrollWidth > clientWidth)(document.documentElement)"
-    )
+    return page.locator("html").evaluate("root => root.scrollWidth > root.clientWidth")

@@ -20,6 +20,8 @@ from generator.site.templates import (
 )
 from generator.site.wording import describe_models
 
+STYLES = ("layout", "fields", "rolls", "plots", "panels", "narrow")
+
 # Joined in this order into one classic script, since modules do not load from file://.
 SCRIPTS = (
     "logic/bars",
@@ -39,6 +41,7 @@ SCRIPTS = (
     "views/atlas",
     "views/controls",
     "views/reading",
+    "views/downloads",
     "views/phrase",
     "views/settings",
     "views/transport",
@@ -66,9 +69,10 @@ def instrument_files(
     main = models[0]
     bar_assets = [_data_asset("bar.js", bar_data(models, i)) for i in range(len(tune.bars))]
     sound_assets = [_data_asset("sound.js", sound_data(sound)) for sound in sounds]
-    styles = [template_asset("base.css"), template_asset("instrument.css")]
-    joined = "\n".join(template_source(f"scripts/{name}.js") for name in SCRIPTS)
-    script = hashed_asset("instrument.js", f'"use strict";\n\n{joined}'.encode())
+    css = "\n".join(template_source(f"styles/{name}.css") for name in STYLES)
+    code = "\n".join(template_source(f"scripts/{name}.js") for name in SCRIPTS)
+    styles = [template_asset("base.css"), hashed_asset("instrument.css", css.encode())]
+    script = hashed_asset("instrument.js", f'"use strict";\n\n{code}'.encode())
 
     site = {
         "title": title,
@@ -86,7 +90,7 @@ def instrument_files(
             {
                 "number": number,
                 "source": {"lowest": grid.lowest, "code": codes(grid.source.array, grid.lowest)[0]},
-                "media": {"mid": folders.midi, "mp3": folders.mp3, "png": folders.png},
+                "media": {"mp3": folders.mp3, "png": folders.png},
                 "asset": asset.path,
             }
             for number, grid, folders, asset in zip(

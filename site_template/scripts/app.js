@@ -6,6 +6,9 @@
  *
  * `preview` shows a state at once, and `commit` makes the shown state a step in the browser's
  * history. A drag is many previews and one commit, so that Back undoes the whole of it.
+ *
+ * A view may have two methods. `respond` is what the hand must feel at once: the dot, the roll and
+ * the sound. `render` is the explanation, which during a drag waits for a frame with no move in it.
  */
 class App {
   /** `onFailure` is called when a file that the page needs does not load. */
@@ -45,12 +48,21 @@ class App {
 
   render() {
     if (!this.ready) return;
-    for (const view of this.views) view.render(this);
+    cancelAnimationFrame(this.catchingUp);
+    for (const view of this.views) {
+      view.respond?.(this);
+      view.render?.(this);
+    }
   }
 
   preview(state) {
     this.state = state;
-    this.render();
+    for (const view of this.views) view.respond?.(this);
+    cancelAnimationFrame(this.catchingUp);
+    // The first callback runs in the frame that shows the move, and the second in the next.
+    this.catchingUp = requestAnimationFrame(() => {
+      this.catchingUp = requestAnimationFrame(() => this.render());
+    });
   }
 
   commit({ replace = false } = {}) {
@@ -97,7 +109,11 @@ class App {
       // A link that says nothing about a phrase leaves the visitor's own in place.
       const wholeTune = this.site.bars.length > 1;
       const hasPhrase = entry || linked.phrase?.length || (wholeTune && linked.at);
-      const state = { ...State.initial(this.site), ...linked, ...(!hasPhrase && this.saved.read()) };
+      const state = {
+        ...State.initial(this.site),
+        ...linked,
+        ...(!hasPhrase && this.saved.read()),
+      };
       const following = linked.at && !linked.phrase ? State.movedBars(state) : [];
       await this.load(state, following);
       this.state = this.follow(state, following);

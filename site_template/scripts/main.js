@@ -1,5 +1,5 @@
-/* global App, AtlasView, ControlsView, NoticesView, PadView, PhraseView, ReadingView,
-   SettingsView, Transport, find */
+/* global App, AtlasView, ControlsView, DownloadsView, NoticesView, PadView, PhraseView,
+   ReadingView, SettingsView, Transport, find */
 
 {
   const app = new App(JSON.parse(find("#site").textContent), NoticesView.showFailure);
@@ -16,6 +16,7 @@
     ...app.site.pads.map((_, pad) => new AtlasView(pad)),
     new ControlsView(app, transport),
     new SettingsView(app),
+    new DownloadsView(app),
     phrase,
     notices,
     transport,

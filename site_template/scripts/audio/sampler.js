@@ -13,7 +13,10 @@ class Sampler {
     this.sound = sound;
     this.buffer = buffer;
     // Each MP3 decoder adds its own delay. The click that opens the recording measures it.
-    const opening = buffer.getChannelData(0).subarray(0, buffer.sampleRate / 4).map(Math.abs);
+    const opening = buffer
+      .getChannelData(0)
+      .subarray(0, buffer.sampleRate / 4)
+      .map(Math.abs);
     const peak = opening.reduce((best, level, index) => (level > opening[best] ? index : best), 0);
     this.delay = peak / buffer.sampleRate - sound.click;
   }

@@ -27,7 +27,10 @@ const State = (() => {
   }
 
   /** The tempo slider's ends: the usual ones, widened to reach the tune's own speed. */
-  const tempoRange = ({ tempo }) => [Math.min(40, Math.floor(tempo)), Math.max(240, Math.ceil(tempo))];
+  const tempoRange = ({ tempo }) => [
+    Math.min(40, Math.floor(tempo)),
+    Math.max(240, Math.ceil(tempo)),
+  ];
 
   /** The bars of the tune whose pads have left the input. */
   const movedBars = (state) => state.at.flatMap((position, index) => (position ? [index] : []));

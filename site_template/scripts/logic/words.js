@@ -3,7 +3,7 @@
 
 /** The sentences that explain a bar. */
 const Words = (() => {
-  const list = (items) => new Intl.ListFormat("en-GB").format(items);
+  const LIST = new Intl.ListFormat("en-GB");
   const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
   const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
   const number = (value, control) => String(Number(value.toFixed(control.decimals)));
@@ -39,13 +39,13 @@ const Words = (() => {
     }
     const missed = grid.site.controls.filter((_, index) => grid.misses(row) & (1 << index));
     if (!missed.length) return { title: "As asked.", why: "Every control is within one level." };
-    const names = list(missed.map((control) => control.label.toLowerCase()));
+    const names = LIST.format(missed.map((control) => control.label));
     return { title: `Misses on ${names}.`, why: whyMissed(grid, row) };
   }
 
   function whyMissed(grid, row) {
     const obstacle = grid.obstacle(row);
-    if (obstacle) return `No such bar can exist. ${obstacle}`;
+    if (obstacle) return `${obstacle} No such bar can exist.`;
     if (!grid.model.tied) return "This model was never taught what these pads mean.";
     if (obstacle === "") return "Such a bar can exist, but the model did not find it.";
     return "Either no such bar can exist, or the model did not find it.";

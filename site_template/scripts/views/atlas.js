@@ -1,4 +1,4 @@
-/* global Maps, Plot, findAll, whenChanged */
+/* global Maps, Plot, find, findAll, whenChanged */
 /* exported AtlasView */
 
 /** A pad's three plots side by side, each with its axes and colour scale. */
@@ -10,10 +10,14 @@ class AtlasView {
       plot: new Plot(figure, pad),
     }));
     this.onSlice = whenChanged();
+    new IntersectionObserver((entries) => {
+      this.inView = entries.at(-1).isIntersecting;
+    }).observe(find(".figures"));
   }
 
   render(app) {
-    const { grid, position, state } = app;
+    const { grid, position, state, committed } = app;
+    if (state !== committed && !this.inView) return;
     for (const { plot } of this.figures) plot.showPosition(app);
     this.onSlice(Maps.sliceKey(this.pad, app), () => {
       for (const { kind, plot } of this.figures) {

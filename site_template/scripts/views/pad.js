@@ -78,10 +78,13 @@ class PadView {
     };
   }
 
+  respond(app) {
+    this.plot.showPosition(app);
+  }
+
   render(app) {
     const { grid, state } = app;
     const chosen = state.maps[this.pad];
-    this.plot.showPosition(app);
     this.onSlice(`${Maps.sliceKey(this.pad, app)},${chosen},${this.side}`, () => {
       const levels = grid.levels(app.position);
       let under = null;
@@ -99,11 +102,13 @@ class PadView {
   /** In each cell: hatching if it misses, then the map's number or a sketch of its melody. */
   drawCells(grid, levels, map) {
     const pixels = Math.round(this.side * devicePixelRatio);
+    if (pixels === 0) return; // Not laid out yet.
     if (this.cells.width !== pixels) this.cells.width = this.cells.height = pixels;
-    const pen = this.cells.getContext("2d");
+    const pen = Plot.pen(this.cells);
     const size = pixels / grid.steps;
     const roomy = this.side / grid.steps >= PadView.LEGIBLE_CELL;
     const numbered = roomy && map?.size === grid.steps;
+    const hatching = pen.createPattern(PadView.hatchTile(map), "repeat");
     pen.clearRect(0, 0, pixels, pixels);
     pen.font = `500 ${Math.min(size * 0.37, 12 * devicePixelRatio)}px ${this.font}`;
     pen.textAlign = "center";
@@ -114,39 +119,41 @@ class PadView {
         const row = grid.padRow(this.pad, x, y, levels);
         const missed = grid.misses(row) > 0;
         const cell = { left: x * size, top: pixels - (y + 1) * size, size };
-        if (missed) this.hatch(pen, cell);
-        if (numbered) PadView.drawNumber(pen, cell, map, map.value(x, y), missed);
+        if (missed) PadView.fillCell(pen, cell, hatching);
+        if (numbered) PadView.drawNumber(pen, cell, map, map.value(x, y));
         if (map) continue;
         pen.fillStyle = missed ? "#5d6784" : "#a9d8d2";
         if (roomy) PadView.drawMelody(pen, cell, grid.bar(row));
-        else pen.fillRect(cell.left + size * 0.43, cell.top + size * 0.43, size * 0.14, size * 0.14);
+        else
+          pen.fillRect(cell.left + size * 0.43, cell.top + size * 0.43, size * 0.14, size * 0.14);
       }
     }
   }
 
-  hatch(pen, { left, top, size }) {
-    this.hatching ??= pen.createPattern(PadView.hatchTile(), "repeat");
-    pen.fillStyle = this.hatching;
+  static fillCell(pen, { left, top, size }, style) {
+    pen.fillStyle = style;
     // Whole pixels, so that neighbouring cells join without a seam.
     const [x, y] = [Math.round(left), Math.round(top)];
     pen.fillRect(x, y, Math.round(left + size) - x, Math.round(top + size) - y);
   }
 
-  static hatchTile() {
+  /** Stripes both light and dark, to show on any colour. A map's own colours are left undimmed. */
+  static hatchTile(overMap) {
     const side = Math.round(6 * devicePixelRatio);
-    const pen = new OffscreenCanvas(side, side).getContext("2d");
+    const pen = Plot.pen(new OffscreenCanvas(side, side));
     pen.fillStyle = "rgb(10 12 22 / 0.5)";
-    pen.fillRect(0, 0, side, side);
-    pen.fillStyle = "rgb(190 200 230 / 0.2)";
+    if (!overMap) pen.fillRect(0, 0, side, side);
+    for (let x = 0; x < side; x++) pen.fillRect((x + 1) % side, side - 1 - x, 1, 1);
+    pen.fillStyle = "rgb(190 200 230 / 0.24)";
     for (let x = 0; x < side; x++) pen.fillRect(x, side - 1 - x, 1, 1);
     return pen.canvas;
   }
 
-  static drawNumber(pen, { left, top, size }, map, value, missed) {
-    const text = value >= 1000 ? `${Math.round(value / 1000)}k` : value.toPrecision(3);
-    pen.fillStyle = map.shade(value) > (missed ? 0.92 : 0.58) ? "#10131f" : "#ffffff";
-    const short = value >= 1000 ? text : Math.abs(value) >= 10 ? Math.round(value) : Number(text);
-    pen.fillText(short, left + size / 2, top + size / 2);
+  static drawNumber(pen, { left, top, size }, map, value) {
+    const short = Math.abs(value) >= 10 ? Math.round(value) : value;
+    pen.fillStyle = map.shade(value) > 0.55 ? "#10131f" : "#ffffff";
+    const text = value >= 1000 ? `${Math.round(value / 1000)}k` : short;
+    pen.fillText(text, left + size / 2, top + size / 2, size * 0.9);
   }
 
   static drawMelody(pen, { left, top, size }, bar) {

@@ -1,5 +1,4 @@
-/* global Roll, State, Words, element, find, fromTemplate, midiFile, setAttribute, setText,
-   whenChanged */
+/* global Roll, State, Words, find, fromTemplate, setAttribute, setText, whenChanged */
 /* exported PhraseView */
 
 /** The row of bars that the visitor is putting together. */
@@ -9,7 +8,6 @@ class PhraseView {
     this.list = find("ol", this.root);
     this.rolls = [];
     this.onShape = whenChanged();
-    find("#download-phrase").onclick = () => PhraseView.download(app);
     find("#reset-phrase").onclick = () => {
       const { phrase, at } = State.initial(app.site);
       app.set(app.site.bars.length > 1 ? { phrase, at } : { phrase });
@@ -37,7 +35,6 @@ class PhraseView {
     });
     setText(find(".length", this.root), phrase.length ? Words.count(phrase.length, "bar") : "");
     find(".empty", this.root).hidden = phrase.length > 0;
-    find("#download-phrase").disabled = phrase.length === 0;
     find("#reset-phrase").disabled = phrase.length === 0 && app.site.bars.length === 1;
   }
 
@@ -53,12 +50,5 @@ class PhraseView {
     find(".choose", tile).onclick = () => app.choose({ bar: app.state.phrase[place].follows });
     this.rolls.push(new Roll(find(".roll", tile)));
     return tile;
-  }
-
-  static download({ site, state }) {
-    const { program } = site.sounds.find((sound) => sound.name === state.sound);
-    const bars = state.phrase.map((entry) => entry.bar);
-    const file = new Blob([midiFile(bars, state.tempo, program)], { type: "audio/midi" });
-    element("a", { href: URL.createObjectURL(file), download: `${site.title}.mid` }).click();
   }
 }

@@ -19,6 +19,11 @@ class Plot {
     return from.map((channel, index) => channel + (to[index] - channel) * (along - below));
   }
 
+  /** A context kept off the GPU, where each small canvas would cost a layer on every frame. */
+  static pen(canvas) {
+    return canvas.getContext("2d", { willReadFrequently: true });
+  }
+
   /** Paint a map at one pixel a cell; the CSS scales it up. */
   static paint(canvas, map) {
     const { size } = map;
@@ -30,7 +35,7 @@ class Plot {
       }
     }
     if (canvas.width !== size) canvas.width = canvas.height = size;
-    canvas.getContext("2d").putImageData(image, 0, 0);
+    Plot.pen(canvas).putImageData(image, 0, 0);
     canvas.style.scale = 1 - 2 * map.inset;
   }
 
@@ -63,8 +68,7 @@ class Plot {
 
   place(dot, grid, levels) {
     const [x, y] = grid.site.pads[this.pad].map((index) => Maps.along(levels[index], grid.steps));
-    // A dot is drawn at the corner of a box as big as the plot, so these are shares of the plot.
-    dot.style.translate = `${percent(x)} ${percent(-y)}`;
+    dot.style.translate = `${100 * x}cqw ${-100 * y}cqh`;
   }
 
   drawAxis(axis, grid, control) {
@@ -76,6 +80,9 @@ class Plot {
       tick.style.setProperty("--at", percent(at));
       return tick;
     });
-    find(".ticks", this.axes[axis]).replaceChildren(...ticks);
+    const row = find(".ticks", this.axes[axis]);
+    const long = ticks.some((tick) => tick.textContent.length > 3);
+    row.classList.toggle("long", long);
+    row.replaceChildren(...ticks);
   }
 }

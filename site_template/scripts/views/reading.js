@@ -1,24 +1,28 @@
-/* global Roll, State, Words, find, findAll, setAttribute, setText */
+/* global Roll, State, Words, find, findAll, setText */
 /* exported ReadingView */
 
-/** The rolls of the input and of each model's output, and the words and files that go with them. */
+/** The rolls of the input and of each model's output, and the words that go with them. */
 class ReadingView {
   constructor(app) {
     this.rolls = Object.fromEntries(
       findAll("[data-roll]").map((root) => [root.dataset.roll, new Roll(root)]),
     );
-    this.texts = Object.fromEntries(findAll("[data-says]").map((node) => [node.dataset.says, node]));
-    this.downloads = findAll(".downloads a");
+    this.texts = Object.fromEntries(
+      findAll("[data-says]").map((node) => [node.dataset.says, node]),
+    );
     find("#keep").onclick = () => app.set(State.kept(app.state, app.output));
     find("#back").onclick = () => app.set(State.moved(app.state, null, app.grid));
   }
 
-  render({ site, state, grid, compared, position, output }) {
+  respond({ grid, output }) {
+    this.rolls.output.show(output, grid.source);
+  }
+
+  render({ grid, compared, position }) {
     const row = grid.row(position);
     const { title, why } = Words.verdict(grid, row);
     const exact = grid.output(null).code === grid.source.code;
     this.rolls.input.show(grid.source);
-    this.rolls.output.show(output, grid.source);
     this.say({
       changes: Words.changes(grid, row),
       verdict: title,
@@ -35,14 +39,6 @@ class ReadingView {
         comparedModel: compared.model.label,
         comparedChanges: Words.changes(compared, row),
       });
-    }
-
-    const { media, number } = site.bars[state.bar];
-    const place = position?.map((level) => level + 1).join("-") ?? "reconstruction";
-    for (const link of this.downloads) {
-      const { type } = link.dataset;
-      setAttribute(link, "href", `${media[type]}/${output.code}.${type}`);
-      setAttribute(link, "download", `${grid.model.name}-bar${number}-${place}.${type}`);
     }
   }
 

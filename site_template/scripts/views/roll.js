@@ -32,7 +32,7 @@ class Roll {
 
   /** Put the playhead at a beat, or hide it with null. */
   playAt(beat) {
-    this.playhead.hidden = beat === null;
+    this.playhead.toggleAttribute("hidden", beat === null);
     this.playhead.style.transform = `translateX(${percent(beat / Bars.BEATS)})`;
     const index = this.shown.findIndex(({ start, end }) => start <= beat && beat < end);
     const sounding = beat === null ? undefined : this.notes.children[index];

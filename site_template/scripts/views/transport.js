@@ -9,7 +9,6 @@ class Transport {
     this.rollFor = rollFor;
     this.playing = false;
     this.silenced = false;
-    this.onMusic = whenChanged();
     this.buttons = findAll("[data-hear]");
     for (const button of this.buttons) button.onclick = () => this.toggle(button.dataset.hear);
 
@@ -36,7 +35,7 @@ class Transport {
     const audible = inPhrase || ["output", "turns", "compared"].includes(hear);
     if (this.silenced || (this.playing && audible)) return;
     this.start(audible && this.parts(hear).length ? hear : "output");
-    this.app.render();
+    this.render(this.app);
   }
 
   start(hear) {
@@ -47,6 +46,7 @@ class Transport {
     this.stop();
     this.app.state = { ...this.app.state, hear };
     this.playing = true;
+    this.onMusic = whenChanged();
     this.player.start(this.music());
     this.frame = requestAnimationFrame(() => this.animate());
   }
@@ -85,13 +85,16 @@ class Transport {
     };
   }
 
-  render({ state }) {
+  respond({ state }) {
     if (this.playing && this.parts(state.hear).length === 0) this.stop();
     if (this.playing) {
       const music = this.music();
       const key = [state.tempo, state.sound, state.volume, ...music.bars.map(Bars.write)].join();
       this.onMusic(key, () => this.player.change(music));
     }
+  }
+
+  render({ state }) {
     for (const button of this.buttons) {
       const { hear } = button.dataset;
       setAttribute(button, "aria-pressed", this.playing && hear === state.hear);
