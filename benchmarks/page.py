@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 import numpy as np
+import psutil
 from playwright.sync_api import Browser, Page
 
 from generator.music.bar import Floats
@@ -76,6 +77,8 @@ def time_drags(page: Page, frames: int = ROLL) -> Floats:
 @click.argument("folder", default="build", type=click.Path(exists=True, path_type=Path))
 def main(folder: Path) -> None:
     folder = folder.resolve()
+    # Time spent waiting for a core counts as the page's, so a busy machine spoils the result.
+    print(f"{psutil.cpu_count()} cores, {psutil.cpu_percent(1):.0f}% busy before starting\n")
     with chromium() as browser, served(folder) as root:
         page, requests = open_page(browser, f"{root}index.html")
         page.close()

@@ -164,7 +164,7 @@ def test_each_bar_of_a_tune_has_its_own_position_and_the_phrase_follows(visit, m
     visitor.page.get_by_role("button", name="Bar 4").click()
     visitor.page.wait_for_url("**&bar=2&*")
     assert visitor.roll("input") == SILENCE
-    visitor.press("Back to the tune")
+    visitor.press("Start over")
     assert visitor.phrase() == [SOURCE, SILENCE, OTHER_SOURCE]
 
 

@@ -58,7 +58,7 @@ class Roll {
     notes.forEach(({ start, end, pitch, mark }, index) => {
       const note = layer.children[index] ?? layer.appendChild(element("i", { className: "note" }));
       note.style.left = percent(start / Bars.BEATS);
-      note.style.width = percent((end - start) / Bars.BEATS);
+      note.style.width = `calc(${percent((end - start) / Bars.BEATS)} - 1px)`;
       note.style.bottom = percent((pitch - lowest) / Bars.PITCHES);
       if (mark) setAttribute(note, "data-mark", mark);
     });
