@@ -68,7 +68,7 @@ def score_model(model: Model, bars: Ticks, inputs: list[Bar]) -> dict[str, Any]:
 
 
 def _unseen_bars(model: Model, music: Corpus, validation: bool) -> Ticks:
-    """All of a corpus that the model was not trained on, and only the held-out part of any other."""
+    """All of a corpus that is new to the model, and only the held-out part of any other."""
     if not music.tunes:
         raise LatentPadsError(f"The corpus has no usable bars. {music.summary().splitlines()[0]}")
     trained_on = model.findings.collection

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +41,7 @@ def split_tunes(tunes: Sequence[Ticks]) -> Split:
     test = lots <= max(_HELD_OUT_SHARE, lots.min())
     validation = ~test & (lots >= min(1 - _HELD_OUT_SHARE, lots.max()))
     training, *held_out = (
-        bars_of([tunes[index] for index in np.flatnonzero(part)])
+        bars_of(list(compress(tunes, part)))
         for part in (~test & ~validation, validation, test)
     )
     return Split(training, *(bars[~found_in(bars, training)] for bars in held_out))

@@ -61,7 +61,7 @@ def load_checkpoint(path: str | Path = DEFAULT_CHECKPOINT, *, device: str = "aut
     path, where = locate_checkpoint(path), choose_device(device)
     try:
         content = load_tensors(path)
-        if content["format"] != _FORMAT:
+        if not isinstance(content, dict) or content["format"] != _FORMAT:
             raise ValueError("another program's file")
         if content["version"] > VERSION:
             raise LatentPadsError(f"{path} was made by a newer Latent Pads. Upgrade to load it.")

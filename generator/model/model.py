@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from generator.errors import LatentPadsError
-from generator.model.layout import LATENT
 from generator.model.network import MeasureVAE
 from generator.music.attributes import measure
 from generator.music.bar import LOWEST, Bar, Floats, Ticks, shift_into_range, transpose
@@ -53,7 +52,7 @@ class Model:
         return Bar.from_array(transpose(self.network.decode(latent.vector), -latent.shift))
 
     def grid(self, bar: Bar, steps: int = STEPS) -> Grid:
-        """Decode every combination of the controls' levels, keeping the rest of the bar's latent."""
+        """Decode every combination of levels, keeping the rest of the bar's latent."""
         latent = self.encode(bar)
         own = latent.vector[:CONTROLS]
         levels = level_values(self.space.latent_limits, steps)
@@ -82,7 +81,7 @@ class Model:
         bars = []
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             part = rows[start : start + _ROWS_AT_ONCE]
-            vectors = np.empty((len(part), LATENT), dtype=np.float32)
-            vectors[:, :CONTROLS], vectors[:, CONTROLS:] = part, latent.vector[CONTROLS:]
+            vectors = np.tile(latent.vector.astype(np.float32), (len(part), 1))
+            vectors[:, :CONTROLS] = part
             bars.append(transpose(self.network.decode(vectors), -latent.shift))
         return np.concatenate(bars).reshape(*controls.shape[:-1], -1)

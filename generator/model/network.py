@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from generator.model.choice import Chooser, Guide
@@ -68,9 +69,9 @@ class MeasureVAE(nn.Module):
         return torch.cat(means).cpu().double().numpy().reshape(*bars.shape[:-1], LATENT)
 
     @torch.inference_mode()
-    def decode(self, latents: Floats) -> Ticks:
+    def decode(self, latents: NDArray[np.floating]) -> Ticks:
         """Latents (..., 256) to bars (..., 24), greedily."""
-        rows = torch.from_numpy(latents.astype(np.float32).reshape(-1, LATENT)).to(self.device)
+        rows = torch.from_numpy(latents.reshape(-1, LATENT)).to(self.device, torch.float32)
         batch = _BATCH * (20 if rows.is_cuda else 1)
         bars = torch.cat([self.decoder(part).bars for part in rows.split(batch)])
         return bars.cpu().numpy().reshape(*latents.shape[:-1], TICKS)

@@ -211,7 +211,7 @@ def attribute(function: Callable[[Bar], float]) -> Callable[[Bar], float]:
     words = name.replace("_", " ")
     ATTRIBUTES[name] = Attribute(
         name,
-        lambda bars: np.apply_along_axis(measure_one, -1, bars),
+        np.vectorize(measure_one, otypes=[float], signature="(tick)->()"),
         label=words.capitalize(),
         technical=name,
         sentence=" ".join((inspect.getdoc(function) or "").split("\n\n")[0].split()),

@@ -45,7 +45,7 @@ class Findings:
     concept_layer: str
     concept_centre: list[float]
     concept_axes: list[list[float]]
-    """[control][unit]: an activation less the centre, times this, is its place on a concept axis."""
+    """[control][unit]: projects an activation, less the centre, onto a concept axis."""
     concept_correlations: list[list[float]]
     """[axis][attribute], on test bars."""
 

@@ -13,6 +13,7 @@ from generator.music.bar import Bar, Floats, Ticks
 CONTROLS = 4
 STEPS = 10
 PADS = ((0, 1), (2, 3))
+RECIPE_NAMES = ("steered", "paper", "plain")
 
 
 def to_levels(values: Floats, limits: Floats, steps: int = STEPS) -> Floats:
@@ -40,6 +41,17 @@ class Space:
     """(2, STEPS, STEPS): training bars by [pad, x level, y level] of their latent."""
     attribute_density: Ticks
     """(STEPS, STEPS, STEPS, STEPS): training bars by the levels of their attributes."""
+
+    def __post_init__(self) -> None:
+        limits = np.stack([self.latent_limits, self.attribute_limits]).reshape(2, CONTROLS, 2)
+        if not (
+            self.recipe in RECIPE_NAMES
+            and len(set(self.controls)) == CONTROLS
+            and (np.diff(limits) > 0).all()
+            and self.pad_density.shape == (len(PADS), STEPS, STEPS)
+            and self.attribute_density.shape == (STEPS,) * CONTROLS
+        ):
+            raise ValueError("These do not describe a grid of four controls.")
 
     @property
     def has_musical_units(self) -> bool:
@@ -82,7 +94,7 @@ class Grid:
 
     def misses(self, values: Floats) -> Floats:
         """How far the cells' attributes, (steps, ..., 4), are from the request, in levels."""
-        requested = np.stack(np.indices(self.cells.shape[:-1]), -1)
+        requested = np.moveaxis(np.indices(self.cells.shape[:-1]), 0, -1)
         return to_levels(values, self.asked[:, [0, -1]], self.steps) - requested
 
 

@@ -16,7 +16,7 @@ def _pitch_classes(bars: Ticks) -> Flags:
 
 
 def key_pitch_classes(bars: Ticks) -> Flags:
-    """Each bar's own pitch classes, with those of the major scale that holds most of them, (..., 12).
+    """Each bar's pitch classes and those of the major scale that holds most of them, (..., 12).
 
     Of scales that fit equally well, the most central by fifths is taken: C for C-E-G, not F or G.
     """
@@ -28,7 +28,7 @@ def key_pitch_classes(bars: Ticks) -> Flags:
 
 
 def off_key_notes(bars: Ticks, key: Flags) -> Ticks:
-    """How many of each bar's notes lie outside `key`, pitch-class flags that broadcast over bars."""
+    """How many of each bar's notes lie outside `key`, whose flags broadcast over the bars."""
     key = np.broadcast_to(key, (*bars.shape[:-1], 12))
     return (onsets(bars) & ~np.take_along_axis(key, bars % 12, -1)).sum(-1)
 

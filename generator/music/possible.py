@@ -16,7 +16,7 @@ from generator.music.bar import BEATS, PITCHES, TICKS_PER_BEAT, Flags, Floats, T
 
 # Every way to place onsets in one beat. A pattern's index has bit k set for an onset at tick k.
 BEAT_PATTERNS: Flags = (np.arange(2**TICKS_PER_BEAT)[:, None] >> np.arange(TICKS_PER_BEAT)) % 2 > 0
-IS_MIXED: Flags = BEAT_PATTERNS[:, [2, 4]].any(1) & BEAT_PATTERNS[:, [1, 3, 5]].any(1)
+IS_MIXED: Flags = np.logical_and(BEAT_PATTERNS[:, [2, 4]].any(1), BEAT_PATTERNS[:, 1::2].any(1))
 
 # Indexed by the numbers that `obstacles` returns.
 OBSTACLES = (

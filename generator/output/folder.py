@@ -146,6 +146,7 @@ def open_folder(root: Path) -> Iterator[SiteFolder]:
         except Timeout:
             raise LatentPadsError(f"Another build is writing to {root}. Wait for it.") from None
         with lock:
+            shutil.rmtree(root / _SCRATCH, ignore_errors=True)  # what a killed build left
             (root / _SCRATCH).mkdir(exist_ok=True)
             try:
                 yield SiteFolder(root)

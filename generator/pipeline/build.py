@@ -96,6 +96,7 @@ def build(
         remark(f"{role}: {path}")
     remark("\n".join([f"Input: {melody.title}, from bar {melody.numbers[0]}", *melody.changes]))
     grids = decode_grids(models, paths, melody, steps)
+    diagnoses = [diagnose(model, grids[0].grids[0]) for model in models]
     _point_out_inexact_copies(grids, melody)
     catalogue = Catalogue(grids, renderers)
     if (estimate := catalogue.estimated_bytes()) > PAGES_BYTES:
@@ -111,7 +112,6 @@ def build(
         with in_background(calls, jobs) as finished:
             media = [renderers[grid.lowest].folders for grid in grids[0].grids]
             sounds = [sound, *other_sounds]
-            diagnoses = [diagnose(model, grids[0].grids[0]) for model in models]
             pages = {
                 **instrument_files(
                     title=title, tune=melody, tempo=tempo, models=grids, media=media, sounds=sounds

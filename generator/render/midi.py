@@ -1,9 +1,11 @@
 """Bars as a standard MIDI file."""
 
+import io
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
-import symusic
+from mido import Message, MetaMessage, MidiFile, MidiTrack, bpm2tempo
 
 from generator.music.bar import BEATS, TICK_BEATS, Bar, Note
 from generator.output.files import write_durably, writing_to
@@ -12,25 +14,29 @@ _PULSES_PER_BEAT = 480
 _PULSES_PER_BAR = BEATS * _PULSES_PER_BEAT
 _TICK_PULSES = [int(beat * _PULSES_PER_BEAT) for beat in TICK_BEATS]
 _VELOCITY = 90
-_ALL_NOTES_OFF = 123
+
+# Making a message costs more than writing it, and a grid uses the same few again and again.
+_message, _meta = cache(Message), cache(MetaMessage)
 
 
 def midi_bytes(bars: Sequence[Iterable[Note]], tempo: float, program: int = 0) -> bytes:
     """Consecutive 4/4 bars, with every note on its exact tick."""
-    track = symusic.Track(program=program)
-    notes = track.notes
+    track = MidiTrack()
+    track.append(_meta("time_signature", numerator=BEATS, denominator=4))
+    track.append(_meta("set_tempo", tempo=bpm2tempo(tempo)))
+    track.append(_message("program_change", program=program))
+    now = 0
     for index, bar in enumerate(bars):
         for start, end, pitch in bar:
-            begins, ends = _TICK_PULSES[start], _TICK_PULSES[end]
-            at = index * _PULSES_PER_BAR + begins
-            notes.append(symusic.core.NoteTick(at, ends - begins, pitch, _VELOCITY))
-    # An event on the last bar line keeps a closing rest, so that the file loops in time.
-    track.controls.append(symusic.ControlChange(len(bars) * _PULSES_PER_BAR, _ALL_NOTES_OFF, 0))
-    score = symusic.Score(_PULSES_PER_BEAT)
-    score.tempos.append(symusic.Tempo(0, mspq=round(60e6 / tempo)))
-    score.time_signatures.append(symusic.TimeSignature(0, BEATS, 4))
-    score.tracks.append(track)
-    return score.dumps_midi()
+            begins, ends = (index * _PULSES_PER_BAR + _TICK_PULSES[tick] for tick in (start, end))
+            track.append(_message("note_on", note=pitch, velocity=_VELOCITY, time=begins - now))
+            track.append(_message("note_off", note=pitch, time=ends - begins))
+            now = ends
+    # Ending on the bar line keeps a closing rest, so that the file loops in time.
+    track.append(_meta("end_of_track", time=len(bars) * _PULSES_PER_BAR - now))
+    file = io.BytesIO()
+    MidiFile(type=0, ticks_per_beat=_PULSES_PER_BEAT, tracks=[track]).save(file=file)
+    return file.getvalue()
 
 
 def save_midi(bars: Bar | Iterable[Bar], path: str | Path, *, tempo: float = 120) -> None:

@@ -31,7 +31,7 @@ class Obedience:
     sentence: str
     charts: list[Chart]
     effects: Floats
-    """[control, attribute]: the mean change from lowest to highest level, as a share of the span."""
+    """[control, attribute]: the mean change from lowest level to highest, over the span."""
     worst: list[WorstCell]
     only_possible: bool
     """Whether `worst` leaves out requests that no bar could satisfy."""

@@ -29,9 +29,9 @@ def examine_provenance(findings: Findings) -> Provenance:
     start = ", starting from another model’s weights" if findings.warm_start else ""
     sentence = (
         f"It learned from {findings.training_bars:,} different bars of {source}{start}. It "
-        f"reproduces {percent(findings.bar_accuracy)} of {findings.test_bars:,} unseen bars exactly, "
-        f"and {percent(findings.copies)} of its variations of them are copies of a training bar, "
-        "in any key."
+        f"reproduces {percent(findings.bar_accuracy)} of {findings.test_bars:,} unseen bars "
+        f"exactly, and {percent(findings.copies)} of its variations of them are copies of a "
+        "training bar, in any key."
     )
     figures = {
         "Tunes in the corpus": f"{findings.tunes:,}",

@@ -1,7 +1,7 @@
 """Random changes to batches of bars, (n, 24).
 
 A folk corpus is narrow, and users bring anything. `diversify` widens what the model learns to
-reproduce; `edit` makes a related bar with other attributes, to show the decoder what a control does.
+reproduce; `edit` makes a related bar with other attributes, to show what a control does.
 """
 
 from dataclasses import dataclass
