@@ -1,0 +1,71 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from generator.pipeline.build import DEFAULT_TUNE
+from tests.running import ROOT, contents, run
+
+NO_GPU = pytest.mark.skipif(torch.cuda.is_available(), reason="This machine has a GPU.")
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("build --checkpoint missing.pt", "missing.pt does not exist"),
+        ("build --checkpoint junk", "only files made by `train` load"),
+        ("build --checkpoint foreign.pt", "only files made by `train` load"),
+        ("build --input junk", "not MIDI"),
+        pytest.param("build --device cuda", "needs a GPU", marks=NO_GPU),
+        ("build --steps 100", "--steps must be from 2 to 24"),
+        ("build --steps 24 --bars 8", "the limit is 1,500,000"),
+        ("build --tempo nan", "--tempo must be"),
+        ("build --instrument kazoo", "piano, fiddle, flute"),
+        ("build --soundfont missing.sf2", "missing.sf2 does not exist"),
+        ("build --out .", "no build wrote"),
+        ("build --out junk", "not a folder"),
+        ("build --compare plain.pt --no-compare", "not both"),
+        ("build --attributes junk", "Running junk failed"),
+        ("build --colour red", "No such option"),
+        ("train", "--out"),
+        ("train --out junk", "already exists"),
+        ("train --out new.pt --controls range,jump", "four different controls"),
+        ("evaluate --checkpoint junk", "only files made by `train` load"),
+        ("inspect missing.mid", "no such file"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(command, cause, tmp_path):
+    (tmp_path / "junk").write_text("neither music nor a model")
+    torch.save({"weight": torch.zeros(2)}, tmp_path / "foreign.pt")
+    before = contents(tmp_path)
+    result = run(*command.split(), cwd=tmp_path)
+    assert result.returncode != 0 and result.stdout == ""
+    (line,) = result.stderr.splitlines()
+    assert cause in line
+    assert contents(tmp_path) == before and len(list(tmp_path.iterdir())) == 2
+
+
+def test_inspect_prints_onsets_and_attributes_as_json():
+    printed = json.loads(run("inspect", DEFAULT_TUNE, "--bar", 2, "--json").stdout)
+    (bar,) = printed["bars"]
+    assert (bar["number"], bar["onsets"]) == (2, [[0, 62], [6, 62], [12, 67]])
+    expected = {"complexity": 1.12, "range": 5, "density": 3, "jump": 2.5}
+    assert expected.items() <= bar["attributes"].items()
+    assert printed["changes"] == []
+
+
+@pytest.mark.parametrize(
+    "arguments", [["--help"], ["inspect", DEFAULT_TUNE], ["build", "--steps", "1"]]
+)
+def test_quick_commands_import_neither_torch_nor_music21(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "generator", *arguments]
+    log = subprocess.run(command, capture_output=True, text=True, cwd=ROOT).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "click" in imported and not imported & {"torch", "music21"}
+
+
+def test_render_workers_need_no_torch():
+    code = "import sys, generator.pipeline.sounds; assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from tests.running import run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def session_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LATENT_PADS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def built_site(tmp_path_factory):
+    """The README's command, run in an empty folder. Tests must leave the site as it is."""
+    folder = tmp_path_factory.mktemp("default")
+    result = run("build", "--checkpoint", "lsr.pt", cwd=folder)
+    assert result.returncode == 0, result.stderr
+    assert str(folder / "build" / "index.html") in result.stdout
+    return folder / "build"
+
+
+@pytest.fixture(scope="session")
+def model():
+    from generator import load_checkpoint
+
+    return load_checkpoint("lsr.pt", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def small_corpus(tmp_path_factory):
+    """A folder of 30 random tunes, with names that must never leak."""
+    folder, random = tmp_path_factory.mktemp("secret-folder"), np.random.default_rng(0)
+    beats = ["{}2", "{}{}", "{}>{}", "(3{}{}{}", "{}/{}/{}", "z{}"]
+    for number in range(30):
+        notes = random.choice(list("DEFGABcde"), (8, 4, 3))
+        body = "|".join(
+            " ".join(random.choice(beats).format(*beat) for beat in bar) for bar in notes
+        )
+        text = f"X:1\nT:Secret title {number}\nM:4/4\nL:1/8\nK:D\n{body}|]\n"
+        (folder / f"secret-{number}.abc").write_text(text)
+    return folder

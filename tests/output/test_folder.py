@@ -1,0 +1,113 @@
+import pytest
+
+from generator import LatentPadsError
+from generator.output.folder import open_folder
+from tests.running import contents
+
+
+def write_site(root, *assets):
+    with open_folder(root) as folder:
+        for path in folder.claim(["index.html", *assets]) - {"index.html"}:
+            folder.writer.write(path, b"asset")
+        folder.publish({"index.html": " ".join(assets).encode()})
+
+
+def visible(root):
+    return {path for path in contents(root) if not path.startswith(".latent-pads/")}
+
+
+@pytest.fixture
+def root(tmp_path):
+    (tmp_path / "site").mkdir()
+    return tmp_path / "site"
+
+
+@pytest.fixture
+def outside(tmp_path):
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "outside" / "old.js").write_text("precious")
+    yield tmp_path / "outside"
+    assert contents(tmp_path / "outside") == {"old.js": b"precious"}
+
+
+@pytest.mark.parametrize("name", ["index.html", "thesis.docx", ".env"])
+def test_someone_elses_folder_is_refused_untouched(root, name):
+    (root / name).write_text("mine")
+    with pytest.raises(LatentPadsError, match=name):
+        write_site(root)
+    assert [path.name for path in root.iterdir()] == [name]
+
+
+def test_a_rebuild_removes_its_own_stale_files_and_nothing_else(root):
+    (root / ".git").mkdir()
+    mine = {".gitkeep", "CNAME", ".git/HEAD"}
+    for name in mine:
+        (root / name).write_text("mine")
+    write_site(root, "a/old.js", "b/c/old.js")
+    for name in ("notes.txt", "a/added.js"):
+        (root / name).write_text("mine")
+    write_site(root, "a/new.js")
+    assert visible(root) == mine | {"notes.txt", "a/added.js", "a/new.js", "index.html"}
+    assert not (root / "b").exists()
+
+
+def test_a_later_addition_is_not_overwritten_when_a_build_wants_its_name(root):
+    write_site(root, "a/old.js")
+    (root / "a/new.js").write_text("mine")
+    before = contents(root)
+    with pytest.raises(LatentPadsError, match="not written by a build"):
+        write_site(root, "a/new.js")
+    assert contents(root) == before
+
+
+def test_a_deleted_file_is_written_again(root):
+    write_site(root, "a/old.js")
+    (root / "a/old.js").unlink()
+    write_site(root, "a/old.js")
+    assert (root / "a/old.js").read_bytes() == b"asset"
+
+
+def test_a_folder_turned_into_a_link_is_neither_written_nor_cleaned(root, outside):
+    write_site(root, "a/old.js")
+    (root / "a/old.js").unlink()
+    (root / "a").rmdir()
+    (root / "a").symlink_to(outside)
+    for path in ("a/new.js", "a/deeper/new.js", "a/old.js"):
+        with pytest.raises(LatentPadsError, match="is a link"):
+            write_site(root, path)
+    write_site(root, "b/new.js")
+    assert (root / "a").is_symlink()
+
+
+@pytest.mark.parametrize("name", ["index.html", ".latent-pads/files.txt", ".latent-pads/lock"])
+def test_a_file_turned_into_a_link_is_not_followed(root, outside, name):
+    write_site(root)
+    (root / name).unlink(missing_ok=True)
+    (root / name).symlink_to(outside / "old.js")
+    with pytest.raises(LatentPadsError):
+        write_site(root)
+
+
+def test_a_link_left_in_the_scratch_folder_is_not_followed(root, outside):
+    write_site(root)
+    (root / ".latent-pads/scratch").mkdir()
+    (root / ".latent-pads/scratch/index.html").symlink_to(outside / "old.js")
+    write_site(root, "a/new.js")
+    assert (root / "index.html").read_text() == "a/new.js"
+
+
+def test_a_ledger_cannot_name_files_outside_the_site(root, outside):
+    write_site(root)
+    (root / ".git").mkdir()
+    (root / ".git/HEAD").write_text("mine")
+    with (root / ".latent-pads/files.txt").open("a") as ledger:
+        ledger.write(f"../outside/old.js\n{outside}/old.js\na/../../outside/old.js\n.git/HEAD\n")
+    write_site(root)
+    assert visible(root) == {"index.html", ".git/HEAD"}
+
+
+def test_the_folder_itself_may_be_a_link(root, tmp_path):
+    (tmp_path / "link").symlink_to(root)
+    write_site(tmp_path / "link", "a/old.js")
+    write_site(tmp_path / "link", "a/new.js")
+    assert visible(root) == {"index.html", "a/new.js"}
