@@ -12,7 +12,8 @@ NOTES_ON_SCREEN = """roll => {
   return [...roll.querySelectorAll(".notes .note")].map(note => {
     const box = note.getBoundingClientRect();
     const beat = x => (x - staff.left) / staff.width * 4;
-    return [beat(box.left), beat(box.right), (staff.bottom - box.bottom) / staff.height * 30];
+    const [gap, row] = [1, (staff.bottom - box.bottom) / staff.height * 30];
+    return [beat(box.left), beat(box.right + gap), row];
   });
 }"""
 
