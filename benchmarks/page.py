@@ -4,6 +4,7 @@ python -m benchmarks.page [FOLDER]
 """
 
 import gzip
+import json
 from pathlib import Path
 
 import click
@@ -17,25 +18,6 @@ from tests.browser import chromium, served
 SLOWDOWN = 4
 LAPS = 2
 TARGET_MS, TARGET_KB = 16, 300
-
-# A move is timed from its dispatch until a frame has been styled, laid out and painted: a message
-# posted from an animation frame arrives only after all of those.
-STOPWATCH = """frames => {
-  window.moves = [];
-  const frame = () => new Promise(requestAnimationFrame);
-  const task = () => new Promise(resolve => {
-    const { port1, port2 } = new MessageChannel();
-    port1.onmessage = resolve;
-    port2.postMessage(null);
-  });
-  async function time() {
-    const start = performance.now();
-    for (let count = 0; count < frames; count++) await frame();
-    await task();
-    moves.push(performance.now() - start);
-  }
-  addEventListener("pointermove", () => window.painted = time(), { capture: true });
-}"""
 
 # The roll and the dot are in a move's first frame. The words, numbers and maps are in its second.
 ROLL, EXPLANATION = 1, 2
@@ -51,26 +33,43 @@ def open_page(browser: Browser, url: str) -> tuple[Page, list[str]]:
     return page, requests
 
 
-def time_drags(page: Page, frames: int = ROLL) -> Floats:
-    """Milliseconds for each move of a drag through every cell of each pad, with sound playing."""
+def drag_everywhere(page: Page, frames: int) -> None:
+    """Drag through every cell of each pad, with the sound playing."""
     steps = int(page.get_attribute("#control-1", "max") or 0)
     path = [(x, y if x % 2 else steps - 1 - y) for x in range(steps) for y in range(steps)]
-    page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": SLOWDOWN})
-    page.evaluate(STOPWATCH, frames)
-    times = []
     for pad in page.locator(".surface").all() * LAPS:
         box = pad.bounding_box()
         assert box
         points = (np.array(path) + 0.5) / steps * box["width"] + (box["x"], box["y"])
         page.mouse.move(*points[-1])
         page.mouse.down()
-        page.evaluate("painted.then(() => moves.length = 0)")
         for point in points:
             page.mouse.move(*point)
-            page.evaluate("painted")
+            if frames > 1:
+                page.evaluate("new Promise(requestAnimationFrame)")
         page.mouse.up()
-        times += page.evaluate("moves")
-    return np.array(times)
+
+
+def time_drags(browser: Browser, page: Page, frames: int) -> Floats:
+    """Milliseconds from each move's dispatch until so many frames have been painted and committed.
+
+    The times come from Chromium's trace. The page cannot take them itself: during a drag, a task
+    posted to run after one frame is often held back until several more have gone by.
+    """
+    page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": SLOWDOWN})
+    browser.start_tracing(page=page, categories=["devtools.timeline", "toplevel"])
+    drag_everywhere(page, frames)
+    events = json.loads(browser.stop_tracing())["traceEvents"]
+
+    dispatches = [event for event in events if event["name"] == "EventDispatch"]
+    moves = [event for event in dispatches if event["args"]["data"]["type"] == "pointermove"]
+    thread = moves[0]["pid"], moves[0]["tid"]
+    spans = [event for event in events if (event["pid"], event["tid"]) == thread and "dur" in event]
+    painted = np.sort([span["ts"] for span in spans if span["name"] == "Layerize"])
+    task_ends = np.sort([span["ts"] + span["dur"] for span in spans if "RunTask" in span["name"]])
+    starts = np.array([move["ts"] for move in moves])
+    last_frames = painted[np.searchsorted(painted, starts) + frames - 1]
+    return (task_ends[np.searchsorted(task_ends, last_frames)] - starts) / 1000
 
 
 @click.command(help=__doc__)
@@ -99,7 +98,7 @@ def main(folder: Path) -> None:
         ):
             page, requests = open_page(browser, url)
             requests.clear()
-            times = time_drags(page, frames)
+            times = time_drags(browser, page, frames)
             median, high = np.percentile(times, [50, 95])
             print(
                 f"  {name:27} median {median:4.1f} ms, 95th percentile {high:4.1f} ms, "

@@ -13,16 +13,8 @@ from tests.site.made_up import SOURCE, variation
 
 
 def map_brightness(visitor, selector):
-    """A map's cells by [x, y], as drawn."""
-    pixels = visitor.page.locator(selector).evaluate(
-        "canvas => [...canvas.getContext('2d').getImageData(0, 0, 10, 10).data]"
-    )
-    return np.reshape(pixels, (10, 10, 4))[::-1, :, :3].sum(-1).T
-
-
-def pad_brightness(visitor, pad=0):
-    """The median brightness of each tenth of a pad on the screen, by [x, y]."""
-    shot = Image.open(BytesIO(visitor.page.locator(".surface").nth(pad).screenshot()))
+    """The median brightness of each tenth of a plot on the screen, by [x, y]."""
+    shot = Image.open(BytesIO(visitor.page.locator(selector).first.screenshot()))
     cells = np.array(shot.convert("L").resize((200, 200))).reshape(10, 20, 10, 20)
     return np.median(cells, axis=(1, 3))[::-1].T
 
@@ -97,7 +89,7 @@ def test_a_map_lies_under_the_dot_in_line_with_it(visit):
 
     visitor.drag(0, 9, 0)
     visitor.page.get_by_role("button", name="Training bars").first.click()
-    brightness = pad_brightness(visitor)
+    brightness = map_brightness(visitor, ".surface")
     brightness[9, 0] = 0  # The dot
     assert np.argwhere(brightness > 90).tolist() == [[2, 7]]
     assert visitor.text(".pad .scale") == "0 900 bars, log scale"
@@ -114,7 +106,8 @@ def test_the_training_map_keeps_its_place_on_a_grid_of_another_size(visit, tmp_p
 
 
 def test_surface_maps_follow_the_other_pad_until_they_are_fixed(visit):
-    visitor = visit("#v=1&at=1.2.3.4")
+    visitor = visit("#v=1&at=1.2.3.4", height=1500)
+    visitor.page.add_style_tag(content=".dot { display: none }")
     leaps = "figure[data-pad='1'][data-kind=y] .map"
     notes = map_brightness(visitor, "figure[data-pad='1'][data-kind=x] .map")
     assert (np.diff(notes, axis=0) > 0).all()

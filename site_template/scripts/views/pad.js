@@ -90,7 +90,7 @@ class PadView {
       let under = null;
       for (const button of this.choices) {
         const map = Maps.make(button.value, this.pad, grid, levels, state.fixed);
-        Plot.paint(find("canvas", button), map);
+        Plot.paint(find(".map", button), map);
         setAttribute(button, "aria-pressed", button.value === chosen);
         if (button.value === chosen) under = map;
       }
@@ -104,7 +104,7 @@ class PadView {
     const pixels = Math.round(this.side * devicePixelRatio);
     if (pixels === 0) return; // Not laid out yet.
     if (this.cells.width !== pixels) this.cells.width = this.cells.height = pixels;
-    const pen = Plot.pen(this.cells);
+    const pen = this.cells.getContext("2d");
     const size = pixels / grid.steps;
     const roomy = this.side / grid.steps >= PadView.LEGIBLE_CELL;
     const numbered = roomy && map?.size === grid.steps;
@@ -140,7 +140,7 @@ class PadView {
   /** Stripes both light and dark, to show on any colour. A map's own colours are left undimmed. */
   static hatchTile(overMap) {
     const side = Math.round(6 * devicePixelRatio);
-    const pen = Plot.pen(new OffscreenCanvas(side, side));
+    const pen = new OffscreenCanvas(side, side).getContext("2d");
     pen.fillStyle = "rgb(10 12 22 / 0.5)";
     if (!overMap) pen.fillRect(0, 0, side, side);
     for (let x = 0; x < side; x++) pen.fillRect((x + 1) % side, side - 1 - x, 1, 1);

@@ -16,33 +16,30 @@ class Plot {
     const along = shade * (Plot.SCALE.length - 1);
     const below = Math.min(Math.floor(along), Plot.SCALE.length - 2);
     const [from, to] = Plot.SCALE.slice(below);
-    return from.map((channel, index) => channel + (to[index] - channel) * (along - below));
+    const mixed = from.map((channel, index) => channel + (to[index] - channel) * (along - below));
+    return `rgb(${mixed.map(Math.round)})`;
   }
 
-  /** A context kept off the GPU, where each small canvas would cost a layer on every frame. */
-  static pen(canvas) {
-    return canvas.getContext("2d", { willReadFrequently: true });
-  }
-
-  /** Paint a map at one pixel a cell; the CSS scales it up. */
-  static paint(canvas, map) {
-    const { size } = map;
-    const image = new ImageData(size, size);
-    image.data.fill(255);
-    for (let x = 0; x < size; x++) {
-      for (let y = 0; y < size; y++) {
-        image.data.set(Plot.colour(map.shade(map.value(x, y))), 4 * ((size - 1 - y) * size + x));
-      }
-    }
-    if (canvas.width !== size) canvas.width = canvas.height = size;
-    Plot.pen(canvas).putImageData(image, 0, 0);
-    canvas.style.scale = 1 - 2 * map.inset;
+  /**
+   * Paint a map as an element's background, a gradient with hard stops for each row. A canvas would
+   * be a compositor layer of its own, and a dozen of those slow every frame of a drag.
+   */
+  static paint(node, { size, inset, value, shade }) {
+    const levels = [...Array(size).keys()];
+    const edge = (level) => percent((level + 1) / size);
+    // Each row runs to the bottom edge, behind the rows below it, so that no seam can show.
+    const rows = levels.map((y) => {
+      const stops = levels.map((x) => `${Plot.colour(shade(value(x, y)))} 0 ${edge(x)}`);
+      return `linear-gradient(to right, ${stops}) bottom / 100% ${edge(y)} no-repeat`;
+    });
+    node.style.background = rows.join();
+    node.style.inset = percent(inset);
   }
 
   constructor(root, pad) {
     this.pad = pad;
     this.axes = findAll(".axis", root);
-    this.canvas = find(".map", root);
+    this.map = find(".map", root);
     this.scale = find(".scale", root);
     this.scaleTexts = findAll("span", this.scale);
     this.dot = find(".dot.current", root);
@@ -52,9 +49,9 @@ class Plot {
 
   /** Show a map, or none with null. */
   showMap(map) {
-    this.canvas.hidden = this.scale.hidden = !map;
+    this.map.hidden = this.scale.hidden = !map;
     if (!map) return;
-    Plot.paint(this.canvas, map);
+    Plot.paint(this.map, map);
     [...map.ends, map.unit].forEach((text, index) => setText(this.scaleTexts[index], text));
   }
 

@@ -85,7 +85,14 @@ class Transport {
     };
   }
 
-  respond({ state }) {
+  /** The roll is painted first. The sound loses nothing by waiting for the end of the frame. */
+  respond() {
+    clearTimeout(this.pending);
+    this.pending = setTimeout(() => this.updateMusic());
+  }
+
+  updateMusic() {
+    const { state } = this.app;
     if (this.playing && this.parts(state.hear).length === 0) this.stop();
     if (this.playing) {
       const music = this.music();
@@ -95,6 +102,7 @@ class Transport {
   }
 
   render({ state }) {
+    this.updateMusic();
     for (const button of this.buttons) {
       const { hear } = button.dataset;
       setAttribute(button, "aria-pressed", this.playing && hear === state.hear);
