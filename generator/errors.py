@@ -3,3 +3,11 @@
 
 class LatentPadsError(Exception):
     """A problem that the user can put right. The message is one line and names the cause."""
+
+
+class Unreadable(LatentPadsError):
+    """Music that cannot be used. `reason` is the same for all files with this kind of fault."""
+
+    def __init__(self, reason: str, advice: str = "") -> None:
+        super().__init__(f"{reason}. {advice}".strip())
+        self.reason = reason

@@ -134,7 +134,7 @@ def train(out: str, controls: str, **options: Any) -> None:
     findings = train(out, controls=names, **options).findings
     click.echo(
         f"Saved {click.format_filename(out)}. It reproduces {findings.bar_accuracy:.1%} of "
-        f"{findings.test_bars:,} unseen bars. Give it to `evaluate` or `build` with --checkpoint."
+        f"{findings.test_bars:,} held-out bars. Give it to `evaluate` or `build` as --checkpoint."
     )
 
 

@@ -14,6 +14,7 @@ from generator.errors import LatentPadsError
 def main() -> NoReturn:
     # Importing torch makes many objects and no garbage; collecting less often saves 0.3 s.
     gc.set_threshold(100_000)
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         commands.main(prog_name="python -m generator", standalone_mode=False)

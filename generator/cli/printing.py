@@ -25,7 +25,7 @@ _SCORES = {
 
 
 def _attributes(bar: Bar) -> dict[str, float]:
-    values = measure(bar.array[None], list(ATTRIBUTES))[0].tolist()
+    values = measure(bar, list(ATTRIBUTES)).tolist()
     return {
         name: int(value) if value.is_integer() else round(value, 6)
         for name, value in zip(ATTRIBUTES, values, strict=True)

@@ -71,10 +71,15 @@ def _unseen_bars(model: Model, music: Corpus, validation: bool) -> Ticks:
     """All of a corpus that is new to the model, and only the held-out part of any other."""
     if not music.tunes:
         raise LatentPadsError(f"The corpus has no usable bars. {music.summary().splitlines()[0]}")
-    trained_on = model.findings.collection
-    perhaps_seen = {trained_on, DEFAULT_CORPUS if model.findings.warm_start else trained_on}
+    findings = model.findings
+    trained_on = findings.collection
+    perhaps_seen = {trained_on, DEFAULT_CORPUS if findings.warm_start else trained_on}
     if music.collection in perhaps_seen or validation:
         split = split_tunes(music.tunes)
+        sizes = len(music.tunes), len(split.training), len(split.test)
+        if sizes != (findings.tunes, findings.training_bars, findings.test_bars):
+            remark("This is not the model's own corpus, but it may overlap: scoring a tenth of it.")
+            split = split_tunes(music.tunes, hold_some_out=False)
         bars = split.validation if validation else split.test
     else:
         bars = bars_of(music.tunes)

@@ -26,7 +26,7 @@ class Split(NamedTuple):
 def _lot(tune: Ticks) -> float:
     """A number in [0, 1) drawn from the tune's opening.
 
-    So two transcriptions of one tune stay together, and adding a tune moves no other.
+    So two transcriptions of one tune stay together, whatever else is in the corpus.
     """
     return int.from_bytes(hashlib.sha256(b"".join(shapes(tune[:2]))).digest()[:4]) / 2**32
 
@@ -35,13 +35,15 @@ def bars_of(tunes: Sequence[Ticks]) -> Ticks:
     return distinct(np.concatenate([np.empty((0, TICKS), dtype=np.int64), *tunes]))[0]
 
 
-def split_tunes(tunes: Sequence[Ticks]) -> Split:
+def split_tunes(tunes: Sequence[Ticks], *, hold_some_out: bool = True) -> Split:
+    """With `hold_some_out`, the two ends of the draw are held out however few the tunes are.
+
+    Without it, a tune is held out only if it would be in every corpus.
+    """
     lots = np.array([_lot(tune) for tune in tunes])
-    # However few the tunes, the two ends of the draw are held out.
-    test = lots <= max(_HELD_OUT_SHARE, lots.min())
-    validation = ~test & (lots >= min(1 - _HELD_OUT_SHARE, lots.max()))
+    test = (lots <= _HELD_OUT_SHARE) | (hold_some_out & (lots == lots.min()))
+    validation = ~test & ((lots >= 1 - _HELD_OUT_SHARE) | (hold_some_out & (lots == lots.max())))
     training, *held_out = (
-        bars_of(list(compress(tunes, part)))
-        for part in (~test & ~validation, validation, test)
+        bars_of(list(compress(tunes, part))) for part in (~test & ~validation, validation, test)
     )
     return Split(training, *(bars[~found_in(bars, training)] for bars in held_out))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from generator.music.bar import TICKS
+
 
 @dataclass(frozen=True)
 class Guide:
@@ -21,7 +23,9 @@ class Chooser:
     def __init__(self, rows: int, guide: Guide | None, device: torch.device) -> None:
         self.guide = guide
         # Greedy decoding never reads these, but having them keeps the decoders free of branches.
-        self.bars = guide.bars if guide else torch.zeros(rows, 24, dtype=torch.long, device=device)
+        self.bars = (
+            guide.bars if guide else torch.zeros(rows, TICKS, dtype=torch.long, device=device)
+        )
         self.log_probability = torch.zeros(rows, device=device)
         self.entropy = torch.zeros(rows, device=device)
 

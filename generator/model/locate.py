@@ -1,5 +1,6 @@
 """Finding a checkpoint file. This needs no torch, so a wrong path fails at once."""
 
+import os
 import zipfile
 from pathlib import Path
 
@@ -15,7 +16,7 @@ def locate_checkpoint(name: str | Path) -> Path:
     path = Path(name)
     if str(name) in (DEFAULT_CHECKPOINT, DEFAULT_COMPARISON) and not path.exists():
         path = BUNDLED / path
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (`Path.is_file` raises on some bad paths)
         raise LatentPadsError(f"The checkpoint {path} does not exist, or is not a file.")
     # A checkpoint is a zip archive. torch skips its checksums, and would load flipped bits.
     try:

@@ -20,6 +20,58 @@ class Melody(NamedTuple):
     states: Tensor  # (B, note): the GRU's mean state
 
 
+class _Line(NamedTuple):
+    """The melody so far, in semitones, (B, 1) each."""
+
+    last: Tensor
+    low: Tensor
+    high: Tensor
+    leap: Tensor  # the latest interval
+    travelled: Tensor  # the sum of all the intervals' sizes
+
+    @classmethod
+    def starting_at(cls, pitch: Tensor) -> "_Line":
+        return cls(pitch, pitch, pitch, torch.zeros_like(pitch), torch.zeros_like(pitch))
+
+    def extended(self, pitch: Tensor) -> "_Line":
+        leap = pitch - self.last
+        low, high = self.low.minimum(pitch), self.high.maximum(pitch)
+        return _Line(pitch, low, high, leap, self.travelled + leap.abs())
+
+
+class _Aim(NamedTuple):
+    """What the sketch wants of one note, in semitones, (B, 1) each."""
+
+    contour: Tensor  # the encoded bar's pitch here
+    own_leap: Tensor  # its leap to here
+    own_travel: Tensor  # its leaps from here to the end
+    span: Tensor  # the planned range
+    travel: Tensor  # the planned sum of all leaps
+    leaps_left: Tensor
+
+
+class _Mood(NamedTuple):
+    """The GRU's say in one note's pitch, (B, 1) each: five offsets, then seven strengths."""
+
+    shift: Tensor  # from the contour
+    stretch: Tensor  # from the fair leap
+    slack: Tensor  # from the planned range
+    upward: Tensor
+    repeat: Tensor
+    near_shifted: Tensor
+    near_leap: Tensor
+    within_range: Tensor
+    reach_range: Tensor
+    in_key: Tensor
+    loyalty: Tensor  # to the pitch that the tick's own latent names
+    near_contour: Tensor
+
+    @classmethod
+    def read(cls, outputs: Tensor) -> "_Mood":
+        offsets, strengths = outputs.split([5, 7], -1)
+        return cls(*(3 * offsets).split(1, -1), *(1.5 * strengths).exp().split(1, -1))
+
+
 class MelodyDecoder(nn.Module):
     """Knowing the whole rhythm, it can count how many notes are left to reach the planned range
     and jump. Pitches are scored by distances in semitones, so it need not learn their order."""
@@ -34,7 +86,7 @@ class MelodyDecoder(nn.Module):
         self.read_tallies = nn.Linear(_TALLIES, note)
         self.had_pitch = nn.Linear(config.tick, PITCHES)
         self.gru = nn.GRUCell(note, note)
-        self.head = nn.Linear(note, 12)
+        self.head = nn.Linear(note, len(_Mood._fields))
 
     def forward(self, sketch: Sketch, struck: Tensor, chooser: Chooser) -> Melody:
         # Rows go in order of length, so that the k-th step works on a prefix of them.
@@ -61,43 +113,24 @@ class MelodyDecoder(nn.Module):
         in_key = F.logsigmoid(sketch.key)[:, candidates % 12].index_select(0, rows)  # (N, 30)
         guided = chooser.bars[rows, ticks] - LOWEST
 
-        last = low = high = sketch.contour[rows, ticks][: sizes[0], None].detach()
-        travelled = leap = torch.zeros_like(last)
+        line = _Line.starting_at(sketch.contour[rows, ticks][: sizes[0], None].detach())
         all_logits, choices, states = [], [], []
         packed = (steps, aims, had_pitch, in_key, guided, rows)
         for k, note in enumerate(zip(*(part.split(sizes) for part in packed), strict=True)):
-            step, aim, own_pitch, key, guide, row = note
-            carried = (state, last, low, high, travelled, leap)
-            state, last, low, high, travelled, leap = (part[: len(row)] for part in carried)
-            contour, own_leap, own_travel, span, travel, leaps_left = aim.split(1, -1)
+            step, packed_aim, own_pitch, key, guide, row = note
+            state, line = state[: len(row)], _Line(*(part[: len(row)] for part in line))
+            aim = _Aim(*packed_aim.split(1, -1))
+            fair_leap, tallies = _take_stock(line, aim)
+            state = self.gru(F.silu(step + self.read_tallies(tallies)), state)
 
-            # A fair share: the leap this note had, plus its part of the difference from the plan.
-            owed, room = travel - travelled, span - (high - low)
-            share = own_leap + (owed - own_travel) / leaps_left
-            tallies = [last - contour, high - last, last - low, room, owed / leaps_left, share]
-            tallies += [leap, last - MIDDLE, high - contour, low - contour, owed / 4, owed - room]
-            step = step + self.read_tallies(3 * (torch.cat(tallies, -1) / 18).tanh())
-            state = self.gru(F.silu(step), state)
-
-            free, positive = self.head(state).split([5, 7], -1)
-            move, stretch, slack, upward, repeat = (3 * free).split(1, -1)
-            near, paced, within, reach, keyed, loyal, level = (1.5 * positive).exp().split(1, -1)
-            logits = loyal * own_pitch + keyed * key
-            logits = logits - 0.5 * near * (candidates - contour - 2 * move).abs()
-            logits = logits - 0.1 * level * (candidates - contour).abs()
+            mood = _Mood.read(self.head(state))
+            logits = mood.loyalty * own_pitch + mood.in_key * key
+            logits = _favour_contour(logits, candidates, mood, aim)
             if k:
-                interval = candidates - last
-                excess = candidates.maximum(high) - candidates.minimum(low) - span - slack
-                logits = logits + upward * interval.sign() + repeat * (interval == 0)
-                logits = logits - 0.5 * paced * (interval.abs() - share - stretch).abs()
-                logits = logits - 0.5 * within * excess.relu() - 0.2 * reach * (-excess).relu()
-
+                logits = _favour_plan(logits, candidates, mood, aim, line, fair_leap)
             choice = chooser.choose(logits, guide, row)
             pitch = (choice + LOWEST)[:, None].float()
-            if not k:
-                last = low = high = pitch
-            leap, last, low, high = pitch - last, pitch, low.minimum(pitch), high.maximum(pitch)
-            travelled = travelled + leap.abs()
+            line = line.extended(pitch) if k else _Line.starting_at(pitch)
             all_logits.append(logits)
             choices.append(choice)
             states.append(state)
@@ -109,10 +142,42 @@ class MelodyDecoder(nn.Module):
         return Melody(pitches, total / counts.clamp(min=1)[:, None])
 
 
+def _take_stock(line: _Line, aim: _Aim) -> tuple[Tensor, Tensor]:
+    """The next note's fair leap, and the tallies that the GRU reads, (B, 12).
+
+    A fair leap is the one that the note had, plus its part of the difference from the plan.
+    """
+    last, low, high, leap, travelled = line
+    owed, room = aim.travel - travelled, aim.span - (high - low)
+    fair_leap = aim.own_leap + (owed - aim.own_travel) / aim.leaps_left
+    tallies = [last - aim.contour, high - last, last - low, room, owed / aim.leaps_left, fair_leap]
+    tallies += [leap, last - MIDDLE, high - aim.contour, low - aim.contour, owed / 4, owed - room]
+    return fair_leap, 3 * (torch.cat(tallies, -1) / (3 * PITCH_SCALE)).tanh()
+
+
+# In the next two, the bare numbers only set where each learned strength starts.
+def _favour_contour(logits: Tensor, pitches: Tensor, mood: _Mood, aim: _Aim) -> Tensor:
+    """Prefer pitches near the encoded bar's, or near a point above or below it."""
+    logits = logits - 0.5 * mood.near_shifted * (pitches - aim.contour - 2 * mood.shift).abs()
+    return logits - 0.1 * mood.near_contour * (pitches - aim.contour).abs()
+
+
+def _favour_plan(
+    logits: Tensor, pitches: Tensor, mood: _Mood, aim: _Aim, line: _Line, fair_leap: Tensor
+) -> Tensor:
+    """Prefer a direction, a leap of the right size, and a range that meets the plan."""
+    interval = pitches - line.last
+    excess = pitches.maximum(line.high) - pitches.minimum(line.low) - aim.span - mood.slack
+    logits = logits + mood.upward * interval.sign() + mood.repeat * (interval == 0)
+    logits = logits - 0.5 * mood.near_leap * (interval.abs() - fair_leap - mood.stretch).abs()
+    logits = logits - 0.5 * mood.within_range * excess.relu()
+    return logits - 0.2 * mood.reach_range * (-excess).relu()
+
+
 def _look_ahead(sketch: Sketch, note_ticks: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
     """What is known of each note before any pitch is chosen, indexed by (row, note).
 
-    First features for the GRU, then the aims that the scoring needs in semitones.
+    First features for the GRU, then the fields of `_Aim`.
     """
     notes = counts[:, None]
     index = torch.arange(TICKS).to(notes)

@@ -10,7 +10,16 @@ from generator.model.network import MeasureVAE
 from generator.music.attributes import measure
 from generator.music.bar import LOWEST, Bar, Floats, Ticks, shift_into_range, transpose
 from generator.music.findings import Findings
-from generator.music.grid import CONTROLS, PADS, STEPS, Grid, Space, level_values, to_levels
+from generator.music.grid import (
+    CONTROLS,
+    PADS,
+    STEPS,
+    Grid,
+    Space,
+    from_levels,
+    level_values,
+    to_levels,
+)
 
 _ROWS_AT_ONCE = 20_000
 
@@ -33,8 +42,7 @@ class Latent:
                 known = ", ".join(self.space.controls)
                 raise LatentPadsError(f"This model has no control '{name}', only {known}.")
             index = self.space.controls.index(name)
-            low, high = self.space.latent_limits[index]
-            vector[index] = low + (high - low) * (level - 1) / (STEPS - 1)
+            vector[index] = from_levels(np.array(level - 1), self.space.latent_limits[index])
         return replace(self, vector=vector)
 
 

@@ -65,6 +65,8 @@ class RhythmDecoder(nn.Module):
             step = self.read(torch.cat(seen, -1)) + context + self.position[beat]
             state = self.gru(F.silu(step), state)
 
+            # Each pattern is scored by a table, by its ticks (`loyalty` favours those that had
+            # an onset), and by how far it leaves the share, which the GRU may nudge.
             sizes = [len(self.patterns), TICKS_PER_BEAT, 1, 2, 2]
             table, favour, loyalty, nudge, strictness = self.head(state).split(sizes, -1)
             favour = favour + 3 * loyalty.exp() * (2 * had_onset[:, beat] - 1)

@@ -232,8 +232,10 @@ def find_attributes(names: Sequence[str]) -> list[Attribute]:
     return [ATTRIBUTES[name] for name in names]
 
 
-def measure(bars: Ticks, names: Sequence[str] = DEFAULT_CONTROLS) -> Floats:
-    """The named attributes of each bar, on a new last axis."""
+def measure(bars: Bar | Ticks, names: str | Sequence[str] = DEFAULT_CONTROLS) -> Floats:
+    """The named attributes of a bar, or of each in an array, on a new last axis."""
+    bars = bars.array if isinstance(bars, Bar) else bars
+    names = [names] if isinstance(names, str) else names
     return np.stack([each.measure(bars) for each in find_attributes(names)], -1).astype(float)
 
 

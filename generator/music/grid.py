@@ -4,7 +4,7 @@ Four controls make two pads: controls 0 and 1 are the first pad's x and y, contr
 second's. Levels count from 0 here, and from 1 wherever people see them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,12 @@ def to_levels(values: Floats, limits: Floats, steps: int = STEPS) -> Floats:
     """Where values (..., 4) fall between limits (4, 2): 0 at the lower, steps - 1 at the upper."""
     low, high = limits.T
     return (values - low) / (high - low) * (steps - 1)
+
+
+def from_levels(levels: Floats, limits: Floats) -> Floats:
+    """The values at levels (..., 4) of a ten-step grid."""
+    low, high = limits.T
+    return low + levels / (STEPS - 1) * (high - low)
 
 
 def level_values(limits: Floats, steps: int = STEPS) -> Floats:
@@ -105,3 +111,9 @@ class ModelGrids:
     name: str
     space: Space
     grids: tuple[Grid, ...]
+
+    def judged_by(self, main: "ModelGrids", index: int) -> Grid:
+        """A bar's grid as it answers to `main`'s pads, which may name other attributes."""
+        if self.space.controls == main.space.controls:
+            return self.grids[index]
+        return replace(self.grids[index], asked=main.grids[index].asked)

@@ -18,6 +18,8 @@ from generator.music.bar import BEATS, PITCHES, TICKS_PER_BEAT, Flags, Floats, T
 BEAT_PATTERNS: Flags = (np.arange(2**TICKS_PER_BEAT)[:, None] >> np.arange(TICKS_PER_BEAT)) % 2 > 0
 IS_MIXED: Flags = np.logical_and(BEAT_PATTERNS[:, [2, 4]].any(1), BEAT_PATTERNS[:, 1::2].any(1))
 
+_MOST_TRIPLETS = 3 * BEATS
+
 # Indexed by the numbers that `obstacles` returns.
 OBSTACLES = (
     "",
@@ -25,6 +27,8 @@ OBSTACLES = (
     "So many notes cannot make a rhythm this plain: they do not all fit on the beats.",
     "The leaps cannot be bigger than the whole distance from the lowest note to the highest.",
     "So few notes cannot get from the lowest note to the highest by such small steps.",
+    "So many notes fit only as sixteenths, which lie less far off the beat than triplets do.",
+    "Notes and semitones come in whole numbers, and no bar lands this near on all four at once.",
 )
 
 
@@ -79,8 +83,26 @@ def obstacles(controls: Sequence[str], levels: Floats) -> Ticks | None:
     order = [list(controls).index(name) for name in DEFAULT_CONTROLS]
     levels = levels[order]
     asked = np.stack(np.meshgrid(*levels, indexing="ij"), -1)
-    excess = (asked - nearest_possible(levels)) / (levels[:, 1] - levels[:, 0])
-    complexity, span, _, jump = np.moveaxis(excess, -1, 0)
-    reason = np.argmax([complexity, -complexity, jump - span, span - jump], axis=0) + 1
-    blocked = np.where(np.abs(excess).max(-1) > 0.5, reason, 0)
+    step = levels[:, 1] - levels[:, 0]
+    excess = (asked - nearest_possible(levels)) / step
+    blocked = np.where(np.abs(excess).max(-1) > 0.5, _worst_conflict(asked, step), 0)
     return blocked.transpose(np.argsort(order))
+
+
+def _worst_conflict(asked: Floats, step: Floats) -> Ticks:
+    """The obstacle that each request breaks by the most levels, or the last if it breaks none."""
+    complexity, span, notes, jump = np.moveaxis(asked, -1, 0)
+    table = _complexities_by_density()
+    least, most = (
+        np.interp(notes, list(table), [c[end] for c in table.values()]) for end in (0, -1)
+    )
+    leaps = np.maximum(notes - 1, 1)
+    conflicts = [
+        (complexity - most) / step[0] * (notes <= _MOST_TRIPLETS),
+        (least - complexity) / step[0],
+        (jump - span) / np.hypot(step[3], step[1]),
+        (span - jump * leaps) / np.hypot(step[1], step[3] * leaps),
+        (complexity - most) / step[0] * (notes > _MOST_TRIPLETS),
+        np.full_like(span, 1e-9),
+    ]
+    return np.argmax(conflicts, axis=0) + 1

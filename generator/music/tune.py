@@ -2,7 +2,15 @@
 
 from dataclasses import dataclass
 
+from generator.errors import LatentPadsError
 from generator.music.bar import Bar
+
+DEFAULT_TEMPO, SLOWEST, FASTEST = 120, 20, 400
+
+
+def check_tempo(tempo: float | None) -> None:
+    if tempo is not None and not SLOWEST <= tempo <= FASTEST:
+        raise LatentPadsError(f"The tempo must be from {SLOWEST} to {FASTEST}, not {tempo:g}.")
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ from generator.model.locate import (
 from generator.music.bar import LOWEST, shift_into_range
 from generator.music.drawing import text_roll
 from generator.music.grid import CONTROLS, STEPS, ModelGrids
-from generator.music.tune import Tune
+from generator.music.tune import DEFAULT_TEMPO, FASTEST, SLOWEST, Tune
 from generator.output.folder import check_folder, open_folder
 from generator.pipeline.cells import Catalogue
-from generator.pipeline.limits import FASTEST, PAGES_BYTES, SLOWEST, check_request
+from generator.pipeline.limits import PAGES_BYTES, check_request
 from generator.pipeline.sounds import main_instrument, other_instrument
 from generator.progress import progress_bar, remark
 from generator.readers import read_tune
@@ -28,7 +28,6 @@ from generator.site.instrument import instrument_files
 from generator.workers import in_background
 
 DEFAULT_TUNE = Path(__file__).parents[1] / "assets" / "tunes" / "arkansas-traveller.mid"
-_DEFAULT_TEMPO = 120
 # The only names that stay the same from build to build, in the order in which they are replaced.
 _ENTRIES = ("cells.csv", "report.html", "index.html")
 
@@ -49,7 +48,7 @@ class Built:
 def build(
     checkpoint: str | Path = DEFAULT_CHECKPOINT,
     *,
-    compare: str | Path | bool = True,
+    compare: str | Path | bool | None = True,
     input: str | Path | None = None,
     track: int | None = None,
     tune: int | None = None,
@@ -72,12 +71,13 @@ def build(
 
     >>> build("lsr.pt", input="reel.abc", bars=4, mp3=False).index  # doctest: +SKIP
     """
-    root, font = Path(out), Path(soundfont) if soundfont else None
+    root, font = Path(out), None if soundfont is None else Path(soundfont)
     paths = _checkpoints(checkpoint, compare)
     check_request(steps, bars, len(paths), tempo, jobs)
     first = find_instrument(instrument, any_program=font is not None).name
     check_folder(root)
-    melody = read_tune(input or DEFAULT_TUNE, track=track, tune=tune, bar=bar, bars=bars)
+    file = DEFAULT_TUNE if input is None else input
+    melody = read_tune(file, track=track, tune=tune, bar=bar, bars=bars)
     melody, tempo = _settle_tempo(melody, tempo)
     title = title or melody.title
 
@@ -131,9 +131,9 @@ def build(
         return Built(root / "index.html", cells, len(catalogue), rendered, folder.size())
 
 
-def _checkpoints(checkpoint: str | Path, compare: str | Path | bool) -> list[Path]:
+def _checkpoints(checkpoint: str | Path, compare: str | Path | bool | None) -> list[Path]:
     main = locate_checkpoint(checkpoint)
-    if not isinstance(compare, bool):
+    if isinstance(compare, str | Path):
         return [main, locate_checkpoint(compare)]
     if compare and main.samefile(BUNDLED / DEFAULT_CHECKPOINT):
         return [main, BUNDLED / DEFAULT_COMPARISON]
@@ -141,7 +141,7 @@ def _checkpoints(checkpoint: str | Path, compare: str | Path | bool) -> list[Pat
 
 
 def _settle_tempo(melody: Tune, asked: float | None) -> tuple[Tune, float]:
-    tempo = round(float(asked or melody.tempo or _DEFAULT_TEMPO), 2)
+    tempo = round(float(asked or melody.tempo or DEFAULT_TEMPO), 2)
     if SLOWEST <= tempo <= FASTEST:
         return melody, tempo
     playable = float(min(max(tempo, SLOWEST), FASTEST))

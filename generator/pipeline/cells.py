@@ -10,6 +10,7 @@ import numpy as np
 from generator.music.bar import TICKS, Ticks, codes, distinct
 from generator.music.grid import CONTROLS, ModelGrids
 from generator.render.media import Job, Renderer
+from generator.words import printable
 
 _BARS_PER_BATCH = 40
 
@@ -62,7 +63,7 @@ class Catalogue:
         table = csv.writer(text, lineterminator="\n")
         table.writerow(["model", "bar", *self._models[0].space.controls, "midi", "mp3", "png"])
         for model in self._models:
-            name = _as_text(model.name)
+            name = _as_text(printable(model.name))
             for number, grid in enumerate(model.grids, 1):
                 paths = self._renderers[grid.lowest].folders.paths
                 cells = product(range(1, grid.steps + 1), repeat=CONTROLS)
@@ -75,5 +76,4 @@ class Catalogue:
 
 def _as_text(name: str) -> str:
     """A spreadsheet would run a name that starts like a formula."""
-    name = "".join(letter if letter.isprintable() else "?" for letter in name)
-    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
+    return f"'{name}" if name.startswith(("=", "+", "-", "@")) else name

@@ -2,11 +2,11 @@
 
 from generator.errors import LatentPadsError
 from generator.music.grid import CONTROLS
+from generator.music.tune import check_tempo
 
 FEWEST_STEPS, MOST_STEPS = 2, 24
 MOST_CELLS = 1_500_000
 MOST_JOBS = 256
-SLOWEST, FASTEST = 20, 400
 PAGES_BYTES = 10**9
 
 
@@ -19,7 +19,6 @@ def check_request(
         raise LatentPadsError(
             f"That is {cells:,} cells, and the limit is {MOST_CELLS:,}. Lower --steps or --bars."
         )
-    if tempo is not None and not SLOWEST <= tempo <= FASTEST:
-        raise LatentPadsError(f"--tempo must be from {SLOWEST} to {FASTEST}, not {tempo:g}.")
+    check_tempo(tempo)
     if jobs is not None and not 1 <= jobs <= MOST_JOBS:
         raise LatentPadsError(f"--jobs must be from 1 to {MOST_JOBS}, not {jobs}.")

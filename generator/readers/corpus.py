@@ -13,13 +13,13 @@ import numpy as np
 from joblib import cpu_count
 from platformdirs import user_cache_path
 
-from generator.errors import LatentPadsError
+from generator.errors import LatentPadsError, Unreadable
 from generator.music.bar import Ticks
 from generator.progress import progress_bar
 from generator.readers import formats
 from generator.readers.harvest import Harvest, harvest
-from generator.readers.limits import Unreadable
 from generator.readers.workers import map_isolated
+from generator.words import printable
 
 DEFAULT_CORPUS = "oneills1850"
 SECONDS_PER_FILE = 300
@@ -113,8 +113,7 @@ def _files(root: Path) -> list[Path]:
 
 
 def _shown(path: Path, root: Path) -> str:
-    name = path.name if path == root else path.relative_to(root).as_posix()
-    return "".join(letter if letter.isprintable() else "?" for letter in name)
+    return printable(path.name if path == root else path.relative_to(root).as_posix())
 
 
 def _harvest_all(paths: dict[str, Path], jobs: int | None) -> dict[str, Harvest]:

@@ -7,6 +7,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
+from generator.errors import Unreadable
 from generator.music.bar import (
     BEATS,
     HOLD,
@@ -17,7 +18,6 @@ from generator.music.bar import (
     TICKS_PER_BEAT,
     Bar,
 )
-from generator.readers.limits import Unreadable
 from generator.readers.measures import count_measures
 from generator.readers.melody import top_line
 from generator.readers.score import Measure, Metre, Part, Sound
@@ -38,6 +38,7 @@ class Change(Enum):
     """What fitting can do to a bar. Each value follows "In bar 3, "."""
 
     SNAPPED = "notes were moved to the nearest tick"
+    ENDS_SNAPPED = "the ends of notes before rests were moved to the nearest tick"
     CROWDED = "notes too quick for the ticks were left out"
     CHORDS = "only the highest of the notes that sound together was kept"
     TIED_IN = "a note held over from the bar before became a rest"
@@ -121,6 +122,7 @@ class Line:
         if places.start:
             held = min(_snap((self._sounds[places.start - 1].end - origin) / beat)[0], last)
             ticks[: max(held, 0)] = [HOLD] * held
+        moved_ends = []
         claims: dict[int, tuple[float, float]] = {}
         for sound in self._sounds[places.start : places.stop]:
             start, error = _snap((sound.start - origin) / beat)
@@ -130,7 +132,10 @@ class Line:
                 start, error = last - 1, 1.0
             if error > 0.005:
                 changes.add(Change.SNAPPED)
-            end = min(max(_snap((sound.end - origin) / beat)[0], start + 1), last)
+            end, end_error = _snap((sound.end - origin) / beat)
+            end = min(max(end, start + 1), last)
+            if end_error > 0.005:
+                moved_ends.append(end)
             # Of two notes on one tick, the longer is the melody and the shorter its ornament.
             claim = (_length(sound), -error)
             if start in claims:
@@ -138,6 +143,8 @@ class Line:
             if start not in claims or claim > claims[start]:
                 claims[start], ticks[start] = claim, sound.pitch
             ticks[start + 1 : end] = [HOLD] * (end - start - 1)
+        if any(end < last and ticks[end] == REST for end in moved_ends):
+            changes.add(Change.ENDS_SNAPPED)
         return ticks
 
 

@@ -10,8 +10,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
+from generator.errors import Unreadable
 from generator.readers import limits
-from generator.readers.limits import Unreadable
 from generator.readers.score import Entry
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from generator.music.bar import shift_into_range
+from generator.errors import Unreadable
+from generator.music.bar import shift_into_range, transpose
 from generator.readers import formats
 from generator.readers.fitting import BEAT, Change, Line, group
-from generator.readers.limits import Unreadable
 from generator.readers.melody import choose_part
 from generator.readers.score import Measure, Score
 
@@ -69,8 +69,7 @@ def _bars(score: Score, result: Harvest) -> list[list[int]]:
         elif spoilt := [reason for change, reason in spoilers.items() if change in changes]:
             reasons[spoilt[0]] += 1
         else:
-            shift = shift_into_range(bar)
-            bars.append([tick + shift if tick >= 0 else tick for tick in bar.ticks])
+            bars.append(transpose(bar.array, shift_into_range(bar)).tolist())
     if not bars:
         commonest = max(reasons, key=reasons.__getitem__, default="incomplete")
         raise Unreadable(f"its bars are {commonest}")

@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from generator.errors import LatentPadsError
+from generator.errors import Unreadable
 
 MEGABYTE = 1_000_000
 MIDI_BYTES = 1 * MEGABYTE
@@ -10,14 +10,6 @@ ABC_BYTES = 5 * MEGABYTE
 MUSICXML_BYTES = 20 * MEGABYTE
 NOTES = 50_000
 BARS = 10_000
-
-
-class Unreadable(LatentPadsError):
-    """Music that cannot be used. `reason` is the same for all files with this kind of fault."""
-
-    def __init__(self, reason: str, advice: str = "") -> None:
-        super().__init__(f"{reason}. {advice}".strip())
-        self.reason = reason
 
 
 def check_size(size: int, limit: int, what: str = "the file") -> None:

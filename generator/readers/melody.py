@@ -5,7 +5,7 @@ from collections import Counter
 from math import log2
 from statistics import fmean
 
-from generator.readers.limits import Unreadable
+from generator.errors import Unreadable
 from generator.readers.score import Part, Score, Sound
 
 _MELODY_NAME = re.compile(r"melod|\b(lead|tune|theme|solo|vocals?|vox|soprano)\b", re.I)

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 import mido
 from mido.midifiles.meta import MetaSpec_sequencer_specific, add_meta_spec
 
+from generator.errors import Unreadable
 from generator.readers import limits
-from generator.readers.limits import Unreadable
 from generator.readers.melody import top_line
 from generator.readers.score import COMMON_TIME, Entry, Measure, Metre, Part, Score, Sound
 from generator.readers.text import decode

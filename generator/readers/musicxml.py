@@ -14,8 +14,8 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 from zipfile import ZipFile
 
+from generator.errors import Unreadable
 from generator.readers import limits
-from generator.readers.limits import Unreadable
 from generator.readers.score import COMMON_TIME, Entry, Measure, Metre, Part, Score, Sound
 from generator.readers.text import decode
 

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from itertools import islice, takewhile
 from pathlib import Path
 
-from generator.errors import LatentPadsError
+from generator.errors import LatentPadsError, Unreadable
 from generator.music.bar import HIGHEST, LOWEST, Bar, note_name, shift_into_range
 from generator.music.tune import Tune
 from generator.readers import formats
 from generator.readers.fitting import BEAT, Change, Line, group
-from generator.readers.limits import Unreadable
 from generator.readers.melody import choose_part
 from generator.readers.score import Entry, Measure, Metre, Score
+from generator.words import printable
 
 _HOW_IT_FITS = {
     Metre(2, 2): "2/2 was read as 4/4.",
@@ -59,23 +59,18 @@ def read_tune(
         groups, remarks = _choose_bars(line, bar, bars)
         fitted, alterations = _fit(line, groups)
     except Unreadable as error:
-        raise LatentPadsError(_printable(f"Cannot read {path}: {error}")) from error
+        raise LatentPadsError(printable(f"Cannot read {path}: {error}")) from error
     if tune is None and len(entries) > 1:
         changes.insert(0, f"The first of {len(entries)} tunes was read; --tune picks another.")
     tempo, on_tempo = _tempo(score, groups)
     changes += [*part.changes, *remarks, *alterations, *on_tempo]
     return Tune(
-        title=_printable(path.stem if _PLACEHOLDER.fullmatch(score.title.strip()) else score.title),
+        title=printable(path.stem if _PLACEHOLDER.fullmatch(score.title.strip()) else score.title),
         bars=tuple(fitted),
         numbers=tuple(measures[0].number for measures in groups),
         tempo=tempo,
-        changes=tuple(map(_printable, changes)),
+        changes=tuple(map(printable, changes)),
     )
-
-
-def _printable(text: str) -> str:
-    """Names come from the file, and may hold line ends or terminal codes."""
-    return "".join(letter if letter.isprintable() else " " for letter in text).strip()
 
 
 def _choose_tune(entries: list[Entry], tune: int | None) -> Entry:

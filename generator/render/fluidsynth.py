@@ -22,7 +22,7 @@ _PEAK = 0.6
 
 def play_midi(midi: bytes, soundfont: Path) -> Samples:
     """FluidSynth's own rendering of a MIDI file: mono, with no reverb or chorus."""
-    if not soundfont.is_file():
+    if not os.path.isfile(soundfont):  # noqa: PTH113 (`Path.is_file` raises on some bad paths)
         raise LatentPadsError(f"The SoundFont {soundfont} does not exist.")
     if not shutil.which("fluidsynth"):
         raise LatentPadsError("--soundfont needs the fluidsynth program, which is not installed.")

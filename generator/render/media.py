@@ -60,7 +60,8 @@ class Renderer:
             length = round(bar_seconds(tempo) * RATE) + 2
             voices = [bank.voices[lowest + row].held(length) for row in range(PITCHES)]
             mixer = Mixer(tempo, lowest, np.stack(voices))
-            mp3_folder = _folder("mp3", "audio.py", tempo, hashlib.sha256(mixer.voices.data).hexdigest())
+            recordings = hashlib.sha256(mixer.voices.data).hexdigest()
+            mp3_folder = _folder("mp3", "audio.py", tempo, lowest, recordings)
         midi_folder = _folder("midi", "midi.py", tempo, program, lowest)
         folders = MediaFolders(midi_folder, mp3_folder, _folder("png", "roll.py", lowest))
         return cls(tempo, program, lowest, mixer, folders)

@@ -8,6 +8,7 @@ from pathlib import Path
 from mido import Message, MetaMessage, MidiFile, MidiTrack, bpm2tempo
 
 from generator.music.bar import BEATS, TICK_BEATS, Bar, Note
+from generator.music.tune import DEFAULT_TEMPO, check_tempo
 from generator.output.files import write_durably, writing_to
 
 _PULSES_PER_BEAT = 480
@@ -39,11 +40,12 @@ def midi_bytes(bars: Sequence[Iterable[Note]], tempo: float, program: int = 0) -
     return file.getvalue()
 
 
-def save_midi(bars: Bar | Iterable[Bar], path: str | Path, *, tempo: float = 120) -> None:
-    """Write one bar, or several in a row, as a MIDI file.
+def save_midi(bars: Bar | Iterable[Bar], path: str | Path, *, tempo: float | None = None) -> None:
+    """Write one bar, or several in a row, as a MIDI file, at 120 bpm if no tempo is given.
 
     >>> save_midi(Bar.from_notes([(0, 24, 60)]), "middle-c.mid")  # doctest: +SKIP
     """
+    check_tempo(tempo)
     notes = [bar.notes for bar in ([bars] if isinstance(bars, Bar) else bars)]
     with writing_to(Path(path)):
-        write_durably(Path(path), midi_bytes(notes, tempo))
+        write_durably(Path(path), midi_bytes(notes, tempo or DEFAULT_TEMPO))

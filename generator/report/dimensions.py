@@ -46,8 +46,8 @@ def examine_dimensions(diagnosis: Diagnosis, controls: tuple[str, ...], copy: Ba
     sentence = (
         f"{(spread[others] > _ACTIVE_SPREAD).sum()} of the other {len(others)} dimensions are "
         f"active, and {heard} of the {len(diagnosis.moves)} most active can change this bar alone. "
-        f"Together they give away {leakiest.attribute} most (R² {leakiest.leak:.2f}). The closest "
-        f"tie of one dimension to one attribute is {closest.nearest[0][0]} to {closest.attribute} "
+        f"All {len(others)} together give away {leakiest.attribute} most (R² {leakiest.leak:.2f}). "
+        f"The closest single tie is of dimension {closest.nearest[0][0]} to {closest.attribute} "
         f"(R² {closest.nearest[0][1]:.2f})."
     )
     across = Axis("dimension", -1, len(spread), {at: str(at) for at in range(0, len(spread), 50)})

@@ -8,7 +8,7 @@ import numpy as np
 from generator.music.bar import Bar
 from generator.music.findings import Diagnosis
 from generator.report.charts import Axis, Chart
-from generator.report.words import listed
+from generator.words import listed
 
 _CLEAR = 0.95  # R²
 _LINES = (

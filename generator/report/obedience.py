@@ -12,11 +12,12 @@ from generator.music.bar import Bar, Floats
 from generator.music.grid import CONTROLS, Grid
 from generator.music.possible import obstacles
 from generator.report.charts import Axis, Chart
-from generator.report.words import listed, percent
+from generator.words import listed, percent
 
 _NO_EFFECT = 0.1  # of an attribute's span
 _OBEDIENT = 0.8  # Spearman's correlation
 _WORST_CELLS = 4
+_FEWEST_STEPS = 5  # on a coarser grid, almost any bar is "within a level"
 
 
 class WorstCell(NamedTuple):
@@ -46,7 +47,7 @@ def examine_controls(grid: Grid, controls: Sequence[str]) -> Obedience:
     effects = np.array([(each[-1] - each[0]).mean(0) for each in by_level]) / spans
     misses, blocked = grid.misses(values), obstacles(controls, grid.asked)
     sentence = _verdict(controls, effects, obedience(values))
-    if (share := hits(misses, blocked)) is not None:
+    if grid.steps >= _FEWEST_STEPS and (share := hits(misses, blocked)) is not None:
         sentence += (
             f" Of the requests that some bar can meet, {percent(share)} are met within a level."
         )
@@ -73,7 +74,7 @@ def examine_controls(grid: Grid, controls: Sequence[str]) -> Obedience:
 def _verdict(names: Sequence[str], effects: Floats, correlations: Floats) -> str:
     strongest = np.abs(effects).argmax(1)
     idle = np.abs(effects).max(1) < _NO_EFFECT
-    faults, obedient = [], []
+    faults, obedient, praise = [], [], []
     for k, name in enumerate(names):
         other = strongest[k]
         if idle[k]:
@@ -96,8 +97,8 @@ def _verdict(names: Sequence[str], effects: Floats, correlations: Floats) -> str
             f"It obeys {listed(names[k] for k in obedient)}" if faults else "All four controls obey"
         )
         least = np.floor(correlations[obedient].min() * 100) / 100
-        faults.append(f"{who}: level and result correlate at {least:.2f} or more.")
-    return " ".join(faults)
+        praise.append(f"{who}: level and result correlate at {least:.2f} or more.")
+    return " ".join(faults + praise)
 
 
 def _asked_against_delivered(attribute: Attribute, asked: Floats, delivered: Floats) -> Chart:

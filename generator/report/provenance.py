@@ -6,7 +6,7 @@ import numpy as np
 
 from generator.music.findings import Findings
 from generator.report.charts import Axis, Chart
-from generator.report.words import percent
+from generator.words import percent
 
 _CURVES = {
     "reconstruction": ("Reconstruction loss", "nats a tick"),
@@ -33,8 +33,11 @@ def examine_provenance(findings: Findings) -> Provenance:
         f"exactly, and {percent(findings.copies)} of its variations of them are copies of a "
         "training bar, in any key."
     )
+    if findings.warm_start:
+        sentence += " Both figures know nothing of what that other model saw."
     figures = {
         "Tunes in the corpus": f"{findings.tunes:,}",
+        "Seed": str(findings.seed),
         "Training bars": f"{findings.training_bars:,}",
         "Unseen ticks reproduced": percent(findings.token_accuracy),
         "Variations that are copies": percent(findings.copies),

@@ -13,7 +13,7 @@ from generator.model.network import MeasureVAE
 from generator.model.sketch import PLAN_SCALE, PLANNED, Sketch
 from generator.music.attributes import measure
 from generator.music.bar import REST, TICKS, Floats, Ticks, onsets
-from generator.music.grid import CONTROLS, STEPS, to_levels
+from generator.music.grid import CONTROLS, STEPS, from_levels, to_levels
 from generator.music.likeness import key_pitch_classes
 from generator.training.cost import variation_cost
 from generator.training.edits import Editor
@@ -43,7 +43,7 @@ class Objective:
             return torch.as_tensor(array, dtype=torch.float32, device=network.device)
 
         def at_levels(latent: Tensor, levels: Floats) -> Tensor:
-            return torch.cat([tensor(_anchored(levels)), latent[:, CONTROLS:]], -1)
+            return torch.cat([tensor(from_levels(levels, ANCHORS)), latent[:, CONTROLS:]], -1)
 
         bars = editor.diversify(stage.bars)
         bars[-1] = REST  # users' tunes have silent bars, and the corpus has none
@@ -57,7 +57,10 @@ class Objective:
         losses = {
             "kl": divergence[:, CONTROLS if anchored else 0 :].sum(-1).mean(),
             "regulariser": order_loss(mean[:, :CONTROLS], tensor(levels)),
-            "anchor": (mean[:, :CONTROLS] - tensor(_anchored(levels))).square().sum(-1).mean(),
+            "anchor": (mean[:, :CONTROLS] - tensor(from_levels(levels, ANCHORS)))
+            .square()
+            .sum(-1)
+            .mean(),
         }
         if anchored:
             # Within half a level of its own attributes, a bar should come back as itself.
@@ -95,11 +98,6 @@ class Objective:
         return losses
 
 
-def _anchored(levels: Floats) -> Floats:
-    low, high = ANCHORS.T
-    return low + levels / (STEPS - 1) * (high - low)
-
-
 def order_loss(dimensions: Tensor, attributes: Tensor) -> Tensor:
     """The paper's regulariser: any two bars should have each dimension in its attribute's order."""
     apart = (_SHARPNESS * (dimensions[:, None] - dimensions)).tanh()
@@ -117,10 +115,10 @@ def _sketch_loss(sketch: Sketch, sources: Ticks, written: Ticks) -> Tensor:
     """The outline should match the encoded bar, and the plan the bar that was written."""
     like, size = sketch.plan, len(sources)
     plan_error = sketch.plan[: len(written)] - like.new_tensor(measure(written, PLANNED))
-    entropy = F.binary_cross_entropy_with_logits
+    surprise = F.binary_cross_entropy_with_logits
     return (
         (plan_error / like.new_tensor(PLAN_SCALE)).square().mean()
         + 0.2 * F.smooth_l1_loss(sketch.contour[:size], like.new_tensor(contour_of(sources)))
-        + entropy(sketch.onsets[:size], like.new_tensor(onsets(sources)))
-        + entropy(sketch.key[:size], like.new_tensor(key_pitch_classes(sources)))
+        + surprise(sketch.onsets[:size], like.new_tensor(onsets(sources)))
+        + surprise(sketch.key[:size], like.new_tensor(key_pitch_classes(sources)))
     )

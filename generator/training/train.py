@@ -63,13 +63,15 @@ def train(
     if seed < 0:
         raise LatentPadsError("The seed cannot be negative.")
     destination.check(resume=resume)
+    start = None if start_from in ("auto", "scratch") else locate_checkpoint(start_from)
 
     music = read_corpus(corpus, jobs=jobs)
     remark(music.summary())
     split = _split(music)
     values = measure(split.training, controls)
     objective = Objective(controls, _attribute_limits(values, controls))
-    start = _starting_point(start_from, recipe, len(split.training))
+    if start_from == "auto" and len(split.training) < SMALL_CORPUS:
+        start = BUNDLED / (DEFAULT_CHECKPOINT if recipe == "steered" else DEFAULT_COMPARISON)
     steps = steps or (WARM_START_STEPS if start else FULL_STEPS)
     network = load_checkpoint(start).network if start else _untrained(Config(), seed)
     settings = {
@@ -134,12 +136,6 @@ def _attribute_limits(values: Floats, controls: tuple[str, ...]) -> Floats:
                 f"'{name}' hardly varies in this corpus, so it cannot be a control. Choose another."
             )
     return limits
-
-
-def _starting_point(start_from: str | Path, recipe: str, training_bars: int) -> Path | None:
-    if start_from == "auto" and training_bars < SMALL_CORPUS:
-        return BUNDLED / (DEFAULT_CHECKPOINT if recipe == "steered" else DEFAULT_COMPARISON)
-    return None if start_from in ("auto", "scratch") else locate_checkpoint(start_from)
 
 
 def _untrained(config: Config, seed: int) -> MeasureVAE:

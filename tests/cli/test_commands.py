@@ -21,7 +21,9 @@ NO_GPU = pytest.mark.skipif(torch.cuda.is_available(), reason="This machine has 
         pytest.param("build --device cuda", "needs a GPU", marks=NO_GPU),
         ("build --steps 100", "--steps must be from 2 to 24"),
         ("build --steps 24 --bars 8", "the limit is 1,500,000"),
-        ("build --tempo nan", "--tempo must be"),
+        ("build --tempo nan", "tempo must be"),
+        ("build --input=", "not a file"),
+        pytest.param(f"build --checkpoint {'x' * 300}", "does not exist", id="long name"),
         ("build --instrument kazoo", "piano, fiddle, flute"),
         ("build --soundfont missing.sf2", "missing.sf2 does not exist"),
         ("build --out .", "no build wrote"),
@@ -45,6 +47,12 @@ def test_bad_input_gets_one_line_and_writes_nothing(command, cause, tmp_path):
     (line,) = result.stderr.splitlines()
     assert cause in line
     assert contents(tmp_path) == before and len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_title_that_the_terminal_cannot_show_is_no_error(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    (tmp_path / "tune.abc").write_text("X:1\nT:Řeka\nK:C\nC8|\n", encoding="utf-8")
+    assert run("inspect", tmp_path / "tune.abc").stdout.startswith("?eka")
 
 
 def test_inspect_prints_onsets_and_attributes_as_json():

@@ -42,6 +42,18 @@ def test_an_impossible_request_is_given_its_reason(cell, reason):
     assert given.startswith(reason) and bool(given) == bool(reason)
 
 
+def test_every_reason_is_true_of_the_request_it_is_given_for():
+    reasons = obstacles(DEFAULT_CONTROLS, LEVELS)
+    complexity, span, notes, jump = np.meshgrid(*LEVELS, indexing="ij")
+    # Eight triplet off-beats weigh 2 each, and the eight plainest ticks 0.2 to 0.67.
+    assert (complexity > np.minimum(2 * notes, 16))[reasons == 1].all()
+    assert (complexity < np.maximum(0.5 * notes, notes - 4.2))[reasons == 2].all()
+    assert (jump > span)[reasons == 3].all()
+    assert (jump * (notes - 1) < span)[reasons == 4].all()
+    assert ((notes > 12) & (complexity > 11.79))[reasons == 5].all()  # sixteen weigh 11.79
+    assert set(reasons.ravel()) == set(range(len(OBSTACLES)))
+
+
 def test_the_rule_follows_the_order_of_the_controls_and_knows_no_others():
     order = [1, 2, 3, 0]
     shuffled = obstacles([DEFAULT_CONTROLS[k] for k in order], LEVELS[order])

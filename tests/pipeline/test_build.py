@@ -2,8 +2,10 @@ import re
 import shutil
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import numpy as np
+import pretty_midi
 import pytest
 import torch
 
@@ -11,6 +13,7 @@ from generator import Bar, LatentPadsError, build, load_checkpoint, read_tune
 from generator.model.checkpoint import save_checkpoint
 from generator.model.locate import BUNDLED
 from generator.pipeline.build import DEFAULT_TUNE
+from tests.browser import require
 from tests.hearing import between, decode_mp3, pitch_of
 from tests.running import BEAT_OF_TICK, cells, contents, midi_notes
 
@@ -107,6 +110,15 @@ def test_several_bars_of_a_bass_line_in_six_eight_with_no_mp3(tmp_path):
     assert {row["mp3"] for row in rows} == {""} and not list(tmp_path.rglob("*.mp3"))
     notes = [note for row in rows[:16] for note in midi_notes(tmp_path / "site" / row["midi"], 90)]
     assert max(pitch for *_, pitch in notes) <= 60
+
+
+def test_a_soundfont_supplies_any_of_its_instruments(tmp_path):
+    require(shutil.which("fluidsynth"), "Install FluidSynth.")
+    font = Path(pretty_midi.__file__).with_name("TimGM6mb.sf2")
+    build(out=tmp_path, soundfont=font, instrument="72", **QUICK)
+    row = cells(tmp_path)[-1]  # the plain model's, which is the input
+    assert pretty_midi.PrettyMIDI(str(tmp_path / row["midi"])).instruments[0].program == 71
+    assert pitch_of(between(decode_mp3((tmp_path / row["mp3"]).read_bytes()), 1.1, 1.4)) == 64
 
 
 def test_two_models_with_one_name_are_told_apart_and_stay_text(tmp_path):

@@ -133,3 +133,9 @@ def test_run_stops_at_the_end_of_the_tune_and_says_so(read):
 def test_choice_that_does_not_exist_is_answered_with_what_does(read, options, message):
     with pytest.raises(LatentPadsError, match=message):
         read(abc("G|C4|z4|D4|"), **options)
+
+
+def test_a_shortened_note_that_leaves_a_rest_is_reported(read):
+    tune = read("X:1\nL:1/80\nK:C\nC16z4 D20 E20 F20|\n")
+    assert tune.bars[0].notes[0] == (0, 5, 60)
+    assert tune.changes[-1].endswith("before rests were moved to the nearest tick.")

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from generator import Bar, read_tune, save_midi
+from generator import Bar, LatentPadsError, read_tune, save_midi
 from generator.render.midi import midi_bytes
 from generator.render.roll import png_bytes
 from tests.running import BEAT_OF_TICK, midi_notes
@@ -25,6 +25,13 @@ def test_a_repeated_note_is_released_before_it_is_struck_again():
     data = midi_bytes([bar_of((0, 60), (6, 60), (12, 60)).notes], 120)
     keys = [each for each in mido.MidiFile(file=io.BytesIO(data)) if each.type.startswith("note")]
     assert [key.type == "note_on" and key.velocity > 0 for key in keys] == [True, False] * 3
+
+
+def test_saving_takes_a_tune_with_no_tempo_and_refuses_a_tempo_of_zero(tmp_path):
+    save_midi(bar_of((0, 60)), tmp_path / "bar.mid", tempo=None)
+    assert read_tune(tmp_path / "bar.mid").tempo == 120
+    with pytest.raises(LatentPadsError, match="from 20 to 400"):
+        save_midi(bar_of((0, 60)), tmp_path / "bar.mid", tempo=0)
 
 
 def test_saved_bars_read_back(tmp_path):

@@ -7,7 +7,7 @@ import torch
 from generator import build, load_checkpoint
 from generator.model.checkpoint import save_checkpoint
 from generator.report.charts import Axis
-from generator.report.words import percent
+from generator.words import percent
 
 
 def answers(site):

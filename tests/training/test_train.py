@@ -9,6 +9,7 @@ import torch
 
 from generator import LatentPadsError, evaluate, load_checkpoint, measure, train
 from generator.evaluation.split import split_tunes
+from generator.music.likeness import found_in
 from generator.readers.corpus import read_corpus
 from tests.running import cells, contents, finish, run, start
 
@@ -47,6 +48,14 @@ def test_a_checkpoint_holds_nothing_of_a_private_corpus(trained):
 def test_evaluating_on_the_training_folder_uses_only_its_held_out_tunes(trained, small_corpus):
     unseen = evaluate(trained, corpus=small_corpus, inputs=1)["unseen_bars"]
     assert unseen == load_checkpoint(trained).findings.test_bars < 100
+
+
+def test_a_tune_that_was_trained_on_is_never_scored_as_unseen(trained, small_corpus):
+    training = split_tunes(read_corpus(small_corpus).tunes).training
+    tunes = sorted(small_corpus.iterdir())
+    seen = next(file for file in tunes if found_in(read_corpus(file).tunes[0], training).all())
+    with pytest.raises(LatentPadsError, match="no bar that is sure to be new"):
+        evaluate(trained, corpus=seen)
 
 
 @pytest.mark.parametrize("recipe", ["paper", "plain"])

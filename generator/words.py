@@ -14,3 +14,8 @@ def percent(share: float) -> str:
     if rounded in (0, 100) and share not in (0, 1):
         return "under 0.1%" if rounded == 0 else "over 99.9%"
     return f"{rounded:g}%"
+
+
+def printable(text: str) -> str:
+    """Names come from users' files, and may hold line ends or terminal codes."""
+    return "".join(letter if letter.isprintable() else " " for letter in text).strip()
