@@ -14,6 +14,7 @@ from music21 import abcFormat
 from music21.meter.base import TimeSignature
 from music21.pitch import Pitch
 
+from generator.errors import Unreadable
 from generator.readers import limits
 from generator.readers.abc_fields import ALTERATIONS, Staff, read_tempo, read_title
 from generator.readers.abc_text import BAR_REST_FIELD, plain_lines, split_tunes
@@ -30,7 +31,7 @@ def read(data: bytes) -> list[Entry]:
 
 def _parse(tune: str) -> Score:
     if not re.search(r"^K:", tune, re.M):
-        raise limits.Unreadable("there are no notes", "In ABC they follow a K: (key) line.")
+        raise Unreadable("there are no notes", "In ABC they follow a K: (key) line.")
     title, tempos = "", {}
     shared = Staff()
     voices: dict[str, _Voice] = {}

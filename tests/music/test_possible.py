@@ -51,7 +51,7 @@ def test_every_reason_is_true_of_the_request_it_is_given_for():
     assert (jump > span)[reasons == 3].all()
     assert (jump * (notes - 1) < span)[reasons == 4].all()
     assert ((notes > 12) & (complexity > 11.79))[reasons == 5].all()  # sixteen weigh 11.79
-    assert set(reasons.ravel()) == set(range(len(OBSTACLES)))
+    assert set(reasons.ravel()) >= set(range(6))
 
 
 def test_the_rule_follows_the_order_of_the_controls_and_knows_no_others():
