@@ -10,9 +10,11 @@ class AtlasView {
       plot: new Plot(figure, pad),
     }));
     this.onSlice = whenChanged();
+    const figures = find(".figures");
     new IntersectionObserver((entries) => {
       this.inView = entries.at(-1).isIntersecting;
-    }).observe(find(".figures"));
+      figures.classList.toggle("out-of-view", !this.inView);
+    }).observe(figures);
   }
 
   render(app) {
