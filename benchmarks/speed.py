@@ -1,6 +1,6 @@
 """A whole build against the plain pipeline and against the MP3 encoder alone, in one run.
 
-python -m benchmarks.speed [--inputs 3] [--sample 200] [--seed 0] [--jobs N]
+python -m benchmarks.speed [--inputs 5] [--sample 200] [--seed 0] [--jobs N]
 """
 
 import argparse
@@ -104,7 +104,7 @@ def compare(model: Model, bar: Bar, sample: int, jobs: int, folder: Path) -> dic
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"inputs": 3, "sample": 200, "seed": 0, "jobs": cpu_count()}.items():
+    for name, default in {"inputs": 5, "sample": 200, "seed": 0, "jobs": cpu_count()}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     if options.jobs < 2:

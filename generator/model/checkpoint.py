@@ -7,10 +7,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from generator.errors import LatentPadsError
-from generator.model.device import choose_device
+from generator.model.device import choose_device, one_thread
 from generator.model.layout import Config
 from generator.model.locate import DEFAULT_CHECKPOINT, locate_checkpoint, unreadable
 from generator.model.model import Model
@@ -65,9 +66,10 @@ def load_checkpoint(path: str | Path = DEFAULT_CHECKPOINT, *, device: str = "aut
             raise ValueError("another program's file")
         if content["version"] > VERSION:
             raise LatentPadsError(f"{path} was made by a newer Latent Pads. Upgrade to load it.")
-        network = MeasureVAE(Config(**content["config"]))
-        network.load_state_dict(content["weights"])
-        if not all(weight.isfinite().all() for weight in network.parameters()):
+        with one_thread():
+            network = MeasureVAE(Config(**content["config"]))
+            network.load_state_dict(content["weights"])
+        if not all(np.isfinite(weight.numpy()).all() for weight in content["weights"].values()):
             raise ValueError("weights that are not numbers")
         arrays = (content[name].numpy() for name in _ARRAYS)
         space = Space(content["recipe"], tuple(content["controls"]), *arrays)

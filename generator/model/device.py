@@ -1,5 +1,8 @@
 """Choosing where the network runs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from generator.errors import LatentPadsError
@@ -19,3 +22,14 @@ def choose_device(name: str = "auto") -> torch.device:
             "--device cuda needs a GPU, and PyTorch finds none. Use --device cpu."
         )
     return torch.device("cpu")
+
+
+@contextmanager
+def one_thread() -> Iterator[int]:
+    """Run each torch operation on a single thread. Gives the number that it had before."""
+    usual = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield usual
+    finally:
+        torch.set_num_threads(usual)

@@ -1,6 +1,8 @@
 """The MeasureVAE: an encoder, and a decoder that writes beats and then notes."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -8,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from generator.model.choice import Chooser, Guide
+from generator.model.device import one_thread
 from generator.model.encoder import Encoder
 from generator.model.layout import LATENT, Config
 from generator.model.melody import MelodyDecoder
@@ -16,7 +19,10 @@ from generator.model.sketch import Sketch, Sketcher
 from generator.music.bar import HOLD, REST, TICKS, Floats, Ticks
 
 # Rows at a time outside training: large enough for fast products, small enough for the cache.
-_BATCH = 1000
+_BATCH, _GPU_BATCH = 1000, 20_000
+_MOST_THREADS = 4  # more would queue for Python's lock
+
+Result = TypeVar("Result")
 
 
 class Decoded(NamedTuple):
@@ -61,30 +67,42 @@ class MeasureVAE(nn.Module):
     def device(self) -> torch.device:
         return self.encoder.position.device
 
-    @torch.inference_mode()
     def encode(self, bars: Ticks) -> Floats:
         """Bars (..., 24) within the model's pitches, to their latent means (..., 256)."""
-        rows = bars.reshape(-1, TICKS)
-        means = [self.encoder(rows[at : at + _BATCH]).mean for at in range(0, len(rows), _BATCH)]
+        means = self._in_batches(lambda rows: self.encoder(rows).mean, bars)
         return torch.cat(means).cpu().double().numpy().reshape(*bars.shape[:-1], LATENT)
 
-    @torch.inference_mode()
     def decode(self, latents: NDArray[np.floating]) -> Ticks:
         """Latents (..., 256) to bars (..., 24), greedily."""
-        rows = torch.from_numpy(latents.reshape(-1, LATENT)).to(self.device, torch.float32)
-        batch = _BATCH * (20 if rows.is_cuda else 1)
-        bars = torch.cat([self.decoder(part).bars for part in rows.split(batch)])
+
+        def decode_batch(rows: NDArray[np.floating]) -> Tensor:
+            return self.decoder(torch.tensor(rows, dtype=torch.float32, device=self.device)).bars
+
+        bars = torch.cat(self._in_batches(decode_batch, latents))
         return bars.cpu().numpy().reshape(*latents.shape[:-1], TICKS)
 
-    @torch.inference_mode()
     def activations(self, bars: Ticks) -> dict[str, Floats]:
         """Each layer's activity, (n, width), as bars (n, 24) are encoded and decoded again."""
-        batches = []
-        for at in range(0, len(bars), _BATCH):
-            encoded = self.encoder(bars[at : at + _BATCH])
-            decoded = self.decoder(encoded.mean)
-            batches.append({**encoded.layers, "Latent": encoded.mean, **decoded.layers})
+
+        def watch(rows: Ticks) -> dict[str, Tensor]:
+            encoded = self.encoder(rows)
+            return {**encoded.layers, "Latent": encoded.mean, **self.decoder(encoded.mean).layers}
+
+        batches = self._in_batches(watch, bars)
         return {
             name: torch.cat([batch[name] for batch in batches]).cpu().double().numpy()
             for name in batches[0]
         }
+
+    def _in_batches(self, work: Callable[[Any], Result], array: NDArray[Any]) -> list[Result]:
+        """A thread for each batch, not for each product: on a busy machine, threads that share
+        products this small spend nearly all their time waiting for each other."""
+        rows = array.reshape(-1, array.shape[-1])
+        size, threads = (_GPU_BATCH, 1) if self.device.type == "cuda" else (_BATCH, _MOST_THREADS)
+        batches = [rows[at : at + size] for at in range(0, len(rows), size)]
+        work = torch.inference_mode()(work)
+        with one_thread() as usual:
+            if min(threads, usual, len(batches)) == 1:
+                return list(map(work, batches))
+            with ThreadPoolExecutor(min(threads, usual), "", torch.set_num_threads, (1,)) as pool:
+                return list(pool.map(work, batches))

@@ -96,7 +96,6 @@ def build(
         remark(f"{role}: {path}")
     remark("\n".join([f"Input: {melody.title}, from bar {melody.numbers[0]}", *melody.changes]))
     grids = decode_grids(models, paths, melody, steps)
-    diagnoses = [diagnose(model, grids[0].grids[0]) for model in models]
     _point_out_inexact_copies(grids, melody)
     catalogue = Catalogue(grids, renderers)
     if (estimate := catalogue.estimated_bytes()) > PAGES_BYTES:
@@ -110,8 +109,10 @@ def build(
         rendered = sum(len(batch) for _, batch in batches)
         calls = [delayed(renderer.render)(batch, folder.writer) for renderer, batch in batches]
         with in_background(calls, jobs) as finished:
+            # The pages are made while the workers render.
             media = [renderers[grid.lowest].folders for grid in grids[0].grids]
             sounds = [sound, *other_sounds]
+            diagnoses = [diagnose(model, grids[0].grids[0]) for model in models]
             pages = {
                 **instrument_files(
                     title=title, tune=melody, tempo=tempo, models=grids, media=media, sounds=sounds

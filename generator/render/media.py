@@ -82,9 +82,8 @@ class Renderer:
         ]
         files += [(job.png, png_bytes(notes, self.lowest)) for job, notes in bars if job.png]
         if mixer := self.mixer:
-            files += [
-                (job.mp3, mp3_bytes(to_pcm(mixer.mix(notes)))) for job, notes in bars if job.mp3
-            ]
+            sounds = [(job.mp3, to_pcm(mixer.mix(notes))) for job, notes in bars if job.mp3]
+            files += [(path, mp3_bytes(pcm)) for path, pcm in sounds]
         for path, content in files:
             writer.write(path, content)
         return len(bars)

@@ -43,10 +43,9 @@ def _empty_roll(lowest: int) -> Image.Image:
 def png_bytes(notes: Iterable[Note], lowest: int) -> bytes:
     """Beats run left to right, and the model's 30 pitches from `lowest` at the bottom."""
     image = _empty_roll(lowest).copy()
-    draw = ImageDraw.Draw(image)
     for start, end, pitch in notes:
         top = _row_top(pitch, lowest)
-        draw.rectangle((_TICK_X[start] + 1, top, _TICK_X[end] - 1, top + _ROW_HEIGHT - 1), _INK)
+        image.paste(_INK, (_TICK_X[start] + 1, top, _TICK_X[end], top + _ROW_HEIGHT))
     file = io.BytesIO()
     image.save(file, "PNG", compress_level=zlib.Z_BEST_SPEED)
     return file.getvalue()

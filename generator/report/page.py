@@ -1,7 +1,6 @@
 """The files of the report."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from generator.music.bar import BEATS, PITCHES, TICK_BEATS, Bar, codes, note_name
 from generator.music.findings import MOVE, Diagnosis
@@ -12,8 +11,7 @@ from generator.report.layers import examine_layers
 from generator.report.obedience import examine_controls
 from generator.report.provenance import examine_provenance
 from generator.site.data import sound_data
-from generator.site.instrument import _data_asset
-from generator.site.templates import hashed_asset, render_page, template_asset, template_source
+from generator.site.templates import data_asset, render_page, script_asset, template_asset
 
 _SCRIPTS = ("logic/bars", "audio/sampler", "audio/player", "library", "report")
 
@@ -33,7 +31,7 @@ def report_files(
             "name": model.name,
             "recipe": model.space.recipe,
             # The pads carry the main model's labels, so both models answer to those.
-            "obedience": examine_controls(_asked_as(model, models[0]), controls),
+            "obedience": examine_controls(model.judged_by(models[0], 0), controls),
             "dimensions": examine_dimensions(
                 diagnosis, model.space.controls, model.grids[0].reconstruction
             ),
@@ -57,9 +55,8 @@ def report_files(
         }
 
     styles = [template_asset("base.css"), template_asset("report.css")]
-    joined = "\n".join(template_source(f"scripts/{name}.js") for name in _SCRIPTS)
-    script = hashed_asset("report.js", f'"use strict";\n\n{joined}'.encode())
-    notes = _data_asset("sound.js", sound_data(sound))
+    script = script_asset("report.js", _SCRIPTS)
+    notes = data_asset("sound.js", sound_data(sound))
     page = render_page(
         "report.html",
         title=title,
@@ -74,9 +71,3 @@ def report_files(
         sound=notes,
     )
     return {**dict([*styles, script, notes]), "report.html": page}
-
-
-def _asked_as(model: ModelGrids, main: ModelGrids):
-    grid = model.grids[0]
-    same = model.space.controls == main.space.controls
-    return grid if same else replace(grid, asked=main.grids[0].asked)

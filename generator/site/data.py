@@ -2,7 +2,6 @@
 
 from base64 import b64encode
 from collections.abc import Sequence
-from dataclasses import replace
 from math import floor, log10
 from typing import Any
 
@@ -42,13 +41,9 @@ def bar_data(models: Sequence[ModelGrids], index: int) -> list[dict[str, Any]]:
     main = models[0]
     grids = []
     for model in models:
-        grid = model.grids[index]
-        if model.space.controls == main.space.controls:
-            grids.append(_grid_data(grid, main.space, own=model.space))
-        else:
-            # Its levels and its histogram are about other attributes than the pads show.
-            grid = replace(grid, asked=main.grids[index].asked)
-            grids.append(_grid_data(grid, main.space, own=None))
+        # A model with other controls counted its training bars by other attributes.
+        own = model.space if model.space.controls == main.space.controls else None
+        grids.append(_grid_data(model.judged_by(main, index), main.space, own))
     return grids
 
 

@@ -1,8 +1,7 @@
 """The files of the instrument page."""
 
-import json
 from collections.abc import Sequence
-from typing import Any
+from hashlib import sha256
 
 from generator.music.bar import codes
 from generator.music.grid import PADS, ModelGrids
@@ -12,9 +11,10 @@ from generator.render.media import MediaFolders
 from generator.render.sound import Sound
 from generator.site.data import FEW_SIMILAR_BARS, bar_data, control_data, sound_data
 from generator.site.templates import (
-    Asset,
+    data_asset,
     hashed_asset,
     render_page,
+    script_asset,
     template_asset,
     template_source,
 )
@@ -67,15 +67,15 @@ def instrument_files(
     each bar of the tune. `sounds` starts with the instrument that the page opens with.
     """
     main = models[0]
-    bar_assets = [_data_asset("bar.js", bar_data(models, i)) for i in range(len(tune.bars))]
-    sound_assets = [_data_asset("sound.js", sound_data(sound)) for sound in sounds]
+    bar_assets = [data_asset("bar.js", bar_data(models, i)) for i in range(len(tune.bars))]
+    sound_assets = [data_asset("sound.js", sound_data(sound)) for sound in sounds]
     css = "\n".join(template_source(f"styles/{name}.css") for name in STYLES)
-    code = "\n".join(template_source(f"scripts/{name}.js") for name in SCRIPTS)
     styles = [template_asset("base.css"), hashed_asset("instrument.css", css.encode())]
-    script = hashed_asset("instrument.js", f'"use strict";\n\n{code}'.encode())
+    script = script_asset("instrument.js", SCRIPTS)
 
     site = {
         "title": title,
+        "tune": sha256(repr([bar.ticks for bar in tune.bars]).encode()).hexdigest()[:6],
         "tempo": tempo,
         "steps": main.grids[0].steps,
         "controls": control_data(main.space),
@@ -104,9 +104,3 @@ def instrument_files(
     }
     page = render_page("index.html", site=site, tune=tune, styles=styles, script=script)
     return {**dict([*styles, script, *bar_assets, *sound_assets]), "index.html": page}
-
-
-def _data_asset(name: str, data: Any) -> Asset:
-    """Data as a script, the one kind of file that a page opened from disk may read."""
-    text = json.dumps(data, separators=(",", ":"), allow_nan=False)
-    return hashed_asset(name, f"document.currentScript.payload = {text};\n".encode())

@@ -1,5 +1,7 @@
 """The template folder, and the names under which its files are published."""
 
+import json
+from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -40,6 +42,18 @@ def template_source(name: str) -> str:
 def template_asset(name: str) -> Asset:
     """A file in the template folder, such as `base.css`, to be published as it is."""
     return hashed_asset(name, template_source(name).encode())
+
+
+def script_asset(name: str, sources: Iterable[str]) -> Asset:
+    """Files of `scripts/` joined into one classic script, as modules do not load from file://."""
+    code = "\n".join(template_source(f"scripts/{source}.js") for source in sources)
+    return hashed_asset(name, f'"use strict";\n\n{code}'.encode())
+
+
+def data_asset(name: str, data: Any) -> Asset:
+    """Data as a script, the one kind of file that a page opened from disk may read."""
+    text = json.dumps(data, separators=(",", ":"), allow_nan=False)
+    return hashed_asset(name, f"document.currentScript.payload = {text};\n".encode())
 
 
 def render_page(name: str, **context: Any) -> bytes:

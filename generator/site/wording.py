@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from generator.music.grid import ModelGrids
+from generator.words import listed
 
 _RECIPES = {
     "steered": (
@@ -29,7 +30,7 @@ def describe_models(models: Sequence[ModelGrids]) -> list[dict[str, Any]]:
     for model in models:
         space = model.space
         label, sentence = _RECIPES[space.recipe]
-        controls = f"{', '.join(space.controls[:-1])} and {space.controls[-1]}"
+        controls = listed(space.controls)
         tied = space.recipe != "plain" and space.controls == models[0].space.controls
         described.append(
             {

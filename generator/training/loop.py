@@ -11,6 +11,7 @@ import torch
 
 from generator.errors import LatentPadsError
 from generator.model.checkpoint import load_tensors, save_tensors
+from generator.model.device import one_thread
 from generator.model.network import MeasureVAE
 from generator.music.bar import Ticks
 from generator.output.files import writing_to
@@ -103,13 +104,12 @@ class Run:
 @contextmanager
 def repeatable() -> Iterator[None]:
     """Sum in one fixed order. These products are too small to gain much from more threads."""
-    threads, deterministic = torch.get_num_threads(), torch.are_deterministic_algorithms_enabled()
-    torch.set_num_threads(1)
+    deterministic = torch.are_deterministic_algorithms_enabled()
     torch.use_deterministic_algorithms(True, warn_only=True)
     torch.set_flush_denormal(True)  # sharp softmaxes make denormal numbers, which are slow
     try:
-        yield
+        with one_thread():
+            yield
     finally:
         torch.set_flush_denormal(False)
         torch.use_deterministic_algorithms(deterministic)
-        torch.set_num_threads(threads)

@@ -76,7 +76,7 @@ def test_the_other_model_is_shown_at_the_same_position_and_can_take_its_place(vi
     assert visitor.text(".pad .across .ticks") == "5 10 15"
     visitor.choose("Plain")
     assert (visitor.roll(), visitor.roll("compared")) == (SOURCE, variation(2, 6, 1, 9))
-    assert visitor.text(".pad .across .axis-title") == "Dimension 1 latent value"
+    assert visitor.text(".pad .across .axis-title") == "Dimension 0 latent value"
     assert visitor.text(".pad .across .ticks") == "−2 −1 0 1 2"
 
 

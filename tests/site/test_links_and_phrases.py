@@ -168,6 +168,22 @@ def test_each_bar_of_a_tune_has_its_own_position_and_the_phrase_follows(visit, m
     assert visitor.phrase() == [SOURCE, SILENCE, OTHER_SOURCE]
 
 
+def test_after_a_rebuild_with_another_tune_the_phrase_starts_as_that_tune(visit, tmp_path):
+    visitor = visit(site=made_up.write_site(tmp_path, made_up.models([SOURCE, SILENCE])))
+    visitor.drag_to((2, 6, 1, 9))
+    new_tune = [OTHER_SOURCE, SOURCE, SOURCE]
+    made_up.write_site(tmp_path, made_up.models(new_tune))
+    visitor.reload()
+    assert (visitor.phrase(), visitor.notices()[:1]) == ([*new_tune, FIRST, SILENCE], ["linkedBar"])
+    assert visitor.open().phrase() == [*new_tune, FIRST, SILENCE]
+
+
+def test_space_plays_the_output_when_the_phrase_is_empty(visit):
+    visitor = visit("#v=1&hear=phrase")
+    visitor.page.locator("#tempo").press("Space")
+    assert visitor.page.get_attribute("[data-hear=output]", "aria-pressed") == "true"
+
+
 def test_a_bar_that_does_not_load_leaves_the_page_working(visit, tmp_path):
     made_up.write_site(tmp_path, made_up.models([SOURCE, OTHER_SOURCE]))
     visitor = visit(site=tmp_path)

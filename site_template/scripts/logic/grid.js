@@ -56,10 +56,6 @@ class Grid {
     return this.data.values[control][row] / 10 ** this.site.controls[control].decimals;
   }
 
-  values(row) {
-    return this.site.controls.map((_, control) => this.value(row, control));
-  }
-
   /** What each level of a control asks for, in the attribute's own unit. */
   asked(control) {
     return this.data.asked[control];

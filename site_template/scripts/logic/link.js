@@ -18,6 +18,7 @@ const Link = (() => {
       v: VERSION,
       at: fields.at?.map(writePosition).join(","),
       steps: site.steps,
+      tune: site.bars.length > 1 ? site.tune : undefined,
       bar: fields.bar ? fields.bar + 1 : undefined,
       model: fields.model ? fields.model + 1 : undefined,
       maps: fields.maps?.some((kind) => kind !== "none") ? fields.maps.join(".") : undefined,
@@ -85,6 +86,12 @@ const Link = (() => {
     for (const [key, reader] of Object.entries(readers)) {
       const value = params.has(key) ? reader(params.get(key)) : undefined;
       if (value !== undefined) fields[key] = value;
+    }
+    if (fields.phrase && (params.get("tune") ?? site.tune) !== site.tune) {
+      // The site was rebuilt with another tune. It comes first, and no bar of the old one is lost.
+      const kept = fields.phrase.map(({ bar }) => ({ bar, follows: null }));
+      fields.phrase = [...State.initial(site).phrase, ...kept];
+      delete fields.at;
     }
     return { fields, whole };
   }

@@ -60,7 +60,7 @@ const Words = (() => {
 
   function axisTitle(grid, index) {
     const { label, unit } = grid.site.controls[index];
-    if (!grid.model.tied) return { name: `Dimension ${index + 1}`, unit: "latent value" };
+    if (!grid.model.tied) return { name: `Dimension ${index}`, unit: "latent value" };
     if (!grid.model.musicalUnits) return { name: label, unit: "latent value" };
     return { name: label, unit: label.includes(unit) ? "" : unit };
   }

@@ -34,11 +34,12 @@ class Transport {
     const inPhrase = hear === "phrase" && phrase.some(({ follows }) => follows === bar);
     const audible = inPhrase || ["output", "turns", "compared"].includes(hear);
     if (this.silenced || (this.playing && audible)) return;
-    this.start(audible && this.parts(hear).length ? hear : "output");
+    this.start(audible ? hear : "output");
     this.render(this.app);
   }
 
-  start(hear) {
+  start(wanted) {
+    const hear = this.parts(wanted).length > 0 ? wanted : "output";
     // Without this, an iPhone's mute switch silences the page.
     if (navigator.audioSession) navigator.audioSession.type = "playback";
     this.player ??= new Player(new AudioContext());
