@@ -1,11 +1,19 @@
 import numpy as np
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from tests.running import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def run_folder(tmp_path_factory, worker_id):
+    """A temporary folder that all the workers of one test run share."""
+    own = tmp_path_factory.getbasetemp()
+    return own if worker_id == "master" else own.parent
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -16,12 +24,15 @@ def session_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def built_site(tmp_path_factory):
-    """The README's command, run in an empty folder. Tests must leave the site as it is."""
-    folder = tmp_path_factory.mktemp("default")
-    result = run("build", "--checkpoint", "lsr.pt", cwd=folder)
-    assert result.returncode == 0, result.stderr
-    assert str(folder / "build" / "index.html") in result.stdout
+def built_site(run_folder):
+    """The README's command, run once in an empty folder. Tests must leave the site as it is."""
+    folder = run_folder / "default"
+    with FileLock(run_folder / "default.lock"):
+        if not (folder / "build" / "index.html").exists():
+            folder.mkdir(exist_ok=True)
+            result = run("build", "--checkpoint", "lsr.pt", cwd=folder)
+            assert result.returncode == 0, result.stderr
+            assert str(folder / "build" / "index.html") in result.stdout
     return folder / "build"
 
 
