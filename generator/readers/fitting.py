@@ -31,6 +31,7 @@ BEAT = {
     Metre(12, 8): Fraction(3, 2),
 }
 _EARLY = 0.125 - 1e-6  # Halfway to a sixteenth, in quarter notes.
+_NEAR_DRAW = 0.01  # In beats. A thirty-second note beside the beat is a draw even a pulse late.
 _BEAT_TICKS = [float(beats) for beats in TICK_BEATS[: TICKS_PER_BEAT + 1]]
 
 
@@ -170,10 +171,12 @@ def _first_from(sounds: list[Sound], bar_line: Fraction) -> int:
 def _snap(beats: float) -> tuple[int, float]:
     """The nearest tick and the distance to it. A draw goes inward, as the beat itself is busy."""
     beat, part = divmod(beats, 1)
-    tick = min(
-        range(len(_BEAT_TICKS)),
-        key=lambda tick: (round(abs(_BEAT_TICKS[tick] - part), 7), abs(_BEAT_TICKS[tick] - 0.5)),
-    )
+
+    def cost(tick: int) -> tuple[float, float]:
+        place = _BEAT_TICKS[tick]
+        return round(abs(place - part) + _NEAR_DRAW * (place % 1 == 0), 7), abs(place - 0.5)
+
+    tick = min(range(len(_BEAT_TICKS)), key=cost)
     return int(beat) * TICKS_PER_BEAT + tick, abs(_BEAT_TICKS[tick] - part)
 
 

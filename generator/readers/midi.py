@@ -3,6 +3,7 @@
 import io
 import re
 import struct
+from bisect import bisect_right
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from fractions import Fraction
@@ -15,7 +16,7 @@ import mido
 from mido.midifiles.meta import MetaSpec_sequencer_specific, add_meta_spec
 
 from generator.errors import Unreadable
-from generator.readers import limits
+from generator.readers import accents, limits
 from generator.readers.melody import top_line
 from generator.readers.score import COMMON_TIME, Entry, Measure, Metre, Part, Score, Sound
 from generator.readers.text import decode
@@ -76,21 +77,29 @@ def _parse(chunks: list[bytes], resolution: int) -> Score:
     score = Score("", [], {}, performed=True)
     metres = {Fraction(0): COMMON_TIME}
     note_count = 0
+    downbeats: list[Fraction] = []
     for index, chunk in enumerate(chunks):
-        name = ""
+        name, accented = "", False
+        velocities: dict[float, int] = {}
         keys: dict[int, list[_Key]] = defaultdict(list)
         for tick, message in _events(chunk):
             if message.type in ("note_on", "note_off"):
                 down = message.type == "note_on" and message.velocity > 0
                 keys[message.channel].append(_Key(tick / resolution, message.note, down))
-                note_count += down
+                if down:
+                    note_count += 1
+                    velocities.setdefault(tick / resolution, message.velocity)
             elif message.type == "set_tempo" and message.tempo:
                 score.tempos[Fraction(tick, resolution)] = mido.tempo2bpm(message.tempo)
             elif message.type == "time_signature" and message.numerator:
                 metres[Fraction(tick, resolution)] = Metre(message.numerator, message.denominator)
             elif message.type == "track_name" and not name:
                 name = decode(message.name.encode("latin-1")).strip("\0 ")
+            elif message.type == "text":
+                accented |= message.text in accents.SIGNATURES
         limits.check_notes(note_count)
+        if accented and not downbeats:
+            downbeats = accents.downbeats(velocities)
         if index == 0 and (not keys or len(chunks) == 1):
             score.title = name
         score.parts += _parts(name, {channel: _pair(keys[channel]) for channel in sorted(keys)})
@@ -99,7 +108,7 @@ def _parse(chunks: list[bytes], resolution: int) -> Score:
     # Only notes set the length: a stray event or a stuck note can lie hours after the music.
     last = max((sound.start for sound in sounds), default=0)
     ends = [sound.end - _SLACK for sound in sounds if sound.end < last + _LONGEST_NOTE]
-    measures = _measures(metres, max([last + _SLACK, *ends]))
+    measures = _measures(metres, downbeats, max([last + _SLACK, *ends]))
     _restore_short_bars(measures)
     for part in score.parts:
         part.measures = measures
@@ -136,14 +145,21 @@ def _pair(keys: list[_Key]) -> list[Sound]:
     return sounds
 
 
-def _measures(metres: dict[Fraction, Metre], end: float) -> list[Measure]:
-    """A new metre starts a new bar. Restating the one in force does not."""
+def _measures(
+    metres: dict[Fraction, Metre], downbeats: list[Fraction], end: float
+) -> list[Measure]:
+    """A new metre starts a new bar, as does a known downbeat. Restating the metre does not."""
     changes = [next(same) for _, same in groupby(sorted(metres.items()), key=itemgetter(1))]
     measures: list[Measure] = []
     for (now, metre), following in zip_longest(changes, changes[1:]):
         while now < end and not (following and now == following[0]):
             length = min(metre.length, following[0] - now) if following else metre.length
-            measures.append(Measure(now, length, metre))
+            if (place := bisect_right(downbeats, now)) < len(downbeats):
+                gap = downbeats[place] - now
+                # The bar after a pick-up has no accent if it opens with a rest or a tie.
+                length = min(length, gap if measures else gap % metre.length or gap)
+            pick_up = bool(downbeats) and length < metre.length / 2
+            measures.append(Measure(now, length, metre, opens_section=pick_up))
             limits.check_bars(len(measures))
             now += length
     return measures

@@ -1,10 +1,14 @@
+import shutil
+import subprocess
+
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from generator.errors import LatentPadsError
 from generator.music.bar import Bar
-from tests.readers.writing import metre, midi, name, note, onsets, pitches, run, tempo, told
+from tests.browser import require
+from tests.readers.writing import abc, metre, midi, name, note, onsets, pitches, run, tempo, told
 
 MELODY = [72, 74, 76, 77]
 TIMES = [beat + part for beat in range(4) for part in (0, 1 / 4, 1 / 3, 1 / 2, 2 / 3, 3 / 4)] + [4]
@@ -144,3 +148,41 @@ def test_wrong_track_is_answered_with_those_that_exist(read):
         read(data, track=3)
     with pytest.raises(LatentPadsError, match="track 1 is drums"):
         read(data, track=1)
+
+
+@pytest.mark.parametrize(
+    ("time", "music"),
+    [
+        ("4/4", "GA|B2dB c2ec|B2dB A2GA|BGAF G4|"),
+        ("4/4", "B2dB c2ec|B2dB A2GA|BGAF G4|"),
+        ("4/4", "!p!GA|[B2G2]dB c2ec|B2dB A2GA|BGAF G4|"),
+        ("4/4", "G|z2dB c2ec|B2dB A2GA|BGAF G4|"),
+        ("4/4", "B2dB c2ec|B2dB A4||ga|b2gb a2fa|"),
+        ("2/2", '(3DEF|"G"G2BG dGBG|"C"c2ec BdB2|"G"G8|'),
+        ("6/8", "D|GAB dBG|cec BdB|GAB dBG|AFD G3|"),
+        ("2/4", "G/|c/>d/e/>f/ g/>a/g/>f/|ed cB|cd ef|c4|"),
+    ],
+)
+def test_midi_from_abc2midi_has_the_bars_of_its_abc(read, tmp_path, time, music):
+    program = require(shutil.which("abc2midi"), "Install abcmidi.")
+    written = read(abc(music, time, "1/8", "G"), "tune.abc", bars=3)
+    subprocess.run([program, "tune.abc", "-o", "played.mid"], cwd=tmp_path, check=True)
+    played = read((tmp_path / "played.mid").read_bytes(), bars=3)
+    assert played.numbers == written.numbers
+    for index in range(len(written.bars)):
+        assert onsets(played, index) == onsets(written, index)
+
+
+def test_accents_move_no_bar_line_in_another_programs_file(read):
+    backbeat = [
+        (time, event[:2] + bytes([105]) if event[0] == 0x90 and time % 4 == 1 else event)
+        for time, event in run(MELODY * 3)
+    ]
+    assert pitches(read(midi(backbeat), bars=3)) == [MELODY] * 3
+
+
+@pytest.mark.parametrize("pulses", [-1, 0, 1])
+def test_a_thirty_second_note_before_the_beat_is_kept(read, pulses):
+    starts = [0, 0.875 + pulses / 480, 1, 2, 4]
+    events = [e for i, pitch in enumerate(MELODY) for e in note(*starts[i : i + 2], pitch)]
+    assert onsets(read(midi(events))) == list(zip([0, 5, 6, 12], MELODY, strict=True))
