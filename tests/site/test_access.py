@@ -33,6 +33,13 @@ def test_a_first_visit_has_both_pads_and_both_rolls_in_view(visit, width, height
     assert all(box["y"] + box["height"] <= height and box["width"] > 120 for box in boxes)
 
 
+@pytest.mark.parametrize("width", [320, 360, 375])
+def test_the_rolls_headings_fit_on_one_line_of_a_phone(visit, width):
+    for heading in visit(width=width).page.locator(".heading h2").all():
+        assert heading.evaluate("node => node.scrollWidth <= node.clientWidth")
+        assert heading.bounding_box()["height"] < 30
+
+
 def test_removing_the_last_bar_keeps_the_keyboard_in_the_page(visit):
     visitor = visit()
     visitor.press("Keep")
