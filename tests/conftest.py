@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pytest
 from filelock import FileLock
@@ -7,6 +9,9 @@ from tests.running import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
