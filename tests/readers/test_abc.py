@@ -1,4 +1,3 @@
-import os
 import shutil
 
 import pytest
@@ -6,6 +5,7 @@ from music21.common.pathTools import getCorpusFilePath
 
 from benchmarks.abc_agreement import compare
 from generator.errors import LatentPadsError
+from tests.browser import require
 from tests.readers.writing import abc, onsets, pitches, told
 
 CDEF = [(0, 60), (6, 62), (12, 64), (18, 65)]
@@ -136,8 +136,7 @@ def test_note_with_no_midi_pitch_is_refused(read):
 
 
 def test_sample_of_oneills_agrees_with_abc2midi():
-    if not shutil.which("abc2midi"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("abc2midi is not installed")
+    require(shutil.which("abc2midi"), "Install abcmidi.")
     files = [
         getCorpusFilePath() / "oneills1850" / name for name in ("0900-0950.abc", "1476-1555.abc")
     ]
