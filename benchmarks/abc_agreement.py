@@ -19,12 +19,12 @@ from pathlib import Path
 import mido
 from music21.common.pathTools import getCorpusFilePath
 
+from generator.corpus.harvest import phrase_groups
 from generator.errors import LatentPadsError
+from generator.formats import abc, abc_text, formats
+from generator.formats.fitting import BEAT, Change, Line
+from generator.formats.melody import choose_part
 from generator.music.bar import TICK_BEATS, Bar
-from generator.readers import abc, abc_text, formats
-from generator.readers.fitting import BEAT, Change, Line
-from generator.readers.harvest import phrase_groups
-from generator.readers.melody import choose_part
 
 Onsets = list[tuple[float, int]]
 ORNAMENTS = "!(?:trill|roll)!|[~TR]"

@@ -7,9 +7,9 @@ from time import perf_counter
 
 from benchmarks.timing import time_command
 from generator import load_checkpoint, read_tune
-from generator.evaluation.diagnosis import diagnose
+from generator.analysis.diagnosis import diagnose
+from generator.analysis.grid import ModelGrids
 from generator.music.bar import LOWEST
-from generator.music.grid import ModelGrids
 from generator.pipeline.build import DEFAULT_TUNE
 from generator.pipeline.sounds import other_instrument
 from generator.report.page import report_files

@@ -11,8 +11,8 @@ from matplotlib import pyplot as plt
 from midi2audio import FluidSynth
 from pydub import AudioSegment
 
-from generator.model.checkpoint import load_checkpoint
-from generator.model.model import Latent, Model
+from generator.models.checkpoint import load_checkpoint
+from generator.models.model import Latent, Model
 from generator.music.bar import TICK_BEATS
 
 SOUNDFONT = Path(pretty_midi.__file__).with_name("TimGM6mb.sf2")

@@ -14,12 +14,12 @@ from joblib import Parallel, cpu_count, delayed
 from benchmarks.plain_pipeline import make_cell
 from benchmarks.timing import time_command
 from generator import Bar, load_checkpoint, save_midi
-from generator.evaluation.split import bars_of
-from generator.model.model import Model
+from generator.corpus.collection import read_corpus
+from generator.corpus.split import bars_of
+from generator.models.model import Model
 from generator.music.bar import LOWEST, Ticks, codes, distinct
 from generator.output.folder import open_folder
 from generator.pipeline.sounds import main_instrument
-from generator.readers.corpus import read_corpus
 from generator.render.audio import Mixer, mp3_bytes, to_pcm
 from generator.render.media import Job, Renderer
 

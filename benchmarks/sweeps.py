@@ -11,11 +11,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from benchmarks.unusual_bars import UNUSUAL_BARS
-from generator.evaluation.split import split_tunes
-from generator.model.checkpoint import load_checkpoint
+from generator.analysis.grid import STEPS
+from generator.corpus.collection import read_corpus
+from generator.corpus.split import split_tunes
+from generator.models.checkpoint import load_checkpoint
 from generator.music.bar import PITCHES, TICK_BEATS, Bar
-from generator.music.grid import STEPS
-from generator.readers.corpus import read_corpus
 
 
 def draw(axes: Axes, bar: Bar, colour: str) -> None:

@@ -5,8 +5,8 @@ import sys
 
 import numpy as np
 
-from generator.evaluation.evaluate import score_model
-from generator.model.checkpoint import load_checkpoint
+from generator.analysis.evaluate import score_model
+from generator.models.checkpoint import load_checkpoint
 from generator.music.bar import Bar
 
 _NOTES = {

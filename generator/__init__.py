@@ -7,14 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from generator.analysis.evaluate import evaluate as evaluate
     from generator.errors import LatentPadsError as LatentPadsError
-    from generator.evaluation.evaluate import evaluate as evaluate
-    from generator.model.checkpoint import load_checkpoint as load_checkpoint
+    from generator.formats import read_tune as read_tune
+    from generator.models.checkpoint import load_checkpoint as load_checkpoint
     from generator.music.attributes import attribute as attribute
     from generator.music.attributes import measure as measure
     from generator.music.bar import Bar as Bar
     from generator.pipeline.build import build as build
-    from generator.readers import read_tune as read_tune
     from generator.render.midi import save_midi as save_midi
     from generator.training.train import train as train
 
@@ -23,10 +23,10 @@ _HOMES = {
     "LatentPadsError": "errors",
     "attribute": "music.attributes",
     "build": "pipeline.build",
-    "evaluate": "evaluation.evaluate",
-    "load_checkpoint": "model.checkpoint",
+    "evaluate": "analysis.evaluate",
+    "load_checkpoint": "models.checkpoint",
     "measure": "music.attributes",
-    "read_tune": "readers",
+    "read_tune": "formats",
     "save_midi": "render.midi",
     "train": "training.train",
 }

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from generator.errors import LatentPadsError
-from generator.model.locate import DEFAULT_CHECKPOINT, locate_checkpoint
+from generator.models.locate import DEFAULT_CHECKPOINT, locate_checkpoint
 
 _COUNT = click.IntRange(min=1)
 
@@ -97,7 +97,7 @@ def build(compare: str | None, no_compare: bool, no_mp3: bool, **options: Any) -
 def inspect(file: str, as_json: bool, **passage: Any) -> None:
     """Show what `build --input FILE` would read."""
     from generator.cli.printing import tune_as_data, tune_as_text
-    from generator.readers import read_tune
+    from generator.formats import read_tune
 
     tune = read_tune(file, **passage)
     click.echo(json.dumps(tune_as_data(tune)) if as_json else tune_as_text(tune))
@@ -148,8 +148,8 @@ def train(out: str, controls: str, **options: Any) -> None:
 def evaluate(checkpoint: str, as_json: bool, **options: Any) -> None:
     """Measure a model on bars that it never saw."""
     path = locate_checkpoint(checkpoint)
+    from generator.analysis.evaluate import evaluate
     from generator.cli.printing import scores_as_text
-    from generator.evaluation.evaluate import evaluate
 
     scores = evaluate(path, **options)
     click.echo(json.dumps(scores, indent=2) if as_json else scores_as_text(scores))

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from joblib import delayed
 
-from generator.model.locate import (
+from generator.analysis.grid import CONTROLS, STEPS, ModelGrids
+from generator.formats import read_tune
+from generator.models.locate import (
     BUNDLED,
     DEFAULT_CHECKPOINT,
     DEFAULT_COMPARISON,
@@ -14,14 +16,12 @@ from generator.model.locate import (
 )
 from generator.music.bar import LOWEST, shift_into_range
 from generator.music.drawing import text_roll
-from generator.music.grid import CONTROLS, STEPS, ModelGrids
 from generator.music.tune import DEFAULT_TEMPO, FASTEST, SLOWEST, Tune
 from generator.output.folder import check_folder, open_folder
 from generator.pipeline.cells import Catalogue
 from generator.pipeline.limits import PAGES_BYTES, check_request
 from generator.pipeline.sounds import main_instrument, other_instrument
 from generator.progress import progress_bar, remark
-from generator.readers import read_tune
 from generator.render.instruments import INSTRUMENTS, find_instrument
 from generator.report.page import report_files
 from generator.site.instrument import instrument_files
@@ -86,7 +86,7 @@ def build(
     calls += [delayed(other_instrument)(name, lowests) for name in INSTRUMENTS if name != first]
     with in_background(calls, jobs) as instruments:
         # torch takes over a second to import, which the workers spend starting up.
-        from generator.evaluation.diagnosis import diagnose
+        from generator.analysis.diagnosis import diagnose
         from generator.pipeline.decode import decode_grids, load_models
 
         models = load_models(paths, device)

@@ -7,8 +7,8 @@ from itertools import product
 
 import numpy as np
 
+from generator.analysis.grid import CONTROLS, ModelGrids
 from generator.music.bar import TICKS, Ticks, codes, distinct
-from generator.music.grid import CONTROLS, ModelGrids
 from generator.render.media import Job, Renderer
 from generator.words import printable
 

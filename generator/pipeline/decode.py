@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from generator.analysis.grid import ModelGrids
 from generator.errors import LatentPadsError
-from generator.model.checkpoint import load_checkpoint
-from generator.model.model import Model
+from generator.models.checkpoint import load_checkpoint
+from generator.models.model import Model
 from generator.music.attributes import find_attributes
-from generator.music.grid import ModelGrids
 from generator.music.tune import Tune
 from generator.progress import progress_bar
 

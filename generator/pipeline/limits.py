@@ -1,7 +1,7 @@
 """What a build accepts. These checks run before any work."""
 
+from generator.analysis.grid import CONTROLS
 from generator.errors import LatentPadsError
-from generator.music.grid import CONTROLS
 from generator.music.tune import check_tempo
 
 FEWEST_STEPS, MOST_STEPS = 2, 24

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from generator.analysis.findings import Diagnosis, Move
+from generator.analysis.grid import CONTROLS
 from generator.music.bar import TICK_BEATS, Bar
-from generator.music.findings import Diagnosis, Move
-from generator.music.grid import CONTROLS
 from generator.report.charts import Axis, Chart
 
 # The usual test for an active unit: its mean has a variance above 0.01 over the data.

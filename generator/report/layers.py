@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from generator.analysis.findings import Diagnosis
 from generator.music.bar import Bar
-from generator.music.findings import Diagnosis
 from generator.report.charts import Axis, Chart
 from generator.words import listed
 

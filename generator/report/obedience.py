@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from generator.evaluation.scores import hits, obedience
+from generator.analysis.grid import CONTROLS, Grid
+from generator.analysis.scores import hits, obedience
 from generator.music.attributes import Attribute, find_attributes, measure
 from generator.music.bar import Bar, Floats
-from generator.music.grid import CONTROLS, Grid
 from generator.music.possible import obstacles
 from generator.report.charts import Axis, Chart
 from generator.words import listed, percent

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from generator.analysis.findings import MOVE, Diagnosis
+from generator.analysis.grid import ModelGrids
 from generator.music.bar import BEATS, PITCHES, TICK_BEATS, Bar, codes, note_name
-from generator.music.findings import MOVE, Diagnosis
-from generator.music.grid import ModelGrids
 from generator.render.sound import Sound
 from generator.report.dimensions import examine_dimensions
 from generator.report.layers import examine_layers

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from generator.music.findings import Findings
+from generator.analysis.findings import Findings
 from generator.report.charts import Axis, Chart
 from generator.words import percent
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from generator.analysis.grid import CONTROLS, Grid, ModelGrids, Space
 from generator.music.attributes import find_attributes, measure
 from generator.music.bar import LOWEST, TICKS, Floats, Ticks, codes, distinct, transpose
-from generator.music.grid import CONTROLS, Grid, ModelGrids, Space
 from generator.music.possible import obstacles
 from generator.render.sound import Sound
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from hashlib import sha256
 
+from generator.analysis.grid import PADS, ModelGrids
 from generator.music.bar import codes
-from generator.music.grid import PADS, ModelGrids
 from generator.music.possible import OBSTACLES
 from generator.music.tune import Tune
 from generator.render.media import MediaFolders

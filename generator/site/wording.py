@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from generator.music.grid import ModelGrids
+from generator.analysis.grid import ModelGrids
 from generator.words import listed
 
 _RECIPES = {

@@ -10,14 +10,14 @@ import numpy as np
 import torch
 
 from generator.errors import LatentPadsError
-from generator.model.checkpoint import load_tensors, save_tensors
-from generator.model.device import one_thread
-from generator.model.network import MeasureVAE
+from generator.models.checkpoint import load_tensors, save_tensors
+from generator.models.device import one_thread
+from generator.models.steered.losses import Objective
+from generator.models.steered.network import MeasureVAE
 from generator.music.bar import Ticks
 from generator.output.files import writing_to
 from generator.progress import progress_bar
 from generator.training.edits import Editor, pattern_shares
-from generator.training.losses import Objective
 from generator.training.recipes import Stage
 
 _CURVES = ("reconstruction", "kl", "cost")

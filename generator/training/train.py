@@ -6,30 +6,30 @@ from pathlib import Path
 
 import torch
 
+from generator.analysis.findings import Findings
+from generator.analysis.grid import CONTROLS
+from generator.analysis.survey import map_space, percentile_limits, survey
+from generator.corpus.collection import DEFAULT_CORPUS, Corpus, read_corpus
+from generator.corpus.split import Split, split_tunes
 from generator.errors import LatentPadsError
-from generator.evaluation.split import Split, split_tunes
-from generator.evaluation.survey import map_space, percentile_limits, survey
-from generator.model.checkpoint import load_checkpoint, save_checkpoint
-from generator.model.device import choose_device
-from generator.model.layout import Config
-from generator.model.locate import (
+from generator.models.checkpoint import load_checkpoint, save_checkpoint
+from generator.models.device import choose_device
+from generator.models.locate import (
     BUNDLED,
     DEFAULT_CHECKPOINT,
     DEFAULT_COMPARISON,
     locate_checkpoint,
 )
-from generator.model.model import Model
-from generator.model.network import MeasureVAE
+from generator.models.model import Model
+from generator.models.steered.layout import Config
+from generator.models.steered.losses import ANCHORS, Objective
+from generator.models.steered.network import MeasureVAE
 from generator.music.attributes import DEFAULT_CONTROLS, check_controls, measure
 from generator.music.bar import Floats
-from generator.music.findings import Findings
-from generator.music.grid import CONTROLS
 from generator.output.files import writing_to
 from generator.progress import remark
-from generator.readers.corpus import DEFAULT_CORPUS, Corpus, read_corpus
 from generator.training.destination import Destination
 from generator.training.loop import Run, repeatable
-from generator.training.losses import ANCHORS, Objective
 from generator.training.recipes import FULL_STEPS, WARM_START_STEPS, schedule
 
 LEAST_TUNES, LEAST_BARS = 5, 50

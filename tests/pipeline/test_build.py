@@ -10,8 +10,8 @@ import pytest
 import torch
 
 from generator import Bar, LatentPadsError, build, load_checkpoint, read_tune
-from generator.model.checkpoint import save_checkpoint
-from generator.model.locate import BUNDLED
+from generator.models.checkpoint import save_checkpoint
+from generator.models.locate import BUNDLED
 from generator.pipeline.build import DEFAULT_TUNE
 from tests.browser import require
 from tests.hearing import between, decode_mp3, pitch_of

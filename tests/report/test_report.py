@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from generator import build, load_checkpoint
-from generator.model.checkpoint import save_checkpoint
+from generator.models.checkpoint import save_checkpoint
 from generator.report.charts import Axis
 from generator.words import percent
 

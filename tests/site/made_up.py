@@ -5,9 +5,9 @@ from functools import cache
 import lameenc
 import numpy as np
 
+from generator.analysis.grid import STEPS, Grid, ModelGrids, Space, level_values
 from generator.music.attributes import DEFAULT_CONTROLS
 from generator.music.bar import LOWEST, TICKS, Bar
-from generator.music.grid import STEPS, Grid, ModelGrids, Space, level_values
 from generator.music.tune import Tune
 from generator.render.media import MediaFolders
 from generator.render.sound import Sample, Sound

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from generator.music.grid import ModelGrids
+from generator.analysis.grid import ModelGrids
 from generator.music.possible import OBSTACLES
 from tests.site import made_up
 from tests.site.made_up import SOURCE, variation

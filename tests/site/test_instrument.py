@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from generator.analysis.grid import ModelGrids
 from generator.music.attributes import measure
 from generator.music.bar import Bar, codes, transpose
-from generator.music.grid import ModelGrids
 from generator.music.possible import obstacles
 from generator.site.data import bar_data, control_data
 from generator.site.instrument import SCRIPTS

@@ -2,7 +2,7 @@
 
 import pytest
 
-from generator.music.grid import ModelGrids
+from generator.analysis.grid import ModelGrids
 from tests.site import made_up
 from tests.site.made_up import OTHER_SOURCE, SOURCE, variation
 

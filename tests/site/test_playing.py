@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from generator.analysis.grid import ModelGrids
 from generator.music.bar import Bar
-from generator.music.grid import ModelGrids
 from tests.site import made_up
 from tests.site.listening import (
     OFFLINE_AUDIO,

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from generator import Bar
+from generator.models.steered.cost import variation_cost
+from generator.models.steered.losses import order_loss
 from generator.music.attributes import DEFAULT_CONTROLS
 from generator.music.likeness import key_pitch_classes, off_key_notes
-from generator.training.cost import variation_cost
 from generator.training.edits import Editor, pattern_shares
-from generator.training.losses import order_loss
 from tests.strategies import bar_of, bars
 
 SOURCE = bar_of((0, 60), (6, 64), (12, 67), (18, 65))

@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from generator import LatentPadsError, evaluate, load_checkpoint, measure, train
-from generator.evaluation.split import split_tunes
+from generator.corpus.collection import read_corpus
+from generator.corpus.split import split_tunes
 from generator.music.likeness import found_in
-from generator.readers.corpus import read_corpus
 from tests.running import cells, contents, finish, run, start
 
 STEPS = 12

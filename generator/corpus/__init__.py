@@ -1,0 +1,1 @@
+"""Finding, caching and splitting bars for training."""

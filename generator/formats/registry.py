@@ -1,0 +1,88 @@
+"""Which reader a file goes to.
+
+To add a format, write a module with `read(data: bytes) -> list[Entry]` and list it in `FORMATS`.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+from generator.errors import Unreadable
+from generator.formats import limits
+from generator.formats.score import Entry
+
+
+class Format(NamedTuple):
+    name: str
+    module: str
+    """Imported on first use, so that MIDI does not wait for music21."""
+    suffixes: tuple[str, ...]
+    signature: bytes
+    """A pattern near the start of the file, once any zero bytes are taken out."""
+    byte_limit: int
+
+
+FORMATS = (
+    Format(
+        "MIDI",
+        "generator.formats.midi",
+        (".mid", ".midi", ".kar", ".rmi", ".smf"),
+        rb"(?s)\A.{0,128}MThd\x06",
+        limits.MIDI_BYTES,
+    ),
+    Format(
+        "MusicXML",
+        "generator.formats.musicxml",
+        (".musicxml", ".mxl", ".xml"),
+        rb"<score-(part|time)wise|(?s:\APK\x03\x04.*(META-INF/|recordare))",
+        limits.MUSICXML_BYTES,
+    ),
+    Format("ABC", "generator.formats.abc", (".abc",), rb"(\A|[\r\n])[ \t]*K:", limits.ABC_BYTES),
+)
+_NAMES = ", ".join(each.name for each in FORMATS[:-1]) + f" or {FORMATS[-1].name}"
+_HEAD_BYTES = 16_384
+
+
+def load(path: Path) -> tuple[Format, bytes]:
+    """A file's format and contents. What it holds counts for more than its extension."""
+    try:
+        if not path.is_file():
+            raise Unreadable("this is not a file" if path.exists() else "there is no such file")
+        with path.open("rb") as file:
+            found = _identify(file.read(_HEAD_BYTES), path.suffix.lower())
+        limits.check_size(path.stat().st_size, found.byte_limit, f"the {found.name} file")
+        return found, path.read_bytes()
+    except OSError as error:
+        raise Unreadable(f"the file cannot be opened ({error.strerror})") from error
+
+
+def _identify(head: bytes, suffix: str) -> Format:
+    if not head:
+        raise Unreadable("the file is empty")
+    head = head.replace(b"\0", b"")
+    if re.match(rb"\W*(<\?xml[^>]*>\s*)?<(!doctype html|html)", head, re.I):
+        raise Unreadable(f"this is a web page, not {_NAMES}", "Download the file itself.")
+    by_content = [each for each in FORMATS if re.search(each.signature, head)]
+    by_name = [each for each in FORMATS if suffix in each.suffixes]
+    if not by_content + by_name:
+        raise Unreadable(f"this is not {_NAMES}", "Export the music in one of those formats.")
+    return (by_content + by_name)[0]
+
+
+def entries(found: Format, data: bytes) -> list[Entry]:
+    return import_module(found.module).read(data)
+
+
+@contextmanager
+def blaming_the_file(found: Format) -> Iterator[None]:
+    """Parsers meet bad input with every kind of exception; callers get just the one."""
+    try:
+        yield
+    except (Unreadable, ImportError):
+        raise
+    except Exception as error:
+        detail = " ".join(str(error).split())[:120] or type(error).__name__
+        raise Unreadable(f"the {found.name} is damaged or cut short", f"({detail})") from error

@@ -1,0 +1,88 @@
+"""Each measure, on made-up grids whose answers are known."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from generator import Bar
+from generator.analysis import scores
+from generator.analysis.grid import Grid
+from generator.music.attributes import DEFAULT_CONTROLS
+from tests.strategies import bar_of
+
+PERFECT = np.stack(np.indices((10,) * 4), -1).astype(float)
+SOURCE = bar_of((0, 60), (6, 64), (12, 67), (18, 65))
+
+
+def test_a_perfect_grid():
+    assert scores.obedience(PERFECT**3) == pytest.approx([1] * 4)
+    assert scores.backward_steps(PERFECT).tolist() == [0] * 4
+
+
+def test_a_grid_with_one_control_reversed():
+    values = PERFECT * [1, 1, -1, 1]
+    assert scores.obedience(values) == pytest.approx([1, 1, -1, 1])
+    assert scores.backward_steps(values).tolist() == [0, 0, 1, 0]
+
+
+def test_a_grid_that_ignores_its_controls():
+    assert scores.obedience(PERFECT * 0 + 2.79).tolist() == [0] * 4
+    assert scores.backward_steps(PERFECT * 0).tolist() == [0] * 4
+
+
+def test_one_dip_is_one_backward_step_in_nine():
+    values = np.where(PERFECT == 5, 3, PERFECT)
+    assert scores.backward_steps(values) == pytest.approx([1 / 9] * 4)
+
+
+def test_control_agrees_with_scipy_when_values_tie():
+    values = (PERFECT + np.random.default_rng(0).normal(0, 3, PERFECT.shape)).round()
+    expected = [
+        stats.spearmanr(PERFECT[..., k].ravel(), values[..., k].ravel())[0] for k in range(4)
+    ]
+    assert scores.obedience(values) == pytest.approx(expected)
+
+
+def test_hits_counts_only_the_cells_that_can_be_satisfied():
+    misses = np.array([[0, 1, -1, 0], [0, 0, -1.1, 0], [0, 0, 0, 0], [0, 0, 0.5, 0], [5, 0, 0, 0]])
+    assert scores.hits(misses, np.array([0, 0, 0, 0, 2])) == 0.75
+    assert scores.hits(misses, None) is None
+
+
+def test_interpretability_is_the_best_single_dimensions_r_squared():
+    latents = np.random.default_rng(0).normal(size=(500, 6))
+    values = np.stack([1 - 2 * latents[:, 4], 2 * latents[:, 0] + latents[:, 1]], -1)
+    expected = [1, stats.linregress(latents[:, 0], values[:, 1]).rvalue ** 2]
+    assert scores.interpretability(latents, values) == pytest.approx(expected)
+
+
+def test_accuracy_counts_ticks_and_whole_bars():
+    bars = np.array([SOURCE.ticks] * 2)
+    copies = bars.copy()
+    copies[0, 6] = 62
+    assert scores.accuracy(bars, copies) == {"token_accuracy": 47 / 48, "bar_accuracy": 0.5}
+
+
+def test_the_musical_measures_on_sixteen_cells():
+    cells = np.tile(SOURCE.array, (2, 2, 2, 2, 1))
+    cells[1, 1, 1, 1] = Bar.from_notes([]).array
+    cells[1, 0, 0, 0] = bar_of(
+        (0, 60), (6, 66), (12, 67), (18, 65)
+    ).array  # F sharp, 2 semitones up
+    cells[0, 1, 0, 0] = bar_of((0, 60), (2, 60), (3, 60), (6, 64), (12, 67), (18, 65)).array
+    # The lowest levels ask for the source's own attributes.
+    asked = np.array([[1.79, 2.79], [7, 8], [4, 5], [3, 3.1]])
+    grid = Grid(SOURCE, SOURCE, cells, None, np.zeros(4), asked, asked, 55)
+    found = scores.grid_scores(grid, DEFAULT_CONTROLS)
+    expected = {
+        "silent_cells": 1,
+        "distinct_bars": 4,
+        "off_key": 1 / 62,
+        "mixed_beats": 1 / 64,
+        "pitch_distance": (2 * 6 / 24) / 15,
+        "nearest_cell_accuracy": 1,
+        "added_rests": 1 / 16,
+    }
+    assert {key: found[key] for key in expected} == pytest.approx(expected)
+    # The silent cell misses, and so does the one with two extra notes.
+    assert found["hits"] == pytest.approx(14 / 16)

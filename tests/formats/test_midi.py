@@ -1,0 +1,188 @@
+import shutil
+import subprocess
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from generator.errors import LatentPadsError
+from generator.music.bar import Bar
+from tests.browser import require
+from tests.formats.writing import abc, metre, midi, name, note, onsets, pitches, run, tempo, told
+
+MELODY = [72, 74, 76, 77]
+TIMES = [beat + part for beat in range(4) for part in (0, 1 / 4, 1 / 3, 1 / 2, 2 / 3, 3 / 4)] + [4]
+
+
+@st.composite
+def bars(draw):
+    starts = sorted(draw(st.sets(st.integers(0, 23), min_size=1)))
+    lowest = draw(st.integers(21, 79))
+    return Bar.from_notes(
+        (start, draw(st.integers(start + 1, limit)), lowest + draw(st.integers(0, 29)))
+        for start, limit in zip(starts, [*starts[1:], 24], strict=True)
+    )
+
+
+@settings(
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=300,
+    suppress_health_check=list(HealthCheck),
+)
+@given(bars(), st.integers(0, 2), st.data())
+def test_any_bar_survives_jittered_timing(read, bar, silent_bars, data):
+    def played(tick):
+        # The closest ticks are 40 480ths of a beat apart, so 19 is the most that can be undone.
+        return 4 * silent_bars + TIMES[tick] + data.draw(st.integers(-19, 19)) / 480
+
+    events = [
+        e for each in bar.notes for e in note(played(each.start), played(each.end), each.pitch)
+    ]
+    tune = read(midi(events))
+    assert (tune.bars, tune.numbers) == ((bar,), (silent_bars + 1,))
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        run([36, 43, 36, 43], channel=1),
+        run([(72, 76, 79)], step=4, channel=1),
+        run([48, 55, 60, 55] * 4, step=0.25, channel=1),
+        run([81] * 8, step=0.5, channel=9),
+    ],
+    ids=["bass", "high chords", "arpeggio", "drums"],
+)
+def test_melody_is_found_behind_another_track_or_channel(read, other):
+    assert pitches(read(midi(other, run(MELODY)))) == [MELODY]
+    assert pitches(read(midi(other + run(MELODY, channel=2), kind=0))) == [MELODY]
+
+
+def test_track_named_as_the_melody_beats_a_higher_one(read):
+    tenor = [pitch - 24 for pitch in MELODY]
+    assert pitches(read(midi(run(MELODY), name("Lead vocal") + run(tenor)))) == [tenor]
+
+
+def test_high_part_that_seldom_plays_is_not_the_melody(read):
+    assert pitches(read(midi(note(0, 1, 96), run(MELODY * 16)))) == [MELODY]
+
+
+def test_right_hand_in_chords_beats_a_single_bass_line(read):
+    right = run([(pitch - 8, pitch - 5, pitch) for pitch in MELODY])
+    tune = read(midi(run([43, 48, 43, 48]), right))
+    assert pitches(tune) == [MELODY]
+    assert "highest" in told(tune)
+
+
+def test_accompaniment_under_held_notes_is_left_out(read):
+    tune = read(midi(run([76, 74], step=2) + run([48, 55, 52, 55] * 2, step=0.5)))
+    assert tune.bars[0].notes == [(0, 12, 76), (12, 24, 74)]
+
+
+def test_spread_chord_gives_its_top_note(read):
+    assert onsets(read(midi(note(1, 2, 60) + note(1.03, 2, 64) + note(1.06, 2, 67)))) == [(6, 67)]
+
+
+def test_grace_note_gives_way_to_its_main_note(read):
+    assert onsets(read(midi(note(0, 0.06, 74) + note(0.06, 4, 72)))) == [(0, 72)]
+
+
+def test_notes_that_rotate_through_channels_are_one_line(read):
+    events = [e for beat, pitch in enumerate(MELODY) for e in note(beat, beat + 1, pitch, beat + 1)]
+    assert pitches(read(midi(events))) == [MELODY]
+
+
+def test_lost_note_off_does_not_hide_the_notes_below_it(read):
+    assert pitches(read(midi(note(0, 1, 79)[:1] + run([72, 74, 79], start=1)))) == [
+        [79, 72, 74, 79]
+    ]
+
+
+@pytest.mark.parametrize("event", [b"\xff\x08\x01a", b"\xff\x60\x00", b"\xff\x54\x05\xff\0\0\0\0"])
+def test_unusual_meta_event_keeps_its_time(read, event):
+    assert onsets(read(midi([(1, event), *note(2, 3, 60)]))) == [(12, 60)]
+
+
+def test_other_chunks_between_tracks_are_passed_over(read):
+    data = midi(tempo(90), run(MELODY))
+    place = data.rindex(b"MTrk")
+    assert pitches(read(data[:place] + b"XFIH\0\0\0\2hi\0" + data[place:])) == [MELODY]
+
+
+def test_each_track_of_a_type_two_file_is_a_tune(read):
+    assert pitches(read(midi(run(MELODY), note(0, 4, 60), kind=2), tune=2)) == [[60]]
+
+
+def test_bar_that_is_mostly_rest_before_the_tune_is_a_pick_up(read):
+    data = midi(run([67, *MELODY], start=3))
+    assert (pitches(read(data)), read(data).numbers) == ([MELODY], (2,))
+    assert "pick-up" in told(read(data))
+    assert onsets(read(data, bar=1)) == [(18, 67)]
+
+
+def test_pick_up_in_two_four_is_not_taken_for_half_a_bar(read):
+    assert pitches(read(midi(metre(2, 4) + metre(4, 4, 2) + run([67, 69, *MELODY])))) == [MELODY]
+
+
+def test_short_bars_exported_as_metres_of_their_own_are_mended(read):
+    metres = metre(1, 4) + metre(4, 4, 1) + metre(3, 4, 5) + metre(1, 4, 8)
+    metres += metre(4, 4, 9) + metre(3, 4, 13)
+    tune = read(midi(metres, run([67, *MELODY * 3, 72, 74, 76])), bars=4)
+    assert pitches(tune) == [MELODY, MELODY, MELODY, MELODY[:3]]
+
+
+def test_jig_plays_at_its_own_speed_from_the_chosen_bar(read):
+    tune = read(midi(metre(6, 8) + tempo(60) + tempo(150, 3), run([60] * 6, step=1.5)), bar=2)
+    assert (tune.tempo, [tick for tick, _ in onsets(tune)]) == (100, [0, 6, 12, 18])
+
+
+def test_title_is_the_sequence_name_unless_that_is_a_placeholder(read):
+    assert read(midi(name("Été\n"), run(MELODY))).title == "Été"
+    assert read(midi(name("Tempo Track"), run(MELODY)), "air.mid").title == "air"
+
+
+def test_wrong_track_is_answered_with_those_that_exist(read):
+    data = midi(tempo(90), run([36], channel=9), name("Flute") + run(MELODY))
+    with pytest.raises(LatentPadsError, match=r"no track 3.*1 \(drums\), 2 \(Flute\)"):
+        read(data, track=3)
+    with pytest.raises(LatentPadsError, match="track 1 is drums"):
+        read(data, track=1)
+
+
+@pytest.mark.parametrize(
+    ("time", "music"),
+    [
+        ("4/4", "GA|B2dB c2ec|B2dB A2GA|BGAF G4|"),
+        ("4/4", "B2dB c2ec|B2dB A2GA|BGAF G4|"),
+        ("4/4", "!p!GA|[B2G2]dB c2ec|B2dB A2GA|BGAF G4|"),
+        ("4/4", "G|z2dB c2ec|B2dB A2GA|BGAF G4|"),
+        ("4/4", "B2dB c2ec|B2dB A4||ga|b2gb a2fa|"),
+        ("2/2", '(3DEF|"G"G2BG dGBG|"C"c2ec BdB2|"G"G8|'),
+        ("6/8", "D|GAB dBG|cec BdB|GAB dBG|AFD G3|"),
+        ("2/4", "G/|c/>d/e/>f/ g/>a/g/>f/|ed cB|cd ef|c4|"),
+    ],
+)
+def test_midi_from_abc2midi_has_the_bars_of_its_abc(read, tmp_path, time, music):
+    program = require(shutil.which("abc2midi"), "Install abcmidi.")
+    written = read(abc(music, time, "1/8", "G"), "tune.abc", bars=3)
+    subprocess.run([program, "tune.abc", "-o", "played.mid"], cwd=tmp_path, check=True)
+    played = read((tmp_path / "played.mid").read_bytes(), bars=3)
+    assert played.numbers == written.numbers
+    for index in range(len(written.bars)):
+        assert onsets(played, index) == onsets(written, index)
+
+
+def test_accents_move_no_bar_line_in_another_programs_file(read):
+    backbeat = [
+        (time, event[:2] + bytes([105]) if event[0] == 0x90 and time % 4 == 1 else event)
+        for time, event in run(MELODY * 3)
+    ]
+    assert pitches(read(midi(backbeat), bars=3)) == [MELODY] * 3
+
+
+@pytest.mark.parametrize("pulses", [-1, 0, 1])
+def test_a_thirty_second_note_before_the_beat_is_kept(read, pulses):
+    starts = [0, 0.875 + pulses / 480, 1, 2, 4]
+    events = [e for i, pitch in enumerate(MELODY) for e in note(*starts[i : i + 2], pitch)]
+    assert onsets(read(midi(events))) == list(zip([0, 5, 6, 12], MELODY, strict=True))
