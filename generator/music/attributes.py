@@ -1,7 +1,7 @@
 """What can be measured on a bar, and so tied to a control.
 
-Each built-in measure maps bars of shape (..., 24) to values of shape (...). Its docstring gives
-the formula and the empty case. The words that the page shows are defined here too.
+Each built-in formula maps bars of shape (..., ticks) and their metre to values of shape (...).
+Its docstring gives the formula and the empty case. The words that the page shows are defined here too.
 """
 
 import inspect
@@ -12,24 +12,21 @@ from typing import Any
 import numpy as np
 
 from generator.errors import LatentPadsError
-from generator.music.bar import REST, TICK_BEATS, TICKS, Bar, Floats, Ticks, last_struck, onsets
+from generator.music.bar import REST, Bar, Floats, Ticks, last_struck, onsets, tick_times
+from generator.music.metre import COMMON_TIME, Metre
+from generator.music.rhythm import accents, onset_weights
 
 DEFAULT_CONTROLS = ("complexity", "range", "density", "jump")
 
-ONSET_WEIGHTS = np.array([[beat, 1, 2, 0.5, 2, 1] for beat in (0.20, 0.67, 0.25, 0.67)]).ravel()
-_TICK_SHARES = np.diff(np.array(TICK_BEATS, dtype=float)) / float(TICK_BEATS[-1])
-_METRICAL_WEIGHTS = np.array([[beat, 0, 1, 1, 1, 0] for beat in (4, 2, 3, 2)]).ravel()
-_IS_TRIPLET = np.array([beat.denominator == 3 for beat in TICK_BEATS[:-1]])
-
-Measure = Callable[[Ticks], Any]
+Formula = Callable[[Ticks, Metre], Any]
 
 
 @dataclass(frozen=True)
 class Attribute:
-    """A measure, and the words that explain it."""
+    """A formula, and the words that explain it."""
 
     name: str
-    measure: Measure
+    formula: Formula
     label: str
     """A name for people who know no music theory."""
     technical: str
@@ -39,13 +36,15 @@ class Attribute:
     more: str
     """Describes a rise. `{n}` is its size, and `{s}` is "s" unless that is 1."""
     less: str
+    whole: bool = False
+    """Whether it takes only whole numbers."""
 
 
 ATTRIBUTES: dict[str, Attribute] = {}
 
 
-def _built_in(name: str, **words: str) -> Callable[[Measure], Measure]:
-    def register(function: Measure) -> Measure:
+def _built_in(name: str, **words: Any) -> Callable[[Formula], Formula]:
+    def register(function: Formula) -> Formula:
         ATTRIBUTES[name] = Attribute(name, function, **words)
         return function
 
@@ -61,10 +60,10 @@ def _built_in(name: str, **words: str) -> Callable[[Measure], Measure]:
     more="rhythm {n} point{s} more off-beat",
     less="rhythm {n} point{s} plainer",
 )
-def complexity(bars: Ticks) -> Floats:
+def complexity(bars: Ticks, metre: Metre) -> Floats:
     """The sum of the onsets' weights; 0 for silence."""
     # Whole hundredths add exactly, so rhythms of equal complexity compare as equal.
-    return onsets(bars) @ np.rint(ONSET_WEIGHTS * 100) / 100
+    return onsets(bars) @ np.rint(onset_weights(metre) * 100) / 100
 
 
 @_built_in(
@@ -75,8 +74,9 @@ def complexity(bars: Ticks) -> Floats:
     unit="semitones",
     more="{n} semitone{s} wider",
     less="{n} semitone{s} narrower",
+    whole=True,
 )
-def pitch_range(bars: Ticks) -> Ticks:
+def pitch_range(bars: Ticks, metre: Metre) -> Ticks:
     """Highest pitch minus lowest; 0 below two notes."""
     return np.ptp(last_struck(bars), axis=-1)
 
@@ -89,8 +89,9 @@ def pitch_range(bars: Ticks) -> Ticks:
     unit="notes",
     more="{n} more note{s}",
     less="{n} fewer note{s}",
+    whole=True,
 )
-def density(bars: Ticks) -> Ticks:
+def density(bars: Ticks, metre: Metre) -> Ticks:
     """The number of onsets."""
     return onsets(bars).sum(-1)
 
@@ -104,9 +105,9 @@ def density(bars: Ticks) -> Ticks:
     more="leaps {n} semitone{s} bigger",
     less="leaps {n} semitone{s} smaller",
 )
-def jump(bars: Ticks) -> Floats:
+def jump(bars: Ticks, metre: Metre) -> Floats:
     """The mean absolute interval between consecutive notes; 0 below two notes."""
-    return np.abs(np.diff(last_struck(bars))).sum(-1) / np.maximum(density(bars) - 1, 1)
+    return np.abs(np.diff(last_struck(bars))).sum(-1) / np.maximum(density(bars, metre) - 1, 1)
 
 
 @_built_in(
@@ -117,19 +118,20 @@ def jump(bars: Ticks) -> Floats:
     unit="points",
     more="{n} point{s} more syncopated",
     less="{n} point{s} less syncopated",
+    whole=True,
 )
-def syncopation(bars: Ticks) -> Ticks:
+def syncopation(bars: Ticks, metre: Metre) -> Ticks:
     """Summed over notes: how far the heaviest tick before the next onset outweighs the note's own.
 
-    Beats 1 to 4 weigh 4, 2, 3, 2; eighths and triplets 1; sixteenths 0. Passing over a triplet
-    tick counts for nothing, since straight rhythms always do. 0 for silence.
+    Ticks weigh their `accents`. Passing over a triplet tick counts for nothing, since straight
+    rhythms always do. 0 for silence.
     """
-    struck = onsets(bars)
-    passed_weights = np.where(_IS_TRIPLET, 0, _METRICAL_WEIGHTS)
+    struck, weights = onsets(bars), accents(metre)
+    passed_weights = weights * [time.denominator != 3 for time in tick_times(metre)[:-1]]
     total = heaviest_ahead = np.zeros(bars.shape[:-1], dtype=np.int64)
-    for tick in reversed(range(TICKS)):
+    for tick in reversed(range(len(weights))):
         here = struck[..., tick]
-        total = total + here * np.maximum(heaviest_ahead - _METRICAL_WEIGHTS[tick], 0)
+        total = total + here * np.maximum(heaviest_ahead - weights[tick], 0)
         heaviest_ahead = ~here * np.maximum(heaviest_ahead, passed_weights[tick])
     return total
 
@@ -143,9 +145,9 @@ def syncopation(bars: Ticks) -> Ticks:
     more="{n} semitone{s} higher",
     less="{n} semitone{s} lower",
 )
-def register(bars: Ticks) -> Floats:
+def register(bars: Ticks, metre: Metre) -> Floats:
     """The mean pitch of the notes; 0 for silence."""
-    return np.maximum(bars, 0).sum(-1) / np.maximum(density(bars), 1)
+    return np.maximum(bars, 0).sum(-1) / np.maximum(density(bars, metre), 1)
 
 
 @_built_in(
@@ -156,8 +158,9 @@ def register(bars: Ticks) -> Floats:
     unit="semitones",
     more="rises {n} semitone{s} more",
     less="falls {n} semitone{s} more",
+    whole=True,
 )
-def contour(bars: Ticks) -> Ticks:
+def contour(bars: Ticks, metre: Metre) -> Ticks:
     """Last pitch minus first; 0 below two notes."""
     pitches = last_struck(bars)
     return pitches[..., -1] - pitches[..., 0]
@@ -172,9 +175,10 @@ def contour(bars: Ticks) -> Ticks:
     more="{n}% more of the bar silent",
     less="{n}% less of the bar silent",
 )
-def rests(bars: Ticks) -> Floats:
+def rests(bars: Ticks, metre: Metre) -> Floats:
     """The percentage of the bar's duration that is silent; 100 for silence."""
-    return np.round((bars == REST) @ _TICK_SHARES * 100, 9)
+    shares = np.diff(np.array(tick_times(metre), dtype=float)) / float(metre.length)
+    return np.round((bars == REST) @ shares * 100, 9)
 
 
 _BUILT_IN_NAMES = frozenset(ATTRIBUTES)
@@ -196,10 +200,10 @@ def attribute(function: Callable[[Bar], float]) -> Callable[[Bar], float]:
     if name in _RESERVED_NAMES or not name.isidentifier():
         raise LatentPadsError(f"An attribute cannot be called '{name}': rename the function.")
 
-    def measure_one(ticks: Ticks) -> float:
+    def measure_one(ticks: Ticks, metre: Metre) -> float:
         if ticks.max() < 0:
             return 0.0
-        bar = Bar.from_array(ticks)
+        bar = Bar.from_array(ticks, metre)
         try:
             value = float(function(bar))
         except Exception as error:
@@ -211,7 +215,7 @@ def attribute(function: Callable[[Bar], float]) -> Callable[[Bar], float]:
     words = name.replace("_", " ")
     ATTRIBUTES[name] = Attribute(
         name,
-        np.vectorize(measure_one, otypes=[float], signature="(tick)->()"),
+        np.vectorize(measure_one, otypes=[float], excluded={1}, signature="(tick)->()"),
         label=words.capitalize(),
         technical=name,
         sentence=" ".join((inspect.getdoc(function) or "").split("\n\n")[0].split()),
@@ -232,11 +236,21 @@ def find_attributes(names: Sequence[str]) -> list[Attribute]:
     return [ATTRIBUTES[name] for name in names]
 
 
-def measure(bars: Bar | Ticks, names: str | Sequence[str] = DEFAULT_CONTROLS) -> Floats:
-    """The named attributes of a bar, or of each in an array, on a new last axis."""
-    bars = bars.array if isinstance(bars, Bar) else bars
-    names = [names] if isinstance(names, str) else names
-    return np.stack([each.measure(bars) for each in find_attributes(names)], -1).astype(float)
+def measure(
+    bars: Bar | Sequence[Bar] | Ticks,
+    names: str | Sequence[str] = DEFAULT_CONTROLS,
+    metre: Metre = COMMON_TIME,
+) -> Floats:
+    """The named attributes of a bar, or of each of several, on a new last axis.
+
+    `metre` is for an array of ticks: a `Bar` knows its own.
+    """
+    attributes = find_attributes([names] if isinstance(names, str) else names)
+    if isinstance(bars, Bar):
+        bars, metre = bars.array, bars.metre
+    if not isinstance(bars, np.ndarray):
+        return np.array([measure(bar, names) for bar in bars]).reshape(-1, len(attributes))
+    return np.stack([each.formula(bars, metre) for each in attributes], -1).astype(float)
 
 
 def check_controls(names: Sequence[str]) -> tuple[str, ...]:

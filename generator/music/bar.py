@@ -1,41 +1,68 @@
-"""The 24-tick bar.
+"""A bar on the tick grid: what a model sees and writes.
 
-A bar has four beats of six ticks. A tick holds the MIDI pitch of a new note, `HOLD` while that
-note goes on sounding, or `REST` in silence, so each melody has exactly one spelling. `Bar` is one
-bar; `Ticks` is an array of any number of them, with the 24 ticks on its last axis.
+A bar is cut into pulses of six ticks. A pulse is a quarter note, or a dotted quarter where eighths
+come in threes. A tick holds the MIDI pitch of a new note, `HOLD` while that note goes on sounding,
+or `REST` in silence, so each melody has exactly one spelling. `Bar` is one bar; `Ticks` is an array
+of any number of them in one metre, with the ticks on its last axis.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from generator.errors import LatentPadsError
+from generator.music.key import Key
+from generator.music.metre import COMMON_TIME, Metre
 
 Ticks = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
-BEATS = 4
-TICKS_PER_BEAT = 6
-TICKS = BEATS * TICKS_PER_BEAT
+TICKS_PER_PULSE = 6
 HOLD, REST = -1, -2
 
-# The pitches that a model knows.
+# The metres that the grid can hold. Networks know a metre by its place here, so only append.
+METRES = tuple(map(Metre.parse, "4/4 2/4 3/4 5/4 6/4 2/2 3/2 4/2 3/8 6/8 7/8 9/8 12/8".split()))  # noqa: SIM905
+
+# The pitches that a model knows, unless it declares more.
 LOWEST, HIGHEST = 55, 84
 PITCHES = HIGHEST - LOWEST + 1
 
-# Where each tick falls, in beats, and then where the bar ends. The spacing is uneven so that one
-# grid holds both sixteenths and triplets.
-TICK_BEATS = (
-    *(beat + Fraction(twelfths, 12) for beat in range(BEATS) for twelfths in (0, 3, 4, 6, 8, 9)),
-    Fraction(BEATS),
-)
+QUARTER, DOTTED_QUARTER = Fraction(1), Fraction(3, 2)
+# A quarter's ticks are uneven, so that one grid holds both sixteenths and triplets.
+_TICKS_IN_PULSE = {
+    QUARTER: [Fraction(twelfths, 12) for twelfths in (0, 3, 4, 6, 8, 9)],
+    DOTTED_QUARTER: [Fraction(sixteenths, 4) for sixteenths in range(TICKS_PER_PULSE)],
+}
 
 _NOTE_NAMES = ("C", "C#", "D", "Eb", "E", "F", "F#", "G", "G#", "A", "Bb", "B")
+
+
+@cache
+def pulses(metre: Metre) -> tuple[Fraction, ...]:
+    """The length of each pulse, in quarter notes."""
+    if metre not in METRES:
+        raise LatentPadsError(f"A model's bar is in {', '.join(map(str, METRES))}, not {metre}.")
+    return metre.beats if metre.lower == 8 else (QUARTER,) * int(metre.length)
+
+
+def tick_count(metre: Metre) -> int:
+    return TICKS_PER_PULSE * len(pulses(metre))
+
+
+@cache
+def tick_times(metre: Metre) -> tuple[Fraction, ...]:
+    """Where each tick falls, in quarter notes, and then where the bar ends."""
+    times = [Fraction(0)]
+    for pulse in pulses(metre):
+        start = times.pop()
+        times += [start + offset for offset in (*_TICKS_IN_PULSE[pulse], pulse)]
+    return tuple(times)
 
 
 class Note(NamedTuple):
@@ -55,31 +82,42 @@ class Bar:
     """
 
     ticks: tuple[int, ...]
+    metre: Metre = COMMON_TIME
+    key: Key | None = field(default=None, compare=False)
+    """The tune's. With none, a model is given the scale that best fits the notes."""
 
     def __post_init__(self) -> None:
-        if len(self.ticks) != TICKS or not REST <= min(self.ticks) <= max(self.ticks) <= 127:
-            raise LatentPadsError(f"A bar is {TICKS} ticks, each a MIDI pitch, a hold or a rest.")
+        count = tick_count(self.metre)
+        if len(self.ticks) != count or not REST <= min(self.ticks) <= max(self.ticks) <= 127:
+            raise LatentPadsError(
+                f"A bar of {self.metre} is {count} ticks, each a MIDI pitch, a hold or a rest."
+            )
         if (REST, HOLD) in zip((REST, *self.ticks), self.ticks, strict=False):
             raise LatentPadsError("A hold must follow a note.")
 
     @classmethod
-    def from_array(cls, ticks: Ticks) -> Self:
-        return cls(tuple(ticks.tolist()))
+    def from_array(cls, ticks: Ticks, metre: Metre = COMMON_TIME, key: Key | None = None) -> Self:
+        return cls(tuple(ticks.tolist()), metre, key)
 
     @classmethod
-    def from_notes(cls, notes: Iterable[tuple[int, int, int]]) -> Self:
+    def from_notes(
+        cls,
+        notes: Iterable[tuple[int, int, int]],
+        metre: Metre = COMMON_TIME,
+        key: Key | None = None,
+    ) -> Self:
         """Make a bar from `(start, end, pitch)` triples that do not overlap."""
-        ticks = [REST] * TICKS
+        ticks = [REST] * tick_count(metre)
         free_from = 0
         for start, end, pitch in sorted(notes):
-            if not (free_from <= start < end <= TICKS and 0 <= pitch <= 127):
+            if not (free_from <= start < end <= len(ticks) and 0 <= pitch <= 127):
                 raise LatentPadsError(
                     f"The note {start, end, pitch} overlaps another, lies outside ticks 0 to "
-                    f"{TICKS}, or has no MIDI pitch."
+                    f"{len(ticks)}, or has no MIDI pitch."
                 )
             ticks[start:end] = [int(pitch)] + [HOLD] * (end - start - 1)
             free_from = end
-        return cls(tuple(ticks))
+        return cls(tuple(ticks), metre, key)
 
     @property
     def array(self) -> Ticks:
@@ -90,9 +128,22 @@ class Bar:
         changes = [tick for tick, value in enumerate(self.ticks) if value != HOLD]
         return [
             Note(start, end, self.ticks[start])
-            for start, end in zip(changes, [*changes[1:], TICKS], strict=True)
+            for start, end in zip(changes, [*changes[1:], len(self.ticks)], strict=True)
             if self.ticks[start] != REST
         ]
+
+
+class BarSet(NamedTuple):
+    """Many bars in one metre, each in its own key."""
+
+    ticks: Ticks
+    """(n, ticks)"""
+    metre: Metre
+    scales: Ticks
+    """(n,): each bar's `Key.scale`."""
+
+    def take(self, rows: Ticks | Flags | slice) -> "BarSet":
+        return BarSet(self.ticks[rows], self.metre, self.scales[rows])
 
 
 def note_name(pitch: int) -> str:
@@ -109,7 +160,7 @@ def last_struck(bars: Ticks) -> Ticks:
     """The latest pitch struck at each tick. Ticks before the first note take that note's pitch."""
     struck = onsets(bars)
     first = struck.argmax(-1, keepdims=True)
-    latest = np.maximum.accumulate(np.where(struck, np.arange(TICKS), first), axis=-1)
+    latest = np.maximum.accumulate(np.where(struck, np.arange(bars.shape[-1]), first), axis=-1)
     return np.take_along_axis(bars, latest, -1)
 
 
@@ -120,28 +171,18 @@ def transpose(bars: Ticks, semitones: int | Ticks) -> Ticks:
 def distinct(bars: Ticks) -> tuple[Ticks, Ticks]:
     """The different bars in sorted order, and for each given bar its index among them."""
     # Comparing each bar as one string of bytes is many times faster than `np.unique(axis=0)`.
-    rows = np.ascontiguousarray(bars.reshape(-1, TICKS), dtype=np.int8)
-    _, first, index = np.unique(rows.view(f"V{TICKS}"), return_index=True, return_inverse=True)
+    width = bars.shape[-1]
+    rows = np.ascontiguousarray(bars.reshape(-1, width), dtype=np.int8)
+    _, first, index = np.unique(rows.view(f"V{width}"), return_index=True, return_inverse=True)
     return rows[first].astype(np.int64), index.reshape(bars.shape[:-1])
 
 
-def shift_into_range(bar: Bar) -> int:
+def shift_into_range(bar: Bar, known: range = range(LOWEST, HIGHEST + 1)) -> int:
     """The semitones to add so that a model knows every pitch: whole octaves where they will do."""
-    pitches = [note.pitch for note in bar.notes] or [LOWEST]
+    pitches = [note.pitch for note in bar.notes] or [known[0]]
     # The outer bounds keep every variation a MIDI pitch once it is moved back.
-    least = max(LOWEST - min(pitches), HIGHEST - 127)
-    most = min(HIGHEST - max(pitches), LOWEST)
+    least = max(known[0] - min(pitches), known[-1] - 127)
+    most = min(known[-1] - max(pitches), known[0])
     if least > most:
-        raise LatentPadsError(f"The bar spans more than the model's {PITCHES - 1} semitones.")
+        raise LatentPadsError(f"The bar spans more than the model's {len(known) - 1} semitones.")
     return min(range(least, most + 1), key=lambda shift: (shift % 12 != 0, abs(shift)))
-
-
-# Lower case only, because codes are file names and some file systems ignore case.
-CODE_LETTERS = "01abcdefghijklmnopqrstuvwxyz2345"
-
-
-def codes(bars: Ticks, lowest: int) -> list[str]:
-    """Spell each bar as 24 letters: `0` a rest, `1` a hold, then the pitches from `lowest` up."""
-    index = transpose(bars, -lowest) - REST
-    letters = np.array(list(CODE_LETTERS))[index.reshape(-1, TICKS)]
-    return letters.view(f"U{TICKS}").ravel().tolist()

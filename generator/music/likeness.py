@@ -2,29 +2,38 @@
 
 import numpy as np
 
-from generator.music.bar import Flags, Floats, Ticks, last_struck, onsets
-from generator.music.possible import IS_MIXED, beat_patterns
+from generator.music.bar import Bar, Flags, Floats, Ticks, last_struck, onsets
+from generator.music.key import MAJOR_SCALE
+from generator.music.metre import Metre
+from generator.music.rhythm import mixed_patterns, pulse_patterns
 
-# (12, 12): the pitch classes of each major scale, in order of fifths from C.
-_MAJOR_SCALES = np.array(
-    [np.roll(np.isin(np.arange(12), (0, 2, 4, 5, 7, 9, 11)), 7 * fifths) for fifths in range(12)]
-)
+# (12, 12): the pitch classes of each `Key.scale`.
+SCALES: Flags = np.isin((np.arange(12) - np.arange(12)[:, None]) % 12, MAJOR_SCALE)
+_BY_FIFTHS = 7 * np.arange(12) % 12
 
 
-def _pitch_classes(bars: Ticks) -> Flags:
+def pitch_classes(bars: Ticks) -> Flags:
     return ((bars[..., None] % 12 == np.arange(12)) & onsets(bars)[..., None]).any(-2)
 
 
-def key_pitch_classes(bars: Ticks) -> Flags:
-    """Each bar's pitch classes and those of the major scale that holds most of them, (..., 12).
+def best_scales(bars: Ticks) -> Ticks:
+    """For bars that come with no key, the scale that holds most of each one's pitch classes.
 
     Of scales that fit equally well, the most central by fifths is taken: C for C-E-G, not F or G.
     """
-    own = _pitch_classes(bars)
-    fit = own.astype(int) @ _MAJOR_SCALES.T
+    scales = SCALES[_BY_FIFTHS].astype(int)
+    fit = pitch_classes(bars) @ scales.T
     best = fit == fit.max(-1, keepdims=True)
-    agreement = best @ (_MAJOR_SCALES.astype(int) @ _MAJOR_SCALES.T) ** 2
-    return own | _MAJOR_SCALES[(agreement * best).argmax(-1)]
+    return _BY_FIFTHS[(best @ (scales @ scales.T) ** 2 * best).argmax(-1)]
+
+
+def scale_of(bar: Bar) -> int:
+    return bar.key.scale if bar.key else int(best_scales(bar.array))
+
+
+def key_pitch_classes(bars: Ticks, scales: int | Ticks) -> Flags:
+    """What a variation may use, (..., 12): the key's pitch classes, and the bar's accidentals."""
+    return pitch_classes(bars) | SCALES[scales]
 
 
 def off_key_notes(bars: Ticks, key: Flags) -> Ticks:
@@ -33,9 +42,10 @@ def off_key_notes(bars: Ticks, key: Flags) -> Ticks:
     return (onsets(bars) & ~np.take_along_axis(key, bars % 12, -1)).sum(-1)
 
 
-def mixed_beats(bars: Ticks) -> Ticks:
-    """How many beats have a triplet onset and also one at a quarter, half or three quarters."""
-    return IS_MIXED[beat_patterns(onsets(bars))].sum(-1)
+def mixed_beats(bars: Ticks, metre: Metre) -> Ticks:
+    """How many pulses have a triplet onset and also one at a quarter, half or three quarters."""
+    mixed = mixed_patterns(metre)
+    return mixed[np.arange(len(mixed)), pulse_patterns(onsets(bars))].sum(-1)
 
 
 def pitch_distance(bars: Ticks, sources: Ticks) -> Floats:
@@ -45,12 +55,12 @@ def pitch_distance(bars: Ticks, sources: Ticks) -> Floats:
 
 
 def shapes(bars: Ticks) -> list[bytes]:
-    """For each bar of (n, 24), a key that it shares with its transpositions and nothing else."""
+    """For each bar of (n, ticks), a key that it shares with its transpositions and nothing else."""
     lowest = last_struck(bars).min(-1, keepdims=True)
     return [row.tobytes() for row in np.where(onsets(bars), bars - lowest, bars).astype(np.int8)]
 
 
 def found_in(bars: Ticks, others: Ticks) -> Flags:
-    """Whether each bar of (n, 24) equals one of `others` in some transposition."""
+    """Whether each bar of (n, ticks) equals one of `others` in some transposition."""
     known = set(shapes(others))
     return np.array([shape in known for shape in shapes(bars)], dtype=bool)

@@ -1,26 +1,74 @@
-"""A passage of a user's music, fitted to 24-tick bars."""
+"""A tune exactly as it is written. It knows nothing of ticks or models.
+
+Times are in quarter notes from the first full bar's downbeat, so a pick-up's are negative.
+"""
 
 from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
 
-from generator.errors import LatentPadsError
-from generator.music.bar import Bar
+from generator.music.key import Key
+from generator.music.metre import Metre
 
 DEFAULT_TEMPO, SLOWEST, FASTEST = 120, 20, 400
 
 
-def check_tempo(tempo: float | None) -> None:
-    if tempo is not None and not SLOWEST <= tempo <= FASTEST:
-        raise LatentPadsError(f"The tempo must be from {SLOWEST} to {FASTEST}, not {tempo:g}.")
+class WrittenNote(NamedTuple):
+    """Tied notes are one note, which may cross bar lines."""
+
+    start: Fraction
+    length: Fraction
+    pitch: int
+    spelling: str = ""
+    """Such as `F#` or `Gb`. Empty where the file does not say, and the key decides."""
+
+    @property
+    def end(self) -> Fraction:
+        return self.start + self.length
+
+
+class WrittenBar(NamedTuple):
+    number: int
+    """As `--bar` counts. A pick-up, at the start or in mid-tune, is 0."""
+    start: Fraction
+    length: Fraction
+    """As written, which need not be what the metre asks for."""
+    metre: Metre
+    key: Key
+
+    @property
+    def end(self) -> Fraction:
+        return self.start + self.length
+
+
+class ChordSymbol(NamedTuple):
+    """It lasts until the next one."""
+
+    start: Fraction
+    text: str
+    """As a lead sheet has it: `Am7/G`."""
+    pitches: tuple[int, ...]
+    """A voicing to play. Empty for no chord."""
+
+
+class Backing(NamedTuple):
+    """A track of a MIDI file other than the melody."""
+
+    name: str
+    program: int
+    drums: bool
+    notes: tuple[WrittenNote, ...]
 
 
 @dataclass(frozen=True)
 class Tune:
-    """Consecutive bars at their written pitch, with what was done to make them fit."""
-
     title: str
-    bars: tuple[Bar, ...]
-    numbers: tuple[int, ...]
-    """Each bar's number in the file, as `--bar` counts them."""
+    """Empty if the file gives none."""
+    bars: tuple[WrittenBar, ...]
+    """Each starts where the one before ends."""
+    notes: tuple[WrittenNote, ...]
+    """The melody: in order, and none overlaps the next."""
     tempo: float | None = None
-    """Beats of the fitted bar per minute, when the file gives a speed."""
-    changes: tuple[str, ...] = ()
+    """Quarter notes a minute, when the file gives a speed."""
+    chords: tuple[ChordSymbol, ...] = ()
+    backing: tuple[Backing, ...] = ()

@@ -1,0 +1,49 @@
+"""All that the training loop knows of a recipe. Each network's folder supplies its own."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from generator.models.torch_network import TorchNetwork
+from generator.music.bar import BarSet, Floats
+from generator.music.metre import Metre
+
+
+@dataclass(frozen=True)
+class Task:
+    """What one run is to learn."""
+
+    bars: Mapping[Metre, BarSet]
+    """Distinct training bars, for each metre that the network takes."""
+    controls: tuple[str, ...]
+    limits: Mapping[Metre, Floats]
+    """(4, 2): the attributes at their lowest and highest level."""
+    steps: int
+    warm_start: bool
+    """Whether the network has been trained before, and must not lose what it knows."""
+
+
+class Objective(nn.Module):
+    """A network with its losses. The loop optimises and saves all its parameters, a critic's too."""
+
+    full_steps: ClassVar[int]
+    warm_start_steps: ClassVar[int]
+    anchors: ClassVar[Floats | None] = None
+    """(4, 2): the first four dimensions at the attributes' limits, if the losses pin them there."""
+
+    def __init__(self, network: TorchNetwork, task: Task) -> None:
+        super().__init__()
+        self.network, self.task = network, task
+
+    def learning_rate(self, step: int) -> float:
+        raise NotImplementedError
+
+    def losses(
+        self, step: int, random: np.random.Generator, noise: torch.Generator
+    ) -> dict[str, Tensor]:
+        """`loss` is descended. `reconstruction`, `kl` and `cost`, where given, become curves."""
+        raise NotImplementedError

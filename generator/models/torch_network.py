@@ -1,0 +1,80 @@
+"""What our torch networks share: a `Network` made from two functions of tensors."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from generator.models.device import one_thread
+from generator.music.bar import HIGHEST, LOWEST, METRES, Floats, Ticks
+from generator.music.metre import COMMON_TIME, Metre
+
+# Rows at a time: large enough for fast products, small enough for the cache.
+_BATCH, _GPU_BATCH = 1000, 20_000
+_MOST_THREADS = 4  # more would queue for Python's lock
+
+
+class TorchNetwork(nn.Module):
+    """In the tensor methods, `metre` (B,) indexes `METRES`, and `scale` (B,) is `Key.scale`.
+
+    A bar may be padded with rests to the width of a longer metre, and its latent with zeros, so
+    that one exported graph serves every metre.
+    """
+
+    metres: Sequence[Metre] = (COMMON_TIME,)
+    pitches = range(LOWEST, HIGHEST + 1)
+    config: Any
+    """A dataclass of plain values, from which the constructor makes this network again."""
+
+    def encode_tensors(self, bars: Tensor, metre: Tensor, scale: Tensor) -> Tensor:
+        """Bars (B, ticks) to latent means (B, d)."""
+        raise NotImplementedError
+
+    def decode_tensors(self, latents: Tensor, metre: Tensor, scale: Tensor) -> Tensor:
+        """Latents (B, d) to bars (B, ticks), greedily."""
+        raise NotImplementedError
+
+    @property
+    def layers(self) -> dict[str, nn.Module]:
+        """The modules whose outputs are worth probing, in the order in which they run."""
+        return {}
+
+    def tick_of_dimension(self, dimension: int) -> int | None:
+        """The tick that a latent dimension belongs to, if any."""
+        return None
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def encode(self, bars: Ticks, metre: Metre, scales: Ticks) -> Floats:
+        return self._in_batches(self.encode_tensors, bars, metre, scales).astype(float)
+
+    def decode(self, latents: Floats, metre: Metre, scales: Ticks) -> Ticks:
+        rows = latents.astype(np.float32, copy=False)
+        return self._in_batches(self.decode_tensors, rows, metre, scales)
+
+    def _in_batches(
+        self, method: Callable[..., Tensor], rows: NDArray[Any], metre: Metre, scales: Ticks
+    ) -> NDArray[Any]:
+        """A thread for each batch, not for each product: on a busy machine, threads that share
+        products this small spend nearly all their time waiting for each other."""
+        device = self.device
+        size, threads = (_GPU_BATCH, 1) if device.type == "cuda" else (_BATCH, _MOST_THREADS)
+        arrays = rows, np.full(len(rows), METRES.index(metre)), scales
+
+        @torch.inference_mode()
+        def work(start: int) -> NDArray[Any]:
+            batch = (torch.tensor(each[start : start + size], device=device) for each in arrays)
+            return method(*batch).cpu().numpy()
+
+        starts = range(0, len(rows), size)
+        with one_thread() as usual:
+            if min(threads, usual, len(starts)) == 1:
+                return np.concatenate(list(map(work, starts)))
+            with ThreadPoolExecutor(min(threads, usual), "", torch.set_num_threads, (1,)) as pool:
+                return np.concatenate(list(pool.map(work, starts)))

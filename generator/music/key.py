@@ -1,0 +1,57 @@
+"""Keys: a signature and a mode."""
+
+import re
+from typing import NamedTuple, Self
+
+from generator.errors import LatentPadsError
+
+MAJOR_SCALE = (0, 2, 4, 5, 7, 9, 11)
+
+# How many fifths each mode's tonic lies above that of the major key with the same signature.
+MODES = {
+    "lydian": -1,
+    "major": 0,
+    "mixolydian": 1,
+    "dorian": 2,
+    "minor": 3,
+    "phrygian": 4,
+    "locrian": 5,
+}
+_MODE_WORDS = {mode[:3]: mode for mode in MODES}
+_MODE_WORDS |= {"": "major", "ion": "major", "m": "minor", "aeo": "minor"}
+_LETTERS = "FCGDAEB"
+
+
+def name_by_fifths(fifths: int) -> str:
+    """The note so many fifths above C: 6 is `F#` and -2 is `Bb`."""
+    sharps, letter = divmod(fifths + 1, len(_LETTERS))
+    return _LETTERS[letter] + "#" * sharps + "b" * -sharps
+
+
+class Key(NamedTuple):
+    fifths: int
+    """Sharps in the signature, or flats if negative."""
+    mode: str = "major"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read `D`, `F#m`, `Dmix` or `Bb major`."""
+        plain = str(text).replace("♯", "#").replace("♭", "b")
+        match = re.fullmatch(r"\s*([A-Ga-g])([#b]?)\s*([A-Za-z]*)\s*", plain)
+        if match and (mode := _MODE_WORDS.get(match[3][:3].lower())):
+            tonic = _LETTERS.index(match[1].upper()) - 1 + {"": 0, "#": 7, "b": -7}[match[2]]
+            if abs(tonic - MODES[mode]) <= 7:
+                return cls(tonic - MODES[mode], mode)
+        raise LatentPadsError(f"'{text}' is not a key. Write it like D, F#m, Bb or Dmix.")
+
+    @property
+    def tonic(self) -> str:
+        return name_by_fifths(self.fifths + MODES[self.mode])
+
+    @property
+    def scale(self) -> int:
+        """The pitch class on which the signature's major scale starts: all that a model is told."""
+        return 7 * self.fifths % 12
+
+    def __str__(self) -> str:
+        return f"{self.tonic} {self.mode}"

@@ -1,0 +1,39 @@
+"""Time signatures. Lengths are in quarter notes."""
+
+import re
+from fractions import Fraction
+from typing import NamedTuple, Self
+
+from generator.errors import LatentPadsError
+
+
+class Metre(NamedTuple):
+    upper: int
+    lower: int
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        match = re.fullmatch(r"\s*([1-9]\d?)\s*/\s*(1|2|4|8|16|32)\s*", str(text), re.ASCII)
+        if not match:
+            raise LatentPadsError(f"'{text}' is not a metre. Write it like 3/4 or 6/8.")
+        return cls(*map(int, match.groups()))
+
+    @property
+    def length(self) -> Fraction:
+        return Fraction(4 * self.upper, self.lower)
+
+    @property
+    def beats(self) -> tuple[Fraction, ...]:
+        """The length of each beat that a player counts: two in 6/8, and 2 + 2 + 3 in 7/8."""
+        unit, quick = Fraction(4, self.lower), self.lower >= 8
+        if self.upper % 3 == 0 and (quick or self.upper > 3):
+            return (3 * unit,) * (self.upper // 3)
+        if quick and self.upper % 2 and self.upper > 3:
+            return (2 * unit,) * (self.upper // 2 - 1) + (3 * unit,)
+        return (unit,) * self.upper
+
+    def __str__(self) -> str:
+        return f"{self.upper}/{self.lower}"
+
+
+COMMON_TIME = Metre(4, 4)
