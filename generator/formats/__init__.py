@@ -1,10 +1,5 @@
-"""Files in: MIDI, ABC and MusicXML.
+"""Files in and out: MIDI, ABC and MusicXML.
 
-A reader turns a file into a `Score`. `melody` picks one line from it, `measures` counts its bars
-and `fitting` puts them on the ticks. `passage` does that for a few bars, and `corpus` for a whole
-collection.
+A reader turns a file into a `Score`. `melody` picks one line from it, `counting` numbers its bars,
+and `reading` makes a `Tune` of the bars that the user chose.
 """
-
-from generator.formats.passage import read_tune
-
-__all__ = ["read_tune"]

@@ -1,47 +1,40 @@
-"""What every reader makes of a file: notes and bar lines, timed in quarter notes."""
+"""What every reader makes of a file: notes and bar lines, at exact times in quarter notes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
-
-class Metre(NamedTuple):
-    upper: int
-    lower: int
-
-    @property
-    def length(self) -> Fraction:
-        return Fraction(4 * self.upper, self.lower)
-
-    def __str__(self) -> str:
-        return f"{self.upper}/{self.lower}"
+from generator.music.key import Key
+from generator.music.metre import Metre
+from generator.music.tune import Sign, WrittenNote
 
 
-COMMON_TIME = Metre(4, 4)
+class Barring(NamedTuple):
+    """What the user says of the bar lines, which counts for more than the file."""
 
-
-class Sound(NamedTuple):
-    """A MIDI pitch as it is heard: tied notes are one sound."""
-
-    start: float
-    end: float
-    pitch: int
+    metre: Metre | None = None
+    downbeat: Fraction | None = None
+    """The time of the first full bar, from the start of the file."""
 
 
 @dataclass
-class Measure:
+class FileBar:
     """The time between two bar lines in the file, which need not be what the metre asks for."""
 
     start: Fraction
     length: Fraction
     metre: Metre
+    key: Key | None = None
+    """None where the file has no signature."""
     opens_section: bool = False
-    """It follows a double bar line or a repeat sign."""
+    """It follows a double bar line or a repeat sign, so if it is short it is a pick-up."""
     first_ending: bool = False
     """It is left out the last time through a repeat."""
+    leads_in: bool = False
+    """It is a pick-up that silence pads to a whole bar, as in a sequencer."""
     number: int = 0
-    """Set by `count_measures`. A pick-up has none."""
+    """Set by `count_bars`. A short pick-up has none."""
 
     @property
     def end(self) -> Fraction:
@@ -57,15 +50,20 @@ class Part:
     """What `--track` chooses: a channel of a MIDI track, or a voice in ABC or MusicXML."""
 
     name: str = ""
-    sounds: list[Sound] = field(default_factory=list)
-    measures: list[Measure] = field(default_factory=list)
+    notes: list[WrittenNote] = field(default_factory=list)
+    """In any order, and they may overlap."""
+    bars: list[FileBar] = field(default_factory=list)
+    """Each starts where the one before ends."""
+    signs: list[Sign] = field(default_factory=list)
     drums: bool = False
     sung: bool = False
+    program: int = 0
+    """General MIDI, from 0."""
     changes: list[str] = field(default_factory=list)
     """What the reader had to assume or alter, as sentences for the user."""
 
     def note_missing_metre(self) -> None:
-        self.changes.append("The tune states no metre, so it was read as 4/4.")
+        self.changes.append("The tune states no metre, so it was read as 4/4; --metre sets one.")
 
     def note_transposition(self, semitones: int) -> None:
         self.changes.append(
@@ -79,13 +77,15 @@ class Score:
     parts: list[Part]
     tempos: dict[Fraction, float]
     """Quarter notes per minute, by the time at which each speed starts."""
+    chords: dict[Fraction, str] = field(default_factory=dict)
+    """Chord symbols as a lead sheet has them, by the time at which each starts."""
     performed: bool = False
-    """The times may have been played by hand, so being off the ticks is no fault."""
+    """It is MIDI: the times may have been played by hand, and the other parts are its backing."""
 
 
 class Entry(NamedTuple):
     """One tune in a file. It is parsed on demand, so a bad tune does not spoil its tunebook."""
 
-    parse: Callable[[], Score]
+    parse: Callable[[Barring], Score]
     reference: int | None = None
     """The number that the file itself gives the tune."""

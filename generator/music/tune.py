@@ -5,7 +5,7 @@ Times are in quarter notes from the first full bar's downbeat, so a pick-up's ar
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from generator.music.key import Key
 from generator.music.metre import Metre
@@ -40,6 +40,10 @@ class WrittenBar(NamedTuple):
     def end(self) -> Fraction:
         return self.start + self.length
 
+    @property
+    def full(self) -> bool:
+        return self.length == self.metre.length
+
 
 class ChordSymbol(NamedTuple):
     """It lasts until the next one."""
@@ -49,6 +53,13 @@ class ChordSymbol(NamedTuple):
     """As a lead sheet has it: `Am7/G`."""
     pitches: tuple[int, ...]
     """A voicing to play. Empty for no chord."""
+
+
+class Sign(NamedTuple):
+    """A repeat sign, a double bar line or the start of an ending. It may fall inside a bar."""
+
+    time: Fraction
+    kind: Literal["|:", ":|", "||", "[1", "[2"]
 
 
 class Backing(NamedTuple):
@@ -72,3 +83,10 @@ class Tune:
     """Quarter notes a minute, when the file gives a speed."""
     chords: tuple[ChordSymbol, ...] = ()
     backing: tuple[Backing, ...] = ()
+    signs: tuple[Sign, ...] = ()
+    """Only a whole tune has them. Times run straight through, with no repeat played out."""
+
+    @property
+    def first_bar(self) -> WrittenBar:
+        """The first that is no pick-up. Its metre and key are said to be the tune's."""
+        return next(bar for bar in self.bars if bar.number)

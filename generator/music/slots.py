@@ -1,0 +1,137 @@
+"""Where the tune meets the tick grid: the stretches that a model varies, and putting them back."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from operator import attrgetter
+
+from generator.music.bar import METRES, PITCHES, Bar, pulses, tick_times
+from generator.music.fitting import Change, fit
+from generator.music.metre import COMMON_TIME, Metre
+from generator.music.tune import Tune, WrittenBar, WrittenNote
+
+# How many bars of each metre a four-beat model takes as one bar of 4/4.
+AS_FOUR_BEATS = {Metre(2, 2): 1, Metre(12, 8): 1, Metre(2, 4): 2, Metre(6, 8): 2}
+
+
+@dataclass(frozen=True)
+class Slot:
+    """What one grid varies: a written bar, or a pair of short ones for a four-beat model."""
+
+    written: tuple[WrittenBar, ...]
+    bar: Bar | None = field(default=None, compare=False)
+    """What a model sees, at the written pitch. None if the slot stays as written."""
+    reason: str = field(default="", compare=False)
+    """Why there is no `bar`. It follows "Bar 3 stays as written: "."""
+    tick_times: tuple[Fraction, ...] = field(default=(), compare=False)
+    """Where each tick of `bar` falls, in quarter notes from `start`, and then where it ends."""
+    changes: frozenset[Change] = field(default=frozenset(), compare=False)
+    """How `bar` differs from what is written."""
+
+    @property
+    def number(self) -> int:
+        return self.written[0].number
+
+    @property
+    def start(self) -> Fraction:
+        return self.written[0].start
+
+    @property
+    def end(self) -> Fraction:
+        return self.written[-1].end
+
+    def notes_of(self, bar: Bar) -> list[WrittenNote]:
+        """A variation's notes on the tune's clock. Those past the end of a short bar are lost."""
+        times = [min(self.start + time, self.end) for time in self.tick_times]
+        return [
+            WrittenNote(times[note.start], times[note.end] - times[note.start], note.pitch)
+            for note in bar.notes
+            if times[note.start] < self.end
+        ]
+
+
+def slots(tune: Tune, metres: Collection[Metre] = METRES) -> list[Slot]:
+    """A slot for each bar but the pick-ups, for a model that takes bars in `metres`."""
+    return [make_slot(tune.notes, written, metres) for written in grouped(tune.bars, metres)]
+
+
+def grouped(
+    bars: Sequence[WrittenBar], metres: Collection[Metre]
+) -> Iterator[tuple[WrittenBar, ...]]:
+    """Each numbered bar alone, or with the next where only pairs of them fit `metres`."""
+    index = 0
+    while index < len(bars):
+        first = bars[index]
+        count = AS_FOUR_BEATS.get(first.metre, 1) if _needs_four_beats(first.metre, metres) else 1
+        group = tuple(bars[index : index + count])
+        if not all(bar.number and bar.full and bar.metre == first.metre for bar in group):
+            group = (first,)
+        if first.number:
+            yield group
+        index += len(group)
+
+
+def _needs_four_beats(metre: Metre, metres: Collection[Metre]) -> bool:
+    return metre not in metres and metre in AS_FOUR_BEATS and COMMON_TIME in metres
+
+
+def make_slot(
+    notes: Sequence[WrittenNote], written: tuple[WrittenBar, ...], metres: Collection[Metre]
+) -> Slot:
+    """The slot of one of the `grouped` stretches of a melody."""
+    first, last = written[0], written[-1]
+    if _needs_four_beats(first.metre, metres):
+        metre, stretch = COMMON_TIME, pulses(first.metre)[0]
+    elif first.metre in metres and first.metre in METRES:
+        metre, stretch = first.metre, Fraction(1)
+    else:
+        return Slot(written, reason=f"the model does not take bars of {first.metre}")
+    if first.length > first.metre.length:
+        return Slot(written, reason=f"it is longer than a bar of {first.metre}")
+    inside = sounding(notes, first.start, last.end)
+    if not inside:
+        return Slot(written, reason="it is silent")
+    pitches = [note.pitch for note in inside]
+    if max(pitches) - min(pitches) >= PITCHES:
+        return Slot(written, reason=f"it spans more than the model's {PITCHES - 1} semitones")
+    ticks, changes = fit(inside, first.start, last.end, metre, stretch)
+    times = tick_times(metre) if stretch == 1 else tuple(t * stretch for t in tick_times(metre))
+    return Slot(written, Bar(ticks, metre, first.key), "", times, changes)
+
+
+def sounding(notes: Sequence[WrittenNote], start: Fraction, end: Fraction) -> Sequence[WrittenNote]:
+    """The notes of a melody that sound between two times, uncut."""
+    first = bisect_right(notes, start, key=attrgetter("end"))
+    return notes[first : bisect_left(notes, end, first, key=attrgetter("start"))]
+
+
+def replace_bars(tune: Tune, variations: Mapping[Slot, Bar]) -> Tune:
+    """The tune with a variation in each of these slots. One equal to `slot.bar` changes nothing.
+
+    A tie over a bar line survives if the notes on both sides of it keep their pitch and still meet.
+    """
+    notes = list(tune.notes)
+    for slot, bar in variations.items():
+        if slot.bar is None or bar == slot.bar:
+            continue
+        old = sounding(notes, slot.start, slot.end)
+        spellings = {note.pitch % 12: note.spelling for note in old}
+        new = [
+            note._replace(spelling=spellings.get(note.pitch % 12, "")) for note in slot.notes_of(bar)
+        ]
+        if old[0].start < slot.start:
+            new[:1] = _tied(old[0]._replace(length=slot.start - old[0].start), *new[:1])
+        if old[-1].end > slot.end:
+            tail = old[-1]._replace(start=slot.end, length=old[-1].end - slot.end)
+            new[-1:] = _tied(*new[-1:], tail)
+        place = bisect_left(notes, old[0].start, key=attrgetter("start"))
+        notes[place : place + len(old)] = new
+    return replace(tune, notes=tuple(notes))
+
+
+def _tied(*notes: WrittenNote) -> list[WrittenNote]:
+    first, last = notes[0], notes[-1]
+    if first.end == last.start and first.pitch == last.pitch:
+        return [first._replace(length=first.length + last.length)]
+    return list(notes)
