@@ -11,3 +11,14 @@ class Unreadable(LatentPadsError):
     def __init__(self, reason: str, advice: str = "") -> None:
         super().__init__(f"{reason}. {advice}".strip())
         self.reason = reason
+
+
+class BadArgument(LatentPadsError):
+    """The command line shows `name` as its option: `--name`."""
+
+    def __init__(self, name: str, fault: str) -> None:
+        super().__init__(name, fault)
+        self.name, self.fault = name, fault
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.fault}"

@@ -1,11 +1,17 @@
 """Small pieces of English."""
 
+import unicodedata
 from collections.abc import Iterable
 
+# Control codes, line and paragraph ends, and halves of characters.
+_UNPRINTABLE = {"Cc", "Zl", "Zp", "Cs"}
+# These reorder the text that follows them, where a mark or a joiner affects only its neighbours.
+_REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
-def listed(items: Iterable[str]) -> str:
+
+def listed(items: Iterable[str], joint: str = "and") -> str:
     *others, last = items
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)} {joint} {last}" if others else last
 
 
 def percent(share: float) -> str:
@@ -18,4 +24,6 @@ def percent(share: float) -> str:
 
 def printable(text: str) -> str:
     """Names come from users' files, and may hold line ends or terminal codes."""
-    return "".join(letter if letter.isprintable() else " " for letter in text).strip()
+    spaced = (" " if unicodedata.category(letter) in _UNPRINTABLE else letter for letter in text)
+    kept = (letter for letter in spaced if unicodedata.bidirectional(letter) not in _REORDERING)
+    return "".join(kept).strip()

@@ -1,19 +1,25 @@
-"""Worker processes that cannot outlive the command."""
+"""The one pool of worker processes. They cannot outlive the command."""
 
 import os
 import signal
 import threading
 import time
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
-from pickle import PicklingError
-from typing import Any
+from contextlib import contextmanager, suppress
+from multiprocessing import TimeoutError as TooSlow
+from typing import Any, TypeVar
 
-from joblib import Parallel, cpu_count, parallel_config
+from joblib import Parallel, cpu_count, delayed, parallel_config
 
 from generator.errors import LatentPadsError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Ctrl-C, and the terminal closing. Windows has no signal for that.
+TERMINAL_SIGNALS = [signal.Signals[name] for name in ("SIGINT", "SIGHUP") if hasattr(signal, name)]
 
 
 @contextmanager
@@ -23,43 +29,83 @@ def in_background(calls: Iterable[Any], jobs: int | None) -> Iterator[Iterator[A
     Leaving early stops the workers. `jobs` defaults to the number of cores.
     """
     try:
-        config = parallel_config("loky", initializer=follow_parent, initargs=(os.getpid(),))
-        with config, _deaf_to_ctrl_c():
-            results = Parallel(jobs or cpu_count(), return_as="generator", batch_size=1)(calls)
-        try:
+        with _pool(calls, n_jobs=jobs or cpu_count(), return_as="generator") as results:
             yield results
-        finally:
-            with warnings.catch_warnings(action="ignore"):  # joblib warns of unused results
-                results.close()
     except BrokenExecutor as error:
         raise LatentPadsError(
             "A worker process died, perhaps for lack of memory. Run the command again to carry on."
         ) from error
-    except PicklingError as error:  # joblib shares large arrays through temporary files
-        raise LatentPadsError("Could not write a temporary file. Is the disk full?") from error
+
+
+def map_isolated(
+    function: Callable[[Item], Result], items: Sequence[Item], *, jobs: int | None, seconds: float
+) -> Iterator[tuple[int, Result | None]]:
+    """Each item's index and result, as they finish. A call that kills its process, or runs for
+    longer than `seconds`, gives None and does not stop the others."""
+    jobs, waiting = jobs or cpu_count(), dict(enumerate(items))
+
+    def attempt(indexes: list[int]) -> Iterator[tuple[int, Result]]:
+        calls = [delayed(_numbered)(index, function, waiting[index]) for index in indexes]
+        # With `n_jobs=1`, joblib would run the calls in this process.
+        options = {"n_jobs": max(jobs, 2), "pre_dispatch": jobs, "timeout": seconds}
+        with (
+            suppress(BrokenExecutor, TooSlow),
+            _pool(calls, return_as="generator_unordered", **options) as results,
+        ):
+            for index, result in results:
+                del waiting[index]
+                yield index, result
+
+    while waiting:
+        yield from attempt(list(waiting))
+        # A crash loses every running call, so each of those is tried alone to find the cause.
+        for suspect in list(waiting)[:jobs]:
+            yield from attempt([suspect])
+            if suspect in waiting:
+                del waiting[suspect]
+                yield suspect, None
+
+
+def _numbered(index: int, function: Callable[[Item], Result], item: Item) -> tuple[int, Result]:
+    return index, function(item)
 
 
 @contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Workers inherit this, so that one still starting up prints no traceback."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _pool(calls: Iterable[Any], **options: Any) -> Iterator[Iterator[Any]]:
+    config = parallel_config("loky", initializer=_follow_parent, initargs=(os.getpid(),))
+    with config, _deaf_to_the_terminal():
+        # `max_nbytes=None` keeps large arrays out of shared memory, which a kill would leave full.
+        results = Parallel(batch_size=1, max_nbytes=None, **options)(calls)
+    try:
+        yield results
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # joblib warns of unused results
+            results.close()
+
+
+@contextmanager
+def _deaf_to_the_terminal() -> Iterator[None]:
+    """New processes inherit this. A worker that is still starting then prints no traceback, and
+    joblib's own helper lives to remove the pool's semaphores."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = TERMINAL_SIGNALS if in_main_thread else []
+    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in numbers}
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
-def follow_parent(parent: int) -> None:
-    """In a worker: leave Ctrl-C to the parent, and exit as soon as it is gone, however it went."""
+def _follow_parent(parent: int) -> None:
+    """In a worker: leave signals to the parent, and exit as soon as it is gone, however it went."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.1)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in TERMINAL_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
     if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,212 @@
+"""The one place where arguments are checked, for Python and the command line alike.
+
+`@checked` holds a public function's arguments to its type hints. It accepts what plainly means the
+same, such as NumPy's numbers or any iterable for a sequence, and expands `~` in a path. The aliases
+below add limits. Nothing here imports a large library, so a bad option fails at once.
+"""
+
+import functools
+import inspect
+import math
+import os
+import reprlib
+import sys
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from difflib import get_close_matches
+from numbers import Real
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import (
+    Annotated,
+    Any,
+    ForwardRef,
+    Literal,
+    NamedTuple,
+    ParamSpec,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+)
+
+from generator.errors import BadArgument, LatentPadsError
+from generator.music.tune import FASTEST, SLOWEST
+from generator.words import listed
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+
+class Between(NamedTuple):
+    """A number's limits, both allowed: `Annotated[int, Between(1, 10)]`."""
+
+    least: float
+    most: float = math.inf
+
+    def __str__(self) -> str:
+        if self.most == math.inf:
+            return f"from {self.least:,} up"
+        return f"from {self.least:,} to {self.most:,}"
+
+
+Count = Annotated[int, Between(1)]
+BarCount = Count | Literal["all"]
+Steps = Annotated[int, Between(2, 24)]
+TrainingSteps = Annotated[int, Between(1, 10**6)]
+Level = Annotated[float, Between(1, 10)]
+Tempo = Annotated[float, Between(SLOWEST, FASTEST)]
+Weight = Annotated[float, Between(0)]
+Seed = Annotated[int, Between(0, 2**32)]
+Jobs = Annotated[int, Between(1, 256)]
+Device = Literal["auto", "cpu", "cuda"]
+
+_LISTS = (Sequence, Collection, Iterable, list, tuple)
+_MAPPINGS = (Mapping, dict)
+_NOUNS = {int: "a whole number", float: "a number", str: "text", bool: "True or False"}
+_NOUNS |= {Path: "a path", NoneType: "None"}
+
+
+def checked(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Make a wrong call of `function` raise one `LatentPadsError` that names the argument."""
+    signature = inspect.signature(function)
+
+    @functools.wraps(function)
+    def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        try:
+            bound = signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise _wrong_call(function.__name__, signature, kwargs, error) from None
+        for name, value in bound.arguments.items():
+            hint, kind = signature.parameters[name].annotation, signature.parameters[name].kind
+            if kind is inspect.Parameter.VAR_KEYWORD:
+                value = {key: check(key, item, hint) for key, item in value.items()}
+            elif kind is inspect.Parameter.VAR_POSITIONAL:
+                value = tuple(check(name, item, hint) for item in value)
+            else:
+                value = check(name, value, hint)
+            bound.arguments[name] = value
+        return function(*bound.args, **bound.kwargs)
+
+    return call
+
+
+def check(name: str, value: Any, hint: Any) -> Any:
+    """`value` in the form that `hint` asks for, or else a `BadArgument`."""
+    try:
+        return _fit(value, hint)
+    except _Misfit:
+        raise BadArgument(name, f"must be {_describe(hint)}, not {_show(value)}.") from None
+
+
+class _Misfit(Exception):
+    pass
+
+
+def _fit(value: Any, hint: Any) -> Any:
+    origin, parts = get_origin(hint) or hint, get_args(hint)
+    if origin in (Union, UnionType):
+        for part in sorted(parts, key=lambda part: part is not Path):
+            with suppress(_Misfit):
+                return _fit(value, part)
+    elif origin is Annotated:
+        value = _fit(value, parts[0])
+        if parts[1].least <= value <= parts[1].most:
+            return value
+    elif origin is Literal:
+        if isinstance(value, str) and value in parts:
+            return value
+    elif origin in _MAPPINGS and parts:
+        if isinstance(value, Mapping):
+            return {_fit(key, parts[0]): _fit(item, parts[1]) for key, item in value.items()}
+    elif origin in _LISTS and parts:
+        return _fit_items(value, origin, parts)
+    elif origin in (int, float):
+        return _fit_number(value, origin)
+    elif origin is bool:
+        if isinstance(value, bool) or (_is_single(value) and value.dtype == bool):
+            return bool(value)
+    elif origin is Path:
+        text = os.fspath(value) if isinstance(value, os.PathLike) else value
+        if isinstance(text, str) and text:
+            expanded = os.path.expanduser(text)  # noqa: PTH111 (`Path`'s raises on `~nobody`)
+            return expanded if isinstance(value, str) else Path(expanded)
+    elif _is_instance(value, origin):
+        return value
+    raise _Misfit
+
+
+def _fit_items(value: Any, origin: type, parts: tuple[Any, ...]) -> Any:
+    if isinstance(value, str | bytes | Mapping) or _is_single(value):
+        raise _Misfit
+    if not isinstance(value, Iterable):
+        raise _Misfit
+    items = list(value)
+    hints = parts if origin is tuple and ... not in parts else parts[:1] * len(items)
+    if len(hints) != len(items):
+        raise _Misfit
+    return (list if origin is list else tuple)(map(_fit, items, hints))
+
+
+def _fit_number(value: Any, kind: type) -> Any:
+    number = value.item() if _is_single(value) else value
+    if isinstance(number, bool) or not isinstance(number, Real):
+        raise _Misfit
+    if not abs(number) <= sys.float_info.max or (kind is int and number % 1):  # NaN fails too
+        raise _Misfit
+    return kind(number)
+
+
+def _is_single(value: Any) -> bool:
+    """Whether this is one number of NumPy's or torch's."""
+    return getattr(value, "ndim", None) == 0
+
+
+def _is_instance(value: Any, kind: Any) -> bool:
+    """A name in quotes stands for a class that is slow to import. A protocol is left to the code
+    that uses it, which can say what is missing."""
+    if isinstance(kind, ForwardRef | str):
+        return _class_name(kind) in [each.__name__ for each in type(value).__mro__]
+    if kind in (Any, inspect.Parameter.empty) or getattr(kind, "_is_protocol", False):
+        return True
+    return not isinstance(kind, type) or isinstance(value, kind)
+
+
+def _class_name(kind: Any) -> str:
+    name = kind if isinstance(kind, str) else getattr(kind, "__forward_arg__", None)
+    return (name or kind.__name__).rpartition(".")[2]
+
+
+def _describe(hint: Any) -> str:
+    origin, parts = get_origin(hint) or hint, get_args(hint)
+    if origin in (Union, UnionType):
+        unsaid = (NoneType, str) if Path in parts else (NoneType,)
+        return listed([_describe(part) for part in parts if part not in unsaid], "or")
+    if origin is Annotated:
+        return f"{_describe(parts[0])} {parts[1]}"
+    if origin is Literal:
+        return listed(map(repr, parts), "or")
+    if origin in _MAPPINGS and parts:
+        return f"a dict from {_describe(parts[0])} to {_describe(parts[1])}"
+    if origin is tuple and parts and ... not in parts:
+        return f"({', '.join(map(_describe, parts))})"
+    if origin in _LISTS and parts:
+        return f"a list of which each item is {_describe(parts[0])}"
+    return _NOUNS.get(origin) or f"of type {_class_name(origin)}"
+
+
+def _show(value: Any) -> str:
+    plain = isinstance(value, str | Real | list | tuple | dict | NoneType)
+    return reprlib.repr(value) if plain else f"of type {type(value).__name__}"
+
+
+def _wrong_call(
+    function: str, signature: inspect.Signature, names: Iterable[str], error: TypeError
+) -> LatentPadsError:
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
+    for name in names:
+        if name not in signature.parameters and not takes_any:
+            near = get_close_matches(name, signature.parameters, 1)
+            advice = f" Did you mean '{near[0]}'?" if near else ""
+            return LatentPadsError(f"{function}() has no option '{name}'.{advice}")
+    return LatentPadsError(f"{function}(): {error}.")
