@@ -1,66 +1,99 @@
-"""Random changes to batches of bars, (n, 24).
+"""Random changes to batches of bars in one metre.
 
-A folk corpus is narrow, and users bring anything. `diversify` widens what the model learns to
+A folk corpus is narrow, and users bring anything. `diversify` widens what a model learns to
 reproduce; `edit` makes a related bar with other attributes, to show what a control does.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from generator.music.bar import (
-    BEATS,
     HIGHEST,
     HOLD,
     LOWEST,
     REST,
-    TICKS,
-    TICKS_PER_BEAT,
+    TICKS_PER_PULSE,
+    BarSet,
     Flags,
     Floats,
     Ticks,
     last_struck,
     onsets,
+    tick_count,
     transpose,
 )
 from generator.music.likeness import key_pitch_classes
-from generator.music.possible import BEAT_PATTERNS, IS_MIXED, beat_patterns
-
-_TICK = np.arange(TICKS)
-_EIGHTHS = _TICK[::3]
-_SIXTEENTHS = _TICK[~np.isin(_TICK % TICKS_PER_BEAT, (2, 4))]
+from generator.music.metre import Metre
+from generator.music.rhythm import PATTERNS, is_quarter, mixed_patterns, pulse_patterns
 
 
-def _spell(struck: Flags, pitches: Ticks, stops: Flags) -> Ticks:
+def spell(struck: Flags, pitches: Ticks, stops: Flags) -> Ticks:
     """Bars in which each note lasts until the next onset or stop. None is left silent."""
-    struck = struck | (~struck.any(-1, keepdims=True) & (_TICK == 0))
-    last_onset = np.maximum.accumulate(np.where(struck, _TICK, -1), -1)
-    last_stop = np.maximum.accumulate(np.where(stops, _TICK, -1), -1)
+    tick = np.arange(struck.shape[-1])
+    struck = struck | (~struck.any(-1, keepdims=True) & (tick == 0))
+    last_onset = np.maximum.accumulate(np.where(struck, tick, -1), -1)
+    last_stop = np.maximum.accumulate(np.where(stops, tick, -1), -1)
     sounding = (last_onset >= 0) & (last_onset >= last_stop)
     return np.where(struck, pitches, np.where(sounding, HOLD, REST))
 
 
-def _stops(bars: Ticks) -> Flags:
-    return bars == REST
+def pad(bars: BarSet, metre: Metre, pulse: int) -> BarSet:
+    """A few pulses as bars of `metre`, starting at `pulse`, with rests around them."""
+    before = pulse * TICKS_PER_PULSE
+    after = tick_count(metre) - before - bars.ticks.shape[-1]
+    ticks = np.pad(bars.ticks, ((0, 0), (before, after)), constant_values=REST)
+    return BarSet(ticks, metre, bars.scales)
 
 
-def pattern_shares(bars: Ticks) -> Floats:
-    """How common each of the 64 beat patterns is, with a floor so that none is ruled out."""
-    counts = np.bincount(beat_patterns(onsets(bars)).ravel(), minlength=len(BEAT_PATTERNS)) + 20
-    return counts / counts.sum()
+def join(heads: BarSet, tails: Sequence[BarSet], at: int | Ticks) -> BarSet:
+    """Each head up to tick `at`, and then whichever of its tails follows on most smoothly, moved
+    into the head's key."""
+    early = np.arange(heads.ticks.shape[-1]) < at
+    arrival = last_struck(np.where(early, heads.ticks, REST))[:, -1]
+    options = np.stack([np.where(early, REST, tail.ticks) for tail in tails])
+    starts = last_struck(options)[..., 0]
+    to_key = heads.scales - np.stack([tail.scales for tail in tails])
+    leaps = (starts + to_key - arrival + 6) % 12 - 6
+    options = transpose(options, (arrival + leaps - starts)[..., None] * (arrival >= 0)[:, None])
+    outside = (onsets(options) & ((options < LOWEST) | (options > HIGHEST))).any(-1)
+    best = (np.abs(np.abs(leaps) - 2) + 99 * outside).argmin(0)
+    joined = np.where(early, heads.ticks, options[best, np.arange(len(best))])
+    pitches = last_struck(joined).clip(LOWEST, HIGHEST)
+    return heads._replace(ticks=spell(onsets(joined), pitches, joined == REST))
+
+
+def pattern_shares(bars: BarSet) -> Floats:
+    """(pulses, 64): how common each pattern is, with a floor so that none is ruled out."""
+    patterns, kinds = pulse_patterns(onsets(bars.ticks)), is_quarter(bars.metre)
+    counts = np.stack(
+        [np.bincount(patterns[:, kinds == kind].ravel(), minlength=len(PATTERNS)) for kind in kinds]
+    )
+    shares = counts / counts.sum(-1, keepdims=True) + 5e-4
+    return shares / shares.sum(-1, keepdims=True)
 
 
 @dataclass(frozen=True)
 class Editor:
-    corpus: Ticks
-    patterns: Floats
-    """The corpus's `pattern_shares`."""
+    corpus: BarSet
     random: np.random.Generator
 
-    def diversify(self, size: int) -> Ticks:
-        bars = self._draw(size)
+    def draw(self, size: int) -> BarSet:
+        return self.corpus.take(self.random.integers(len(self.corpus.ticks), size=size))
+
+    def transposed(self, bars: BarSet) -> BarSet:
+        """Each bar in any key that keeps it within the model's pitches."""
+        pitches = last_struck(bars.ticks)
+        shifts = self.random.integers(LOWEST - pitches.min(-1), HIGHEST - pitches.max(-1) + 1)
+        ticks = transpose(bars.ticks, shifts[:, None])
+        return BarSet(ticks, bars.metre, (bars.scales + shifts) % 12)
+
+    def diversify(self, size: int) -> BarSet:
+        bars = self.draw(size)
         for share, change in (
             (0.15, self._squeeze),
+            (0.1, self.dotted),
             (0.4, self._splice),
             (0.15, self._thin),
             (0.25, self.edit),
@@ -68,36 +101,52 @@ class Editor:
             (0.06, self._open_with_rest),
             (0.1, self._roughen),
         ):
-            bars = np.where(self._chance(share, size), change(bars), bars)
-        pitches = last_struck(bars)
-        shifts = self.random.integers(LOWEST - pitches.min(-1), HIGHEST - pitches.max(-1) + 1)
-        return transpose(bars, shifts[:, None])
+            if (rows := self._chance(share, size)[:, 0]).any():
+                bars.ticks[rows] = change(bars.take(rows))
+        return self.transposed(bars)
 
-    def edit(self, bars: Ticks) -> Ticks:
-        size, random = len(bars), self.random
+    def edit(self, bars: BarSet) -> Ticks:
+        """Another rhythm and another curve, in the same key."""
+        (size, width), random = bars.ticks.shape, self.random
+        shares = pattern_shares(self.draw(512))
         # Flattened shares bring up rare patterns; a random tilt makes whole bars sparse or busy.
-        tilt = np.exp(random.normal(0.2, 0.7, (size, 1)) * BEAT_PATTERNS.sum(-1))
-        odds = np.log(self.patterns**0.35 * tilt) - 99 * IS_MIXED
-        drawn = (odds[:, None] + random.gumbel(size=(size, BEATS, len(IS_MIXED)))).argmax(-1)
-        swapped = random.random((size, BEATS)) < random.uniform(-0.2, 1.3, (size, 1))
-        struck = BEAT_PATTERNS[np.where(swapped, drawn, beat_patterns(onsets(bars)))]
-        edited = _spell(struck.reshape(size, TICKS), last_struck(bars), _stops(bars))
-        edited = np.where(self._chance(0.2, size), self._thin(edited), edited)
-        edited = np.where(self._chance(0.08, size), self._add_rests(edited), edited)
+        tilt = random.normal(0.2, 0.7, (size, 1, 1)) * PATTERNS.sum(-1)
+        odds = 0.35 * np.log(shares) + tilt - 99 * mixed_patterns(bars.metre)
+        drawn = (odds + random.gumbel(size=odds.shape)).argmax(-1)
+        swapped = random.random(drawn.shape) < random.uniform(-0.2, 1.3, (size, 1))
+        struck = PATTERNS[np.where(swapped, drawn, pulse_patterns(onsets(bars.ticks)))]
+        edited = spell(struck.reshape(size, width), last_struck(bars.ticks), bars.ticks == REST)
+        for share, change in ((0.2, self._thin), (0.08, self._add_rests)):
+            changed = change(bars._replace(ticks=edited))
+            edited = np.where(self._chance(share, size), changed, edited)
 
         struck, pitches = onsets(edited), last_struck(edited)
         centre = pitches.mean(-1, keepdims=True)
         curve = centre + (pitches - centre) * (1 + self._amount(0.6, -1, 1.4, size))
         curve += self._amount(0.4, -5, 5, size) * (-1) ** struck.cumsum(-1)
-        curve += self._amount(0.3, -9, 9, size) * np.linspace(-1, 1, TICKS)
+        curve += self._amount(0.3, -9, 9, size) * np.linspace(-1, 1, width)
         curve += self._amount(0.15, -7, 7, size)
-        candidates = np.arange(LOWEST, HIGHEST + 1)
-        off_key = ~key_pitch_classes(bars)[:, None, candidates % 12]
-        snapped = candidates[(np.abs(curve[..., None] - candidates) + 99 * off_key).argmin(-1)]
-        return np.where(struck, snapped, edited)
+        return np.where(struck, _snapped(curve, bars), edited)
 
-    def _draw(self, size: int) -> Ticks:
-        return self.corpus[self.random.integers(len(self.corpus), size=size)]
+    def disguise(self, bars: BarSet) -> Ticks:
+        """The same notes on the pulses, with fewer or other ones between them. To undo this is to
+        add the passing notes and turns that a player would."""
+        size, width = bars.ticks.shape
+        between = np.arange(width) % TICKS_PER_PULSE > 0
+        struck, pitches = onsets(bars.ticks), last_struck(bars.ticks)
+        chances = self.random.random((2, size, width)) < self.random.random((2, size, 1)) ** 2
+        dropped, moved = chances & between
+        curve = pitches + moved * self._chance(0.5, size) * self.random.normal(0, 3, (size, width))
+        return spell(struck & ~dropped, _snapped(curve, bars), bars.ticks == REST)
+
+    def dotted(self, bars: BarSet) -> Ticks:
+        """Even eighths made long and short, as hornpipes, marches and jigs are often written."""
+        by_pulse = bars.ticks.reshape(len(bars.ticks), -1, TICKS_PER_PULSE)
+        patterns, quarter = pulse_patterns(onsets(bars.ticks)), is_quarter(bars.metre)
+        even = (patterns == np.where(quarter, 0b001001, 0b010101)) & (by_pulse != REST).all(-1)
+        order = np.where(quarter[:, None], [0, 1, 2, 4, 5, 3], [0, 1, 3, 2, 4, 5])
+        uneven = np.take_along_axis(by_pulse, order[None], -1)
+        return np.where(even[..., None], uneven, by_pulse).reshape(bars.ticks.shape)
 
     def _chance(self, share: float, size: int, width: int = 1) -> Flags:
         return self.random.random((size, width)) < share
@@ -105,36 +154,52 @@ class Editor:
     def _amount(self, share: float, low: float, high: float, size: int) -> Floats:
         return self._chance(share, size) * self.random.uniform(low, high, (size, 1))
 
-    def _squeeze(self, bars: Ticks) -> Ticks:
+    def _squeeze(self, bars: BarSet) -> Ticks:
         """Two bars at double speed, which supplies runs of sixteenths."""
-        pair = np.stack([bars, self._draw(len(bars))], 1)
-        struck, pitches = np.zeros(bars.shape, dtype=bool), np.zeros_like(bars)
-        struck[:, _SIXTEENTHS] = onsets(pair)[..., _EIGHTHS].reshape(len(bars), -1)
-        pitches[:, _SIXTEENTHS] = last_struck(pair)[..., _EIGHTHS].reshape(len(bars), -1)
-        return _spell(struck, pitches, np.zeros_like(struck))
+        size, quarter = len(bars.ticks), is_quarter(bars.metre)[:, None]
+        eighths = np.flatnonzero(np.where(quarter, [1, 0, 0, 1, 0, 0], [1, 0, 1, 0, 1, 0]))
+        sixteenths = np.flatnonzero(np.where(quarter, [1, 1, 0, 1, 0, 1], 1))
+        other = self.draw(size)
+        following = transpose(other.ticks, (bars.scales - other.scales + 6)[:, None] % 12 - 6)
+        pair = np.stack([bars.ticks, following], 1)
+        struck, pitches = np.zeros(bars.ticks.shape, dtype=bool), np.zeros_like(bars.ticks)
+        struck[:, sixteenths] = onsets(pair)[..., eighths].reshape(size, -1)
+        pitches[:, sixteenths] = last_struck(pair)[..., eighths].reshape(size, -1)
+        return spell(struck, pitches.clip(LOWEST, HIGHEST), np.zeros_like(struck))
 
-    def _splice(self, bars: Ticks) -> Ticks:
-        joins = TICKS_PER_BEAT * self.random.integers(1, BEATS, (len(bars), 1))
-        spliced = np.where(joins > _TICK, bars, self._draw(len(bars)))
-        return _spell(onsets(spliced), last_struck(spliced).clip(LOWEST), _stops(spliced))
+    def _splice(self, bars: BarSet) -> Ticks:
+        size, width = bars.ticks.shape
+        pulse = self.random.integers(1, max(width // TICKS_PER_PULSE, 2), (size, 1))
+        return join(bars, [self.draw(size)], TICKS_PER_PULSE * pulse).ticks
 
-    def _thin(self, bars: Ticks) -> Ticks:
-        kept = self.random.random(bars.shape) < self.random.uniform(0.1, 0.9, (len(bars), 1))
-        kept[:, :1] |= self._chance(0.8, len(bars))
-        return _spell(onsets(bars) & kept, last_struck(bars), _stops(bars))
+    def _thin(self, bars: BarSet) -> Ticks:
+        ticks = bars.ticks
+        kept = self.random.random(ticks.shape) < self.random.uniform(0.1, 0.9, (len(ticks), 1))
+        kept[:, :1] |= self._chance(0.8, len(ticks))
+        return spell(onsets(ticks) & kept, last_struck(ticks), ticks == REST)
 
-    def _add_rests(self, bars: Ticks) -> Ticks:
-        stops = self.random.random(bars.shape) < self.random.random((len(bars), 1)) ** 2
-        dropped = stops & self._chance(0.25, len(bars), TICKS)
-        return _spell(onsets(bars) & ~dropped, last_struck(bars), _stops(bars) | stops)
+    def _add_rests(self, bars: BarSet) -> Ticks:
+        ticks = bars.ticks
+        stops = self.random.random(ticks.shape) < self.random.random((len(ticks), 1)) ** 2
+        dropped = stops & self._chance(0.25, *ticks.shape)
+        return spell(onsets(ticks) & ~dropped, last_struck(ticks), (ticks == REST) | stops)
 
-    def _open_with_rest(self, bars: Ticks) -> Ticks:
-        late = self.random.integers(1, TICKS * 3 // 4, (len(bars), 1)) <= _TICK
-        return _spell(onsets(bars) & late, last_struck(bars), _stops(bars))
+    def _open_with_rest(self, bars: BarSet) -> Ticks:
+        ticks, (size, width) = bars.ticks, bars.ticks.shape
+        late = self.random.integers(1, width * 7 // 8, (size, 1)) <= np.arange(width)
+        return spell(onsets(ticks) & late, last_struck(ticks), ticks == REST)
 
-    def _roughen(self, bars: Ticks) -> Ticks:
+    def _roughen(self, bars: BarSet) -> Ticks:
         """Chromatic notes, and now and then onsets on any tick at all."""
-        stray = self.random.random(bars.shape) < self.random.random((len(bars), 1)) ** 5
-        nudges = self.random.integers(-2, 3, bars.shape) * self._chance(0.3, len(bars), TICKS)
-        pitches = (last_struck(bars) + nudges).clip(LOWEST, HIGHEST)
-        return _spell(onsets(bars) | stray, pitches, _stops(bars))
+        ticks = bars.ticks
+        stray = self.random.random(ticks.shape) < self.random.random((len(ticks), 1)) ** 5
+        nudges = self.random.integers(-2, 3, ticks.shape) * self._chance(0.3, *ticks.shape)
+        pitches = (last_struck(ticks) + nudges).clip(LOWEST, HIGHEST)
+        return spell(onsets(ticks) | stray, pitches, ticks == REST)
+
+
+def _snapped(curve: Floats, bars: BarSet) -> Ticks:
+    """The nearest pitches that suit each bar's key."""
+    candidates = np.arange(LOWEST, HIGHEST + 1)
+    off_key = ~key_pitch_classes(bars.ticks, bars.scales)[:, None, candidates % 12]
+    return candidates[(np.abs(curve[..., None] - candidates) + 99 * off_key).argmin(-1)]

@@ -28,16 +28,18 @@ class Task:
 
 
 class Objective(nn.Module):
-    """A network with its losses. The loop optimises and saves all its parameters, a critic's too."""
+    """A network with its losses. The loop optimises and saves every parameter that it holds."""
 
     full_steps: ClassVar[int]
     warm_start_steps: ClassVar[int]
-    anchors: ClassVar[Floats | None] = None
-    """(4, 2): the first four dimensions at the attributes' limits, if the losses pin them there."""
 
     def __init__(self, network: TorchNetwork, task: Task) -> None:
         super().__init__()
         self.network, self.task = network, task
+
+    def anchors(self, metre: Metre) -> Floats | None:
+        """(4, 2): the first four dimensions at the attributes' limits, if the losses pin them."""
+        return None
 
     def learning_rate(self, step: int) -> float:
         raise NotImplementedError

@@ -1,0 +1,95 @@
+"""Bars for the metres that a corpus lacks, joined from the pulses of those that it has."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from generator.corpus.edits import join, pad, spell
+from generator.music.bar import (
+    METRES,
+    REST,
+    TICKS_PER_PULSE,
+    BarSet,
+    distinct,
+    last_struck,
+    onsets,
+    pulses,
+)
+from generator.music.metre import Metre
+from generator.music.rhythm import is_quarter, onset_weights
+
+_ENOUGH = 1500
+_CANDIDATES = 6
+# For each tick of a quarter, the tick of a dotted quarter that takes its note: eighths swing.
+_SWUNG = [0, 2, 2, 4, 4, 5]
+
+
+def supply_metres(bars: Mapping[Metre, BarSet], metres: Iterable[Metre]) -> dict[Metre, BarSet]:
+    """Each metre's own bars, those of any that shares its ticks and weights (4/4 and 2/2), and
+    spliced ones until it has as many as the commonest metre, or 1,500."""
+    sets = [each for each in bars.values() if len(each.ticks)]
+    enough = min(_ENOUGH, max(len(each.ticks) for each in sets))
+    supplied = {}
+    for metre in metres:
+        random = np.random.default_rng(list(map(int, onset_weights(metre) * 100)))
+        alike = [each for each in sets if _same_grid(each.metre, metre)]
+        if (lacking := enough - sum(len(each.ticks) for each in alike)) > 0:
+            alike.append(_spliced(sets, metre, lacking, random))
+        pooled = _together(alike, metre)
+        _, first = np.unique(distinct(pooled.ticks)[1], return_index=True)
+        supplied[metre] = pooled.take(first)
+    return supplied
+
+
+def _same_grid(one: Metre, other: Metre) -> bool:
+    return pulses(one) == pulses(other) and np.array_equal(*map(onset_weights, (one, other)))
+
+
+def _together(sets: Sequence[BarSet], metre: Metre) -> BarSet:
+    ticks, _, scales = zip(*sets, strict=True)
+    return BarSet(np.concatenate(ticks), metre, np.concatenate(scales))
+
+
+def _spliced(
+    sets: Sequence[BarSet], metre: Metre, count: int, random: np.random.Generator
+) -> BarSet:
+    """The bar is filled from the left with the longest runs of pulses that real bars can give."""
+    kinds, done = is_quarter(metre).tolist(), 0
+    bars: BarSet | None = None
+    while done < len(kinds):
+        run = [*kinds[done:], not kinds[done]].index(not kinds[done])
+        donors = _openings(sets, kinds[done], run)
+        width = donors.ticks.shape[-1]
+        drawn = [
+            pad(donors.take(random.integers(len(donors.ticks), size=count)), metre, done)
+            for _ in range(_CANDIDATES)
+        ]
+        bars = drawn[0] if bars is None else join(bars, drawn, done * TICKS_PER_PULSE)
+        done += width // TICKS_PER_PULSE
+    assert bars is not None
+    return bars
+
+
+def _openings(sets: Sequence[BarSet], quarter: bool, most: int) -> BarSet:
+    """The first pulses of real bars, up to `most`, and as many as a good share of them have."""
+    fitting = [each for each in sets if is_quarter(each.metre)[0] == quarter]
+    found = fitting or sets
+    runs = [[*is_quarter(each.metre), None] for each in found]
+    lengths = np.array([[kind == run[0] for kind in run].index(False) for run in runs])
+    length = min(most, int(np.quantile(lengths.repeat([len(each.ticks) for each in found]), 0.5)))
+    cut = [
+        each._replace(ticks=each.ticks[:, : length * TICKS_PER_PULSE])
+        for each, has in zip(found, lengths, strict=True)
+        if has >= length
+    ]
+    donors = _together(cut, METRES[0])
+    donors = donors.take(onsets(donors.ticks).any(-1))
+    if fitting:
+        return donors
+    # With no pulse of this kind, three eighths and a triplet stand in for each other.
+    ticks = donors.ticks
+    moved = np.tile([0, 0, 2, 2, 4, 4] if quarter else _SWUNG, length)
+    moved += np.arange(len(moved)) // TICKS_PER_PULSE * TICKS_PER_PULSE
+    struck = onsets(ticks) @ (moved[:, None] == np.arange(len(moved)))
+    latest = np.searchsorted(moved, np.arange(len(moved)), "right") - 1
+    return donors._replace(ticks=spell(struck, last_struck(ticks)[:, latest], ticks == REST))
