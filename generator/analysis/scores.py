@@ -1,6 +1,6 @@
 """The measures, as pure functions of arrays.
 
-`cells` is a grid of bars, (steps, steps, steps, steps, 24), and `values` holds their attributes,
+`cells` is a grid of bars, (steps, steps, steps, steps, ticks), and `values` holds their attributes,
 (steps, steps, steps, steps, 4). Axis k of a grid is the level of control k.
 """
 
@@ -11,8 +11,12 @@ import numpy as np
 from generator.analysis.grid import CONTROLS, Grid
 from generator.music import likeness
 from generator.music.attributes import measure
-from generator.music.bar import BEATS, REST, Floats, Ticks, distinct, onsets
-from generator.music.possible import obstacles
+from generator.music.bar import REST, Flags, Floats, Ticks, distinct, onsets, pulses
+from generator.music.metre import Metre
+from generator.music.possible import level_size, requests, shortfall
+
+# `hits` counts the cells whose nearest well-formed bar is within this many levels.
+SATISFIABLE = 0.5
 
 
 def correlations(left: Floats, right: Floats) -> Floats:
@@ -43,11 +47,28 @@ def backward_steps(values: Floats) -> Floats:
     return np.array([(np.diff(values[..., k], axis=k) < -1e-9).mean() for k in range(CONTROLS)])
 
 
-def hits(misses: Floats, blocked: Ticks | None) -> float | None:
-    """Of the cells that some bar can satisfy, the share within one level on every control."""
-    if blocked is None or blocked.all():
+def effects(values: Floats, asked: Floats) -> Floats:
+    """[control, attribute]: the mean change from lowest level to highest, over the span asked."""
+    changes = [values.take(-1, k) - values.take(0, k) for k in range(CONTROLS)]
+    return np.reshape(changes, (CONTROLS, -1, CONTROLS)).mean(1) / np.ptp(asked, axis=1)
+
+
+def misses(values: Floats, asked: Floats) -> Floats:
+    """How far the cells' attributes are from their requests, in levels."""
+    return (values - requests(asked)) / level_size(asked)
+
+
+def satisfiable(controls: Sequence[str], asked: Floats, metre: Metre) -> Flags | None:
+    """The cells that `hits` counts, or None for controls with no known rule."""
+    gap = shortfall(controls, asked, metre)
+    return None if gap is None else gap <= SATISFIABLE
+
+
+def hits(errors: Floats, counted: Flags | None) -> float | None:
+    """Of the counted cells, the share within one level on every control."""
+    if counted is None or not counted.any():
         return None
-    return float((np.abs(misses[blocked == 0]) <= 1 + 1e-9).all(-1).mean())
+    return float((np.abs(errors[counted]) <= 1 + 1e-9).all(-1).mean())
 
 
 def interpretability(latents: Floats, values: Floats) -> Floats:
@@ -61,21 +82,21 @@ def accuracy(bars: Ticks, reconstructions: Ticks) -> dict[str, float]:
 
 
 def grid_scores(grid: Grid, controls: Sequence[str]) -> dict[str, float | None]:
-    cells, source = grid.cells, grid.source.array
-    values = measure(cells, controls)
+    cells, source, metre = grid.cells, grid.source.array, grid.source.metre
+    values = measure(cells, controls, metre)
     notes = onsets(cells).sum(-1)
-    off_key = likeness.off_key_notes(cells, likeness.key_pitch_classes(source))
+    key = likeness.key_pitch_classes(source, likeness.scale_of(grid.source))
     nearest = cells[tuple(np.rint(grid.position).astype(int).clip(0, grid.steps - 1))]
     rows = [np.moveaxis(cells, axis, 0) for axis in range(CONTROLS)]
     neighbours = [likeness.pitch_distance(row[1:], row[:-1]) for row in rows]
     return {
         "control": float(obedience(values).mean()),
         "backward_steps": float(backward_steps(values).mean()),
-        "hits": hits(grid.misses(values), obstacles(controls, grid.asked)),
+        "hits": hits(misses(values, grid.asked), satisfiable(controls, grid.asked, metre)),
         "silent_cells": float((notes == 0).sum()),
         "distinct_bars": float(len(distinct(cells)[0])),
-        "off_key": float(off_key.sum() / max(notes.sum(), 1)),
-        "mixed_beats": float(likeness.mixed_beats(cells).mean() / BEATS),
+        "off_key": float((likeness.off_key_notes(cells, key) > 0).mean()),
+        "mixed_beats": float(likeness.mixed_beats(cells, metre).mean() / len(pulses(metre))),
         "pitch_distance": float(
             likeness.pitch_distance(cells, source).sum() / max((notes > 0).sum(), 1)
         ),

@@ -1,0 +1,170 @@
+"""Whether a cell's bar is as asked, why not, and which cells lead to music.
+
+The instrument, the report and `vary` all judge by these rules. `asked` is (4, steps): what each
+level of each control asks for. Sets of controls are bit flags, with bit k for control k.
+"""
+
+from collections.abc import Sequence
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from generator.analysis.grid import CONTROLS, PADS
+from generator.analysis.scores import SATISFIABLE, effects, obedience
+from generator.music.bar import Flags, Floats, Ticks
+from generator.music.metre import Metre
+from generator.music.possible import CONFLICTS, Obstacle, level_size, obstacles, requests, shortfall
+from generator.words import listed
+
+NO_EFFECT = 0.1  # of an attribute's span, from the lowest level to the highest
+_WEAK_EFFECT = 1 / 3
+OBEDIENT = 0.8  # Spearman's correlation
+
+_USUAL_SHARE = 0.95  # of the training bars, taken from the most crowded cells
+_BLUR = 0.7  # levels
+_NEARLY_AS_USUAL = 0.5
+_IMPOSSIBLE = sum(CONFLICTS)
+
+
+def tolerance(asked: Floats) -> Floats:
+    """(4,): how far a bar may lie from a request and be as asked: one level, in its own unit."""
+    # The excess keeps a value that is exactly one level off from counting as more than one.
+    return level_size(asked) * (1 + 1e-9)
+
+
+def missed(values: Floats, asked: Floats) -> Ticks:
+    """The controls that each cell misses, given the cells' attributes (steps, ..., 4)."""
+    return (np.abs(values - requests(asked)) > tolerance(asked)) @ (1 << np.arange(CONTROLS))
+
+
+def decimals(asked: Floats) -> list[int]:
+    """The places to show for each control: one, or more where its whole span is less than 1."""
+    return np.maximum(1, 1 - np.floor(np.log10(np.ptp(asked, axis=1)))).astype(int).tolist()
+
+
+class Response(Enum):
+    """How a model answers one control, over a whole grid."""
+
+    OBEYS = "obeys"
+    UNRELIABLE = "unreliable"
+    IDLE = "idle"
+
+
+def responses(values: Floats, asked: Floats) -> tuple[Response, ...]:
+    own, correlations = effects(values, asked).diagonal(), obedience(values)
+    return tuple(
+        Response.IDLE
+        if abs(effect) < NO_EFFECT
+        else Response.UNRELIABLE
+        if effect < _WEAK_EFFECT or correlation < OBEDIENT
+        else Response.OBEYS
+        for effect, correlation in zip(own, correlations, strict=True)
+    )
+
+
+class Cases(NamedTuple):
+    """What stands in the way of each cell, whatever the model."""
+
+    index: Ticks
+    """(steps, steps, steps, steps): each cell's place in `obstacles`."""
+    obstacles: tuple[Obstacle, ...]
+
+    @property
+    def impossible(self) -> Flags:
+        """The cells where no bar at all would be as asked."""
+        return (np.array(self.obstacles) & _IMPOSSIBLE > 0)[self.index]
+
+
+def cases(controls: Sequence[str], asked: Floats, metre: Metre) -> Cases:
+    flags = obstacles(controls, asked, metre, tolerance(asked))
+    kinds, index = np.unique(flags, return_inverse=True)
+    return Cases(index.reshape(flags.shape), tuple(map(Obstacle, kinds.tolist())))
+
+
+def reasons(
+    found: Cases, controls: Sequence[str], labels: Sequence[str], answers: Sequence[Response]
+) -> list[list[str]]:
+    """[case][missed]: why a cell misses. Empty where nothing is missed, or that cannot happen."""
+    return [
+        [
+            _reason(
+                obstacle, [k for k in range(CONTROLS) if bits >> k & 1], controls, labels, answers
+            )
+            for bits in range(2**CONTROLS)
+        ]
+        for obstacle in found.obstacles
+    ]
+
+
+def _reason(
+    obstacle: Obstacle,
+    misses: list[int],
+    controls: Sequence[str],
+    labels: Sequence[str],
+    answers: Sequence[Response],
+) -> str:
+    names = {controls[k] for k in misses}
+    conflicts = [CONFLICTS[each] for each in obstacle if each in CONFLICTS]
+    if not misses or not all(names & involved for involved, _ in conflicts):
+        return ""
+    # A model that ignores a control would miss it whether or not the bar could exist.
+    faults = [
+        f"This model {fault} {listed(which, 'or')}."
+        for response, fault in (
+            (Response.IDLE, "barely responds to"),
+            (Response.UNRELIABLE, "does not reliably follow"),
+        )
+        if (which := [labels[k] for k in misses if answers[k] is response])
+    ]
+    if faults:
+        return " ".join(faults)
+    if conflicts:
+        explained = set().union(*(involved for involved, _ in conflicts))
+        sentences = [*(sentence for _, sentence in conflicts), "No such bar can exist."]
+        if others := [labels[k] for k in misses if controls[k] not in explained]:
+            sentences.append(f"Missing {listed(others)} is the model’s own doing.")
+        return " ".join(sentences)
+    if Obstacle.UNKNOWN in obstacle:
+        return (
+            "The model did not find such a bar. For these controls, we cannot tell if one exists."
+        )
+    if Obstacle.NEEDS_MIXED_BEAT in obstacle:
+        return (
+            "Such a bar can exist, with triplets and straight notes in one beat, but the model "
+            "did not find it."
+        )
+    return "Such a bar can exist, but the model did not find it."
+
+
+def usual_cells(controls: Sequence[str], asked: Floats, metre: Metre, counts: Ticks) -> Flags:
+    """The cells whose bars exist and are usual, (steps, steps, steps, steps).
+
+    `counts` is the training bars by the levels of their attributes, on a grid of any size with the
+    same limits. A place on one pad that is usual with no place on the other gets the partners that
+    come nearest, so every place on each pad has one.
+    """
+    crowding = _blurred(counts, asked)
+    gap = shortfall(controls, asked, metre)
+    if gap is None:
+        gap = cases(controls, asked, metre).impossible.astype(float)
+    gap = np.maximum(gap, SATISFIABLE)
+    ranked = np.sort(crowding, axis=None)[::-1]
+    least = ranked[np.searchsorted(ranked.cumsum(), _USUAL_SHARE * ranked.sum())]
+    usual = (gap == SATISFIABLE) & (crowding >= least)
+    mask = usual.copy()
+    for other in PADS:
+        nearest = gap == gap.min(other, keepdims=True)
+        most = (crowding * nearest).max(other, keepdims=True)
+        mask |= ~usual.any(other, keepdims=True) & nearest & (crowding >= _NEARLY_AS_USUAL * most)
+    return mask
+
+
+def _blurred(counts: Ticks, asked: Floats) -> Floats:
+    """A kernel density estimate at each cell, one axis at a time."""
+    density = counts.astype(float)
+    for levels, bins in zip(asked, counts.shape, strict=True):
+        places = (levels - levels[0]) / np.ptp(levels) * (bins - 1)
+        kernel = np.exp(-0.5 * np.square((np.arange(bins)[:, None] - places) / _BLUR))
+        density = np.tensordot(density, kernel, (0, 0))
+    return density
