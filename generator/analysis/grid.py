@@ -1,23 +1,27 @@
-"""A model's grid of variations, as plain arrays.
+"""A model's controls and its grid of variations, as plain arrays.
 
-Four controls make two pads: controls 0 and 1 are the first pad's x and y, controls 2 and 3 the
-second's. Levels count from 0 here, and from 1 wherever people see them.
+A control is a direction in latent space with two limits. Four make two pads: controls 0 and 1 are
+the first pad's x and y, controls 2 and 3 the second's. Levels count from 0 here, and from 1
+wherever people see them.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 
-from generator.music.bar import Bar, Floats, Ticks
+from generator.music.bar import LOWEST, Bar, Flags, Floats, Ticks, pulses
+from generator.music.metre import Metre
 
 CONTROLS = 4
 STEPS = 10
 PADS = ((0, 1), (2, 3))
-RECIPE_NAMES = ("steered", "paper", "plain")
 
 
 def to_levels(values: Floats, limits: Floats, steps: int = STEPS) -> Floats:
-    """Where values (..., 4) fall between limits (4, 2): 0 at the lower, steps - 1 at the upper."""
+    """Where values (..., 4) fall between limits (4, 2): 0 at the first, steps - 1 at the second."""
     low, high = limits.T
     return (values - low) / (high - low) * (steps - 1)
 
@@ -29,20 +33,72 @@ def from_levels(levels: Floats, limits: Floats) -> Floats:
 
 
 def level_values(limits: Floats, steps: int = STEPS) -> Floats:
-    """The value at each level of each control, (4, steps)."""
+    """Evenly spaced values between limits (4, 2), as (4, steps)."""
     return np.linspace(limits[:, 0], limits[:, 1], steps, axis=1)
 
 
-@dataclass(frozen=True)
-class Space:
-    """What a model's four controls mean, and where its training bars lie among them."""
+class Tie(StrEnum):
+    """What links a control to its attribute."""
 
-    recipe: str
-    controls: tuple[str, ...]
+    ANCHORED = "anchored"
+    """Training pinned the dimension to the attribute's own values."""
+    ORDERED = "ordered"
+    """The dimension rises with the attribute, by a regulariser or by its author's word."""
+    FOUND = "found"
+    """A direction found after training, by regression on a corpus."""
+    NONE = "none"
+    """Nothing: the model's dimension is held to the attribute only for comparison."""
+    NUMBERED = "numbered"
+    """Nothing: the user chose the dimension. It is shown with the attribute it best predicts."""
+
+
+class Control(NamedTuple):
+    attribute: str
+    tie: Tie
+    dimension: int | None
+    """None for a found direction."""
+
+    @property
+    def name(self) -> str:
+        return f"dimension_{self.dimension}" if self.tie is Tie.NUMBERED else self.attribute
+
+    @property
+    def tied(self) -> bool:
+        """Whether there is any reason to expect it to move its attribute."""
+        return self.tie not in (Tie.NONE, Tie.NUMBERED)
+
+
+class Directions(NamedTuple):
+    """The four controls in a latent space of d dimensions."""
+
+    moves: Floats
+    """(4, d): what one unit of each control adds to a latent."""
+    readout: Floats
+    """(d, 4)"""
+    offset: Floats
+    """(4,)"""
+
+    def read(self, latents: Floats) -> Floats:
+        """Where latents (..., d) lie on the controls, (..., 4)."""
+        return latents @ self.readout + self.offset
+
+    def move(self, latents: Floats, wanted: Floats) -> Floats:
+        return latents + (wanted - self.read(latents)) @ self.moves
+
+
+@dataclass(frozen=True)
+class Axes:
+    """The four controls in one metre, and where the training bars lie among them."""
+
+    directions: Directions
     latent_limits: Floats
-    """(4, 2): each control's latent value at its lowest and highest level."""
+    """(4, 2): what `directions` read at each control's lowest and highest level."""
     attribute_limits: Floats
     """(4, 2): what those levels ask for, in the attribute's own unit."""
+    whole: Flags
+    """(4,): whether the attribute takes only whole numbers, and so is asked only for those."""
+    snapped: Flags
+    """(4,): whether a level's latent value follows that rounding, or keeps an even spacing."""
     pad_density: Ticks
     """(2, STEPS, STEPS): training bars by [pad, x level, y level] of their latent."""
     attribute_density: Ticks
@@ -51,18 +107,22 @@ class Space:
     def __post_init__(self) -> None:
         limits = np.stack([self.latent_limits, self.attribute_limits]).reshape(2, CONTROLS, 2)
         if not (
-            self.recipe in RECIPE_NAMES
-            and len(set(self.controls)) == CONTROLS
-            and (np.diff(limits) > 0).all()
+            (np.abs(np.diff(limits)) > 0).all()
             and self.pad_density.shape == (len(PADS), STEPS, STEPS)
             and self.attribute_density.shape == (STEPS,) * CONTROLS
         ):
             raise ValueError("These do not describe a grid of four controls.")
 
-    @property
-    def has_musical_units(self) -> bool:
-        """Whether training anchored the latent values to the attributes themselves."""
-        return self.recipe == "steered"
+    def asked(self, steps: int = STEPS) -> Floats:
+        """(4, steps): the attribute value that each level asks for. Neighbours may be equal."""
+        even = level_values(self.attribute_limits, steps)
+        return np.where(self.whole[:, None], whole_numbers(even), even)
+
+    def latent_levels(self, steps: int = STEPS) -> Floats:
+        """(4, steps): what `directions` read at each level."""
+        levels = to_levels(self.asked(steps).T, self.attribute_limits)
+        even = level_values(self.latent_limits, steps)
+        return np.where(self.snapped[:, None], from_levels(levels, self.latent_limits).T, even)
 
     def similar_bars(self, values: Floats) -> Ticks:
         """How many training bars lie within a level, on every control, of attributes (..., 4)."""
@@ -74,6 +134,45 @@ class Space:
         return counts[tuple(np.moveaxis(np.clip(levels + 2, 0, STEPS + 3), -1, 0))]
 
 
+def whole_numbers(asked: Floats) -> Floats:
+    """Rising rows (..., steps), rounded. The ends of a row never round to the same number."""
+    rounded = np.floor(asked + 0.5) + 0.0
+    rounded[..., -1] = np.maximum(rounded[..., -1], rounded[..., 0] + 1)
+    return rounded
+
+
+@dataclass(frozen=True)
+class Space:
+    """What a model's four controls are."""
+
+    layout: tuple[Control, ...]
+    axes: Mapping[Metre, Axes]
+    found_from: str | None = None
+    """Where some were set from a corpus after training: its name, or "your corpus" if private."""
+
+    def __post_init__(self) -> None:
+        if len(set(self.controls)) != CONTROLS or not self.axes:
+            raise ValueError("These do not describe a grid of four controls.")
+
+    @property
+    def controls(self) -> tuple[str, ...]:
+        """The attribute that is measured along each control."""
+        return tuple(control.attribute for control in self.layout)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """As `controls`, but `dimension_17` for one that was chosen by number."""
+        return tuple(control.name for control in self.layout)
+
+    def metre_for(self, metre: Metre) -> Metre | None:
+        """The model's own metre for such a bar: itself, or one of the same pulses (2/2 as 4/4)."""
+        alike = (own for own in self.axes if pulses(own) == pulses(metre))
+        return metre if metre in self.axes else next(alike, None)
+
+    def at(self, metre: Metre) -> Axes:
+        return self.axes[self.metre_for(metre) or metre]
+
+
 @dataclass(frozen=True)
 class Grid:
     """What one model decoded from one input bar. All bars are at the input's own pitch."""
@@ -82,9 +181,9 @@ class Grid:
     reconstruction: Bar
     """The input through encoder and decoder with no control moved."""
     cells: Ticks
-    """(steps, steps, steps, steps, 24), indexed by the four levels."""
+    """(steps, steps, steps, steps, ticks), indexed by the four levels."""
     surfaces: Ticks
-    """(2, steps, steps, 24): each pad's cells with the other pad at the input's exact values."""
+    """(2, steps, steps, ticks): each pad's cells with the other pad at the input's exact values."""
     position: Floats
     """(4,): the input's place in levels, which may be fractional or off the grid."""
     latent_levels: Floats
@@ -92,28 +191,40 @@ class Grid:
     asked: Floats
     """(4, steps): the attribute value that each level asks for."""
     lowest: int
-    """The lowest pitch that a variation can have; `codes` spells bars from it."""
+    """Where the usual 30 pitches begin, once moved back to the input's; `codes` spells from it."""
 
     @property
     def steps(self) -> int:
         return self.cells.shape[0]
 
-    def misses(self, values: Floats) -> Floats:
-        """How far the cells' attributes, (steps, ..., 4), are from the request, in levels."""
-        requested = np.moveaxis(np.indices(self.cells.shape[:-1]), 0, -1)
-        return to_levels(values, self.asked[:, [0, -1]], self.steps) - requested
+    @property
+    def metre(self) -> Metre:
+        return self.source.metre
+
+    @property
+    def shift(self) -> int:
+        """Semitones that were added to bring the input within the model's pitches."""
+        return LOWEST - self.lowest
 
 
 @dataclass(frozen=True)
 class ModelGrids:
-    """One model's part in a site: a grid for each input bar."""
+    """One model's part in a site. `Model.gather` makes it."""
 
     name: str
+    label: str
+    """For the model switch. Two models of one recipe have the same."""
+    lesson: str
+    """One sentence: what was done to this model, and what to expect of it."""
     space: Space
-    grids: tuple[Grid, ...]
+    grids: tuple[Grid | None, ...]
+    """One for each input bar: None where the model sits it out."""
+    reasons: tuple[str | None, ...]
+    """For each input bar that the model was given and could not take, why."""
 
-    def judged_by(self, main: "ModelGrids", index: int) -> Grid:
+    def judged_by(self, main: "ModelGrids", index: int) -> Grid | None:
         """A bar's grid as it answers to `main`'s pads, which may name other attributes."""
-        if self.space.controls == main.space.controls:
-            return self.grids[index]
-        return replace(self.grids[index], asked=main.grids[index].asked)
+        grid, theirs = self.grids[index], main.grids[index]
+        if grid is None or theirs is None or self.space.controls == main.space.controls:
+            return grid
+        return replace(grid, asked=theirs.asked)

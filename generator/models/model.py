@@ -1,7 +1,9 @@
-"""A trained model as its users meet it: bars in, variations out."""
+"""A model as its users meet it: bars in, variations out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from pathlib import Path
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -11,17 +13,33 @@ from generator.analysis.grid import (
     PADS,
     STEPS,
     Grid,
+    ModelGrids,
     Space,
+    Tie,
     from_levels,
-    level_values,
     to_levels,
 )
+from generator.arguments import Between, Level, Seed, Steps, checked
 from generator.errors import LatentPadsError
-from generator.models.steered.network import MeasureVAE
-from generator.music.attributes import measure
-from generator.music.bar import LOWEST, Bar, Floats, Ticks, shift_into_range, transpose
+from generator.models.interface import Network
+from generator.models.requests import asked_at_written_pitch
+from generator.music.bar import (
+    LOWEST,
+    METRES,
+    Bar,
+    BarSet,
+    Floats,
+    Ticks,
+    shift_into_range,
+    transpose,
+)
+from generator.music.key import Key
+from generator.music.likeness import scale_of
+from generator.music.metre import COMMON_TIME, Metre
+from generator.words import listed
 
 _ROWS_AT_ONCE = 20_000
+MOST_BARS = 100_000
 
 
 @dataclass(frozen=True)
@@ -29,67 +47,209 @@ class Latent:
     """A point in a model's latent space."""
 
     vector: Floats
-    """256 numbers, of which the first four are the controls."""
     shift: int
     """Semitones added to bring the bar within the model's pitches. Decoding takes them off."""
     space: Space
+    metre: Metre = COMMON_TIME
+    key: Key | None = None
+    scale: int = 0
+    """The `Key.scale` that the network is given, which has moved with the shift."""
 
-    def with_levels(self, **levels: float) -> Self:
+    @property
+    def position(self) -> Floats:
+        """(4,): its place on each control of a ten-step grid, counted from 0 and fractional."""
+        axes = self.space.at(self.metre)
+        return to_levels(axes.directions.read(self.vector), axes.latent_limits)
+
+    @checked
+    def with_levels(self, **levels: Level) -> Self:
         """The same point with some controls set, from level 1 to 10: `with_levels(density=8)`."""
-        vector = self.vector.copy()
+        axes, names = self.space.at(self.metre), self.space.names
+        wanted = axes.directions.read(self.vector)
         for name, level in levels.items():
-            if name not in self.space.controls:
-                known = ", ".join(self.space.controls)
-                raise LatentPadsError(f"This model has no control '{name}', only {known}.")
-            index = self.space.controls.index(name)
-            vector[index] = from_levels(np.array(level - 1), self.space.latent_limits[index])
-        return replace(self, vector=vector)
+            if name not in names:
+                raise LatentPadsError(f"This model has no control '{name}', only {listed(names)}.")
+            index = names.index(name)
+            wanted[index] = np.interp(level - 1, range(STEPS), axes.latent_levels()[index])
+        return replace(self, vector=axes.directions.move(self.vector, wanted))
 
 
 @dataclass(frozen=True)
 class Model:
-    network: MeasureVAE
+    name: str
+    label: str
+    lesson: str
+    """One sentence: what was done to this model, and what to expect of it."""
+    network: Network
     space: Space
-    findings: Findings
+    findings: Findings | None
+    recipe: str | None = None
+    """How `train` made it; None for a user's own."""
+    path: Path | None = None
 
+    def refusal(self, bar: Bar) -> str | None:
+        """Why the model cannot take a bar, if it cannot."""
+        if self.space.metre_for(bar.metre) is None:
+            known = listed(map(str, self.space.axes))
+            return f"This model knows only bars of {known}, and this one is in {bar.metre}."
+        try:
+            shift_into_range(bar, self.network.pitches)
+        except LatentPadsError as error:
+            return str(error)
+        return None
+
+    def takes(self, bar: Bar) -> bool:
+        return self.refusal(bar) is None
+
+    @checked
     def encode(self, bar: Bar) -> Latent:
-        shift = shift_into_range(bar)
-        return Latent(self.network.encode(transpose(bar.array, shift)), shift, self.space)
+        """The bar's place in latent space: the encoder's mean."""
+        if reason := self.refusal(bar):
+            raise LatentPadsError(reason)
+        shift = shift_into_range(bar, self.network.pitches)
+        scale = (scale_of(bar) + shift) % 12
+        ticks, metre = transpose(bar.array, shift)[None], self._own(bar.metre)
+        vector = self.network.encode(ticks, metre, np.array([scale]))[0]
+        return Latent(vector, shift, self.space, bar.metre, bar.key, scale)
 
+    @checked
     def decode(self, latent: Latent) -> Bar:
-        return Bar.from_array(transpose(self.network.decode(latent.vector), -latent.shift))
+        """The bar at a place in latent space, at the pitch of the bar that was encoded."""
+        known = self.space.metre_for(latent.metre)
+        size = len(self.space.at(latent.metre).directions.readout) if known else None
+        if np.shape(latent.vector) != (size,) or not np.isfinite(latent.vector).all():
+            raise LatentPadsError(
+                "This model decodes only a latent that it encoded, with a vector of finite numbers."
+            )
+        return self._bars(latent, np.array([latent.vector]))[0]
 
-    def grid(self, bar: Bar, steps: int = STEPS) -> Grid:
-        """Decode every combination of levels, keeping the rest of the bar's latent."""
+    @checked
+    def interpolate(
+        self, start: Bar, end: Bar, steps: Annotated[int, Between(2, MOST_BARS)] = 8
+    ) -> list[Bar]:
+        """The bars along the straight line between two bars' latents, both ends included.
+
+        >>> model.interpolate(tune.bars[0], tune.bars[1], steps=5)  # doctest: +SKIP
+        """
+        if start.metre != end.metre:
+            raise LatentPadsError(
+                f"To interpolate, give two bars in one metre, not {start.metre} and {end.metre}."
+            )
+        first, last = self.encode(start), self.encode(end)
+        shares = np.linspace(0, 1, steps)[:, None]
+        vectors = (1 - shares) * first.vector + shares * last.vector
+        # The two may differ in key and in their shift into range: each end keeps its own.
+        middle = (steps + 1) // 2
+        return self._bars(first, vectors[:middle]) + self._bars(last, vectors[middle:])
+
+    @checked
+    def sample(
+        self,
+        count: Annotated[int, Between(1, MOST_BARS)] = 1,
+        *,
+        seed: Seed = 0,
+        temperature: Annotated[float, Between(0, 10)] = 1,
+        metre: Metre | str | None = None,
+        key: Key | str = "C",
+    ) -> list[Bar]:
+        """New bars, decoded from random latents.
+
+        >>> model.sample(4, seed=1, metre="6/8", key="D")  # doctest: +SKIP
+        """
+        metre = Metre.parse(str(metre or next(iter(self.space.axes))))
+        key = Key.parse(str(key))
+        if metre not in METRES or self.space.metre_for(metre) is None:
+            known = listed(map(str, self.space.axes))
+            raise LatentPadsError(f"This model knows only bars of {known}, not {metre}.")
+        axes, random = self.space.at(metre), np.random.default_rng(seed)
+        vectors = temperature * random.standard_normal((count, len(axes.directions.readout)))
+        # An anchored dimension has no prior, so it takes its levels from the training bars.
+        counts = axes.attribute_density
+        cells = random.choice(counts.size, count, p=counts.ravel() / counts.sum())
+        usual = axes.latent_levels()[
+            range(CONTROLS), np.stack(np.unravel_index(cells, counts.shape), -1)
+        ]
+        anchored = [control.tie is Tie.ANCHORED for control in self.space.layout]
+        vectors = axes.directions.move(
+            vectors, np.where(anchored, usual, axes.directions.read(vectors))
+        )
+        return self._bars(Latent(vectors[0], 0, self.space, metre, key, key.scale), vectors)
+
+    def asked(self, bar: Bar, steps: int = STEPS) -> Floats:
+        """(4, steps): what each level asks for, at the bar's own pitch."""
+        shift = shift_into_range(bar, self.network.pitches)
+        axes = self.space.at(bar.metre)
+        return asked_at_written_pitch(
+            axes, self.space.controls, steps, bar.metre, shift, self.network.pitches
+        )
+
+    def decode_cells(self, latent: Latent, cells: Ticks, steps: int = STEPS) -> Ticks:
+        """The bars (..., ticks) of chosen cells (..., 4), whose levels count from 0."""
+        levels = self.space.at(latent.metre).latent_levels(steps)
+        return self._vary(latent, levels[np.arange(CONTROLS), cells])
+
+    @checked
+    def grid(self, bar: Bar, steps: Steps = STEPS) -> Grid:
+        """Decode every combination of levels, keeping the rest of the bar's latent.
+
+        >>> model.grid(bar, steps=3).cells.shape  # doctest: +SKIP
+        (3, 3, 3, 3, 24)
+        """
         latent = self.encode(bar)
-        own = latent.vector[:CONTROLS]
-        levels = level_values(self.space.latent_limits, steps)
-        cells = np.stack(np.meshgrid(*levels, indexing="ij"), -1)
+        axes = self.space.at(bar.metre)
+        own, levels = axes.directions.read(latent.vector), axes.latent_levels(steps)
         surfaces = np.tile(own, (len(PADS), steps, steps, 1))
         for surface, (x, y) in zip(surfaces, PADS, strict=True):
             surface[..., x], surface[..., y] = levels[x, :, None], levels[y]
-        # An attribute such as register moves when the bar is moved back to its own pitch.
-        as_written, as_encoded = measure(
-            np.stack([bar.array, transpose(bar.array, latent.shift)]), self.space.controls
-        )
-        asked = level_values(self.space.attribute_limits, steps)
+        cells = np.stack(np.meshgrid(*levels, indexing="ij"), -1)
+        # In one call, since a small batch costs nearly as much as a full one.
+        parts = cells.reshape(-1, CONTROLS), surfaces.reshape(-1, CONTROLS), own[None]
+        bars = self._vary(latent, np.concatenate(parts))
         return Grid(
             source=bar,
-            reconstruction=self.decode(latent),
-            cells=self._vary(latent, cells),
-            surfaces=self._vary(latent, surfaces),
-            position=to_levels(own, self.space.latent_limits, steps),
+            reconstruction=Bar.from_array(bars[-1], bar.metre, bar.key),
+            cells=bars[: steps**CONTROLS].reshape(*cells.shape[:-1], -1),
+            surfaces=bars[steps**CONTROLS : -1].reshape(*surfaces.shape[:-1], -1),
+            position=to_levels(own, axes.latent_limits, steps),
             latent_levels=levels,
-            asked=asked + (as_written - as_encoded)[:, None],
+            asked=self.asked(bar, steps),
             lowest=LOWEST - latent.shift,
         )
 
-    def _vary(self, latent: Latent, controls: Floats) -> Ticks:
-        rows = controls.reshape(-1, CONTROLS)
-        bars = []
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            part = rows[start : start + _ROWS_AT_ONCE]
-            vectors = np.tile(latent.vector.astype(np.float32), (len(part), 1))
-            vectors[:, :CONTROLS] = part
-            bars.append(transpose(self.network.decode(vectors), -latent.shift))
-        return np.concatenate(bars).reshape(*controls.shape[:-1], -1)
+    def vary(self, sources: BarSet, asked: Floats) -> Ticks:
+        """Each of n bars within the model's pitches, decoded at its own request (n, 4)."""
+        axes, metre = self.space.at(sources.metre), self._own(sources.metre)
+        wanted = from_levels(to_levels(asked, axes.attribute_limits), axes.latent_limits)
+        latents = self.network.encode(sources.ticks, metre, sources.scales)
+        return self.network.decode(axes.directions.move(latents, wanted), metre, sources.scales)
+
+    def gather(self, bars: Sequence[Bar | None], grids: Sequence[Grid | None]) -> ModelGrids:
+        """The model's part in a site, given its grid for each of the input bars that it takes."""
+        reasons = tuple(bar and self.refusal(bar) for bar in bars)
+        return ModelGrids(self.name, self.label, self.lesson, self.space, tuple(grids), reasons)
+
+    def _own(self, metre: Metre) -> Metre:
+        return self.space.metre_for(metre) or metre
+
+    def _vary(self, latent: Latent, wanted: Floats) -> Ticks:
+        directions, rows = self.space.at(latent.metre).directions, wanted.reshape(-1, CONTROLS)
+        bars = [
+            self._decode(latent, directions.move(latent.vector, rows[at : at + _ROWS_AT_ONCE]))
+            for at in range(0, len(rows), _ROWS_AT_ONCE)
+        ]
+        return np.concatenate(bars).reshape(*wanted.shape[:-1], -1)
+
+    def _bars(self, like: Latent, vectors: Floats) -> list[Bar]:
+        return [Bar.from_array(row, like.metre, like.key) for row in self._decode(like, vectors)]
+
+    def _decode(self, like: Latent, vectors: Floats) -> Ticks:
+        scales = np.full(len(vectors), like.scale)
+        bars = self.network.decode(vectors, self._own(like.metre), scales)
+        if not like.shift:
+            return bars
+        if (beyond := (bars >= 0) & ((bars < like.shift) | (bars > 127 + like.shift))).any():
+            raise LatentPadsError(
+                f"{self.name}: decode gave pitch {bars[beyond][0]}, which is no MIDI pitch once "
+                f"moved by {-like.shift:+} semitones to match the input."
+            )
+        return transpose(bars, -like.shift)

@@ -1,0 +1,1 @@
+"""The paper's network, and the two recipes that train it: `paper` and `plain`."""

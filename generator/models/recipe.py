@@ -1,0 +1,32 @@
+"""A way to train a network. Each network's folder defines its own, and `catalogue` lists them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from generator.analysis.grid import Tie
+from generator.models.objective import Objective
+from generator.models.torch_network import TorchNetwork
+from generator.music.bar import BarSet, Floats
+from generator.music.metre import Metre
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    label: str
+    """For the page's model switch."""
+    lesson: str
+    """One sentence: what was done, and what to expect. `{controls}` stands for their names."""
+    tie: Tie
+    """What training makes of the first four dimensions."""
+    bundled: str
+    """The checkpoint that a small corpus starts from."""
+    network: type[TorchNetwork]
+    config: Callable[..., Any]
+    """The network's dataclass of sizes. With no arguments, the usual ones."""
+    objective: type[Objective]
+    limits: Callable[[dict[Metre, BarSet], tuple[str, ...]], Mapping[Metre, Floats]]
+    """From training bars and controls, the attributes at their lowest and highest level, (4, 2)."""
+    options: Mapping[str, float] = field(default_factory=dict)
+    """The keywords that `objective` takes, with their defaults."""
