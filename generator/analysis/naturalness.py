@@ -4,8 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from generator.music.bar import METRES, TICKS_PER_PULSE, BarSet, Flags, Floats, Ticks
-from generator.music.bar import last_struck, onsets, tick_count
+from generator.music.bar import (
+    METRES,
+    TICKS_PER_PULSE,
+    BarSet,
+    Flags,
+    Floats,
+    Ticks,
+    last_struck,
+    onsets,
+    tick_count,
+)
 from generator.music.rhythm import PATTERNS, pulse_patterns
 
 # Tritones, sevenths and ninths, in semitones.
@@ -15,7 +24,7 @@ _FOLDS = 5
 
 
 def intervals(bars: Ticks) -> tuple[Ticks, Flags]:
-    """The signed interval into each tick from the second, and whether a note arrives there by it."""
+    """The signed interval into each tick after the first, and whether a note arrives by it."""
     struck = onsets(bars)
     return np.diff(last_struck(bars)), (struck & (struck.cumsum(-1) > 1))[..., 1:]
 

@@ -1,7 +1,8 @@
 """Whether a cell's bar is as asked, why not, and which cells lead to music.
 
 The instrument, the report and `vary` all judge by these rules. `asked` is (4, steps): what each
-level of each control asks for. Sets of controls are bit flags, with bit k for control k.
+level of each control asks for. `controls` are a space's `names`, of which one that is no attribute
+(`dimension_17`) asks for nothing. Sets of controls are bit flags, with bit k for control k.
 """
 
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ import numpy as np
 
 from generator.analysis.grid import CONTROLS, PADS
 from generator.analysis.scores import SATISFIABLE, effects, obedience
+from generator.music.attributes import ATTRIBUTES, DEFAULT_CONTROLS
 from generator.music.bar import Flags, Floats, Ticks
 from generator.music.metre import Metre
 from generator.music.possible import CONFLICTS, Obstacle, level_size, obstacles, requests, shortfall
@@ -33,9 +35,15 @@ def tolerance(asked: Floats) -> Floats:
     return level_size(asked) * (1 + 1e-9)
 
 
-def missed(values: Floats, asked: Floats) -> Ticks:
+def judged(controls: Sequence[str]) -> Flags:
+    """(4,): the controls that ask for something, and so can miss."""
+    return np.array([name in ATTRIBUTES for name in controls])
+
+
+def missed(values: Floats, asked: Floats, controls: Sequence[str] = DEFAULT_CONTROLS) -> Ticks:
     """The controls that each cell misses, given the cells' attributes (steps, ..., 4)."""
-    return (np.abs(values - requests(asked)) > tolerance(asked)) @ (1 << np.arange(CONTROLS))
+    beyond = np.abs(values - requests(asked)) > tolerance(asked)
+    return (beyond & judged(controls)) @ (1 << np.arange(CONTROLS))
 
 
 def decimals(asked: Floats) -> list[int]:
@@ -144,7 +152,9 @@ def usual_cells(controls: Sequence[str], asked: Floats, metre: Metre, counts: Ti
     same limits. A place on one pad that is usual with no place on the other gets the partners that
     come nearest, so every place on each pad has one.
     """
+    free = tuple(np.flatnonzero(~judged(controls)))
     crowding = _blurred(counts, asked)
+    crowding[...] = crowding.mean(free, keepdims=True)
     gap = shortfall(controls, asked, metre)
     if gap is None:
         gap = cases(controls, asked, metre).impossible.astype(float)
