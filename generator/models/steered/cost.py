@@ -1,40 +1,110 @@
 """What is wrong with a sampled variation, as one number for the policy gradient to lower."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from generator.music.bar import REST, Flags, Floats, Ticks, last_struck, onsets
+from generator.corpus.edits import pattern_shares
+from generator.music.bar import (
+    REST,
+    TICKS_PER_PULSE,
+    BarSet,
+    Flags,
+    Floats,
+    Ticks,
+    last_struck,
+    onsets,
+)
 from generator.music.likeness import key_pitch_classes, mixed_beats, off_key_notes, pitch_distance
-from generator.music.possible import beat_patterns
+from generator.music.rhythm import pulse_patterns
+
+_AWKWARD = (6, 10, 11, 13, 14)  # a tritone, sevenths and ninths, in semitones
+
+
+@dataclass(frozen=True)
+class Rhythms:
+    """The rhythms of one metre's training bars."""
+
+    pattern_shares: Floats
+    whole_bars: Ticks
+    """Those that occur more than once."""
+
+    @classmethod
+    def of(cls, bars: BarSet) -> Self:
+        rhythms, counts = np.unique(_rhythm_numbers(bars.ticks), return_counts=True)
+        return cls(pattern_shares(bars), rhythms[counts > 1])
+
+    def surprise(self, bars: Ticks) -> Floats:
+        patterns = pulse_patterns(onsets(bars))
+        return -np.log(self.pattern_shares)[np.arange(patterns.shape[-1]), patterns].mean(-1)
+
+    def is_rare(self, bars: Ticks) -> Flags:
+        return ~np.isin(_rhythm_numbers(bars), self.whole_bars)
 
 
 def variation_cost(
-    bars: Ticks, sources: Ticks, misses: Floats, patterns: Floats, controls: Sequence[str]
+    bars: Ticks,
+    sources: BarSet,
+    misses: Floats,
+    distance: Floats,
+    rhythms: Rhythms,
+    controls: Sequence[str],
 ) -> Floats:
-    """The cost of bars (n, samples, 24) made from sources (n, 1, 24).
+    """The cost of bars (n, samples, T) made from n sources.
 
-    `misses` (n, samples, 4) is each attribute's distance from the request, in levels. Each other
-    charge closes a way of meeting the request with something that is not the user's music.
+    `misses` (n, samples, 4) is each attribute's distance from the request, and `distance` (n,) the
+    request's from the source on its furthest control, both in levels. Each other charge closes a
+    way of meeting the request with something that is not the user's music.
     """
+    source, distance = sources.ticks[:, None], distance[:, None]
     struck, pitches = onsets(bars), last_struck(bars)
     notes = struck.sum(-1)
-    cost = (
+    off_key = off_key_notes(bars, key_pitch_classes(source, sources.scales[:, None]))
+    repeats, awkward = _repeats(bars), _awkward_leaps(bars)
+    on_pulse = onsets(source) & (np.arange(bars.shape[-1]) % TICKS_PER_PULSE == 0)
+    lost_on_pulse = (on_pulse & (bars != source)).sum(-1) / np.maximum(on_pulse.sum(-1), 1)
+
+    anywhere = (
         np.sqrt(np.square(misses).sum(-1) + 1)
-        + 0.09 * pitch_distance(bars, sources)
+        + 0.07 * pitch_distance(bars, source)
         # Without this, the cheapest way to a wide range is to fling one note far from the rest.
-        + 0.06 * np.sqrt(np.square(pitches - last_struck(sources)).mean(-1))
-        + 0.025 * (struck[..., 1:] & (np.diff(pitches) == 0)).sum(-1)  # repeated notes
-        + 0.02 * (struck != onsets(sources)).sum(-1)
-        + 4 * off_key_notes(bars, key_pitch_classes(sources)) / np.maximum(notes, 1)
-        + 2 * mixed_beats(bars)
-        - 0.04 * np.log(patterns)[beat_patterns(struck)].mean(-1)
+        + 0.05 * np.sqrt(np.square(pitches - last_struck(source)).mean(-1))
+        + 0.015 * (struck != onsets(source)).sum(-1)
+        + 0.015 * repeats
+        + 0.04 * rhythms.surprise(bars)
+        + (off_key > 0)
+        + 3 * off_key / np.maximum(notes, 1)
+        + 2 * mixed_beats(bars, sources.metre)
         + 5 * (notes == 0)
     )
     if "rests" not in controls:
-        cost += 0.1 * ((bars == REST) & (sources != REST)).sum(-1)
-        cost += 0.5 * (_cut_short(bars) & ~_cut_short(sources)).sum(-1)
-    return cost
+        anywhere += 0.1 * ((bars == REST) & (source != REST)).sum(-1)
+        anywhere += 0.5 * (_cut_short(bars) & ~_cut_short(source)).sum(-1)
+    # A small move should be what a player would do to this bar, and should do something.
+    nearby = (
+        1.0 * lost_on_pulse
+        + 0.6 * (repeats > _repeats(source))
+        + 0.15 * (awkward > 0)
+        + 0.4 * (awkward > _awkward_leaps(source))
+        + 0.45 * rhythms.is_rare(bars)
+        + 0.4 * (bars == source).all(-1) * (distance > 0.75)
+    )
+    return anywhere + nearby * np.clip(3.2 - distance, 0, 1)
+
+
+def _rhythm_numbers(bars: Ticks) -> Ticks:
+    return onsets(bars) @ (1 << np.arange(bars.shape[-1]))
+
+
+def _repeats(bars: Ticks) -> Ticks:
+    later = onsets(bars) & (onsets(bars).cumsum(-1) > 1)
+    return (later[..., 1:] & (np.diff(last_struck(bars)) == 0)).sum(-1)
+
+
+def _awkward_leaps(bars: Ticks) -> Ticks:
+    return np.isin(np.abs(np.diff(last_struck(bars))), _AWKWARD).sum(-1)
 
 
 def _cut_short(bars: Ticks) -> Flags:

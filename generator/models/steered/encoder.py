@@ -1,89 +1,109 @@
-"""From a bar to a distribution over latent vectors. In shapes, B is the batch."""
+"""From a bar to a distribution over latent vectors."""
 
-from typing import NamedTuple
-
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from generator.analysis.grid import CONTROLS
-from generator.models.steered.layout import PER_TICK, PITCH_SCALE, WHOLE_BAR, Config, mlp
-from generator.music.bar import (
-    BEATS,
-    HIGHEST,
-    LOWEST,
-    PITCHES,
-    REST,
-    TICKS,
-    TICKS_PER_BEAT,
-    Floats,
-    Ticks,
-    last_struck,
+from generator.models.steered.layout import (
+    CONTROLS,
+    METRE_FEATURES,
+    MIDDLE,
+    MOST_PULSES,
+    MOST_TICKS,
+    PER_TICK,
+    PITCH_SCALE,
+    TICK_FEATURES,
+    WHOLE_BAR,
+    Config,
+    Frame,
+    mlp,
+    onsets_first,
 )
+from generator.music.bar import LOWEST, PITCHES, REST, TICKS_PER_PULSE
 
-MIDDLE = (LOWEST + HIGHEST) / 2
 _FIRST_LOG_SIGMA = -3.0
 
 
-def contour_of(bars: Ticks) -> Floats:
-    """The pitch at each tick. A silent bar lies in the middle of the range."""
-    pitches = last_struck(bars)
-    return np.where(pitches < 0, MIDDLE, pitches)
+def contour_of(bars: Tensor) -> Tensor:
+    """The last pitch struck at each tick. A silent bar lies in the middle of the range."""
+    struck = bars >= 0
+    note = (struck.long().cumsum(1) - 1).clamp(min=0)
+    pitches = bars.gather(1, onsets_first(struck).gather(1, note)).float()
+    return torch.where(pitches < 0, MIDDLE, pitches)
 
 
-class Encoded(NamedTuple):
-    mean: Tensor  # (B, 256)
-    log_sigma: Tensor  # (B, 256)
-    layers: dict[str, Tensor]  # (B, width) each, for probes
+class PulseReader(nn.Module):
+    """A bidirectional GRU that passes over the padding after a short bar."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.forwards, self.backwards = (nn.GRUCell(inputs, outputs // 2) for _ in range(2))
+
+    def forward(self, pulses: Tensor, inside: Tensor) -> Tensor:
+        halves = []
+        order = list(range(pulses.shape[1]))
+        for cell, direction in ((self.forwards, order), (self.backwards, order[::-1])):
+            state, states = 0 * pulses[:, 0, : cell.hidden_size], {}
+            for pulse in direction:
+                state = states[pulse] = cell(pulses[:, pulse], state) * inside[:, pulse, None]
+            halves.append(torch.stack([states[pulse] for pulse in order], 1))
+        return torch.cat(halves, -1)  # (B, P, outputs)
 
 
 class Encoder(nn.Module):
-    """Reads ticks, then beats with a bidirectional GRU, then the whole bar."""
+    """Reads ticks, then pulses with a bidirectional GRU, then the whole bar."""
 
     def __init__(self, config: Config) -> None:
         super().__init__()
         tick, beat, bar = config.tick, config.beat, config.bar
+        pooled = 3 * tick + 15
         self.token = nn.Embedding(PITCHES + 2, tick)
         self.numbers = nn.Linear(5, tick)
-        self.position = nn.Parameter(torch.zeros(TICKS, tick))
+        self.position = nn.Parameter(torch.zeros(MOST_TICKS, tick))
+        self.role = nn.Linear(TICK_FEATURES, tick, bias=False)
         self.read_tick = mlp(tick, 2 * tick, tick)
-        self.read_beats = nn.GRU(
-            TICKS_PER_BEAT * tick, beat // 2, batch_first=True, bidirectional=True
-        )
-        self.read_bar = nn.Sequential(mlp(BEATS * beat + 3 * tick + 15, bar, bar), nn.SiLU())
-        self.bar_latent = nn.Linear(bar + 3 * tick + 15, 2 * (CONTROLS + WHOLE_BAR))
+        self.read_pulses = PulseReader(TICKS_PER_PULSE * tick, beat)
+        self.read_totals = nn.Linear(METRE_FEATURES + 3, pooled, bias=False)
+        self.read_bar = nn.Sequential(mlp(pooled + MOST_PULSES * beat, bar, bar), nn.SiLU())
+        self.bar_latent = nn.Linear(bar + pooled, 2 * (CONTROLS + WHOLE_BAR))
         self.tick_latent = nn.Linear(tick + 5, 2 * PER_TICK)
 
-    def forward(self, bars: Ticks) -> Encoded:
-        device = self.position.device
-        ticks = torch.as_tensor(bars, device=device)  # (B, 24)
-        struck = (ticks >= 0).float()
-        pitch = self.position.new_tensor((contour_of(bars) - MIDDLE) / PITCH_SCALE)
-        interval = pitch.diff(prepend=pitch[:, :1])
-        numbers = torch.stack(
-            [struck, (ticks == REST).float(), pitch, interval, interval.abs()], -1
-        )
-        tokens = torch.where(ticks >= 0, ticks - LOWEST, ticks) - REST
+    def forward(self, bars: Tensor, frame: Frame) -> tuple[Tensor, Tensor]:
+        """The latent's mean and log σ, (B, 40 + 9 T) each."""
+        width, inside = int(bars.shape[1]), frame.inside[..., None]
+        struck = (bars >= 0).float()
+        pitch = (contour_of(bars) - MIDDLE) / PITCH_SCALE
+        interval = pitch - torch.cat([pitch[:, :1], pitch[:, :-1]], 1)
+        numbers = torch.stack([struck, (bars == REST).float(), pitch, interval, interval.abs()], -1)
+        tokens = torch.where(bars >= 0, bars - LOWEST, bars) - REST
 
-        tick = self.read_tick(0.3 * self.token(tokens) + self.numbers(numbers) + self.position)
-        beats, _ = self.read_beats(tick.reshape(len(bars), BEATS, -1))  # (B, 4, beat)
+        tick = 0.3 * self.token(tokens) + self.numbers(numbers) + self.position[:width]
+        tick = self.read_tick(tick + self.role(frame.ticks))  # (B, T, tick)
+        by_pulse = tick.reshape(-1, width // TICKS_PER_PULSE, TICKS_PER_PULSE * tick.shape[-1])
+        pulses = self.read_pulses(by_pulse, frame.inside[:, ::TICKS_PER_PULSE]).flatten(1)
 
         # Sums, means and extremes are slow for a GRU to learn and free to pool.
-        def over_notes(values: Tensor) -> Tensor:
-            return (values * struck[..., None]).sum(1) / struck.sum(1, keepdim=True).clamp(min=1)
+        notes = struck.sum(1, keepdim=True)
 
-        pitch_classes = over_notes(F.one_hot(ticks % 12, 12).float()) > 0
+        def over_notes(values: Tensor) -> Tensor:
+            return (values * struck[..., None]).sum(1) / notes.clamp(min=1)
+
+        pitch_class = (bars % 12)[..., None] == torch.arange(12, device=bars.device)
         extremes = torch.stack([pitch.amin(1), pitch.amax(1), over_notes(numbers)[:, -1]], -1)
-        pools = [tick.sum(1) / TICKS_PER_BEAT, tick.amax(1), over_notes(tick)]
-        pooled = torch.cat([*pools, pitch_classes, extremes], -1)
-        bar = self.read_bar(torch.cat([beats.flatten(1), pooled], -1))  # (B, bar)
+        pools = [(tick * inside).sum(1) / TICKS_PER_PULSE, (tick + 99 * (inside - 1)).amax(1)]
+        pools += [over_notes(tick), (over_notes(pitch_class.float()) > 0).float(), extremes]
+        totals = [notes / 4, (struck * frame.weights).sum(1, keepdim=True) / 4]
+        totals += [2 * interval.abs().sum(1, keepdim=True) / (notes - 1).clamp(min=1)]
+        pooled = torch.cat(pools, -1) + self.read_totals(torch.cat([frame.bar, *totals], -1))
+        unused = (
+            (MOST_PULSES - width // TICKS_PER_PULSE) * 2 * self.read_pulses.forwards.hidden_size
+        )
+        bar = self.read_bar(torch.cat([pooled, F.pad(pulses, (0, unused))], -1))  # (B, bar)
 
         bar_halves = self.bar_latent(torch.cat([bar, pooled], -1)).chunk(2, -1)
-        tick_halves = self.tick_latent(torch.cat([tick, numbers], -1)).chunk(2, -1)
+        tick_halves = (self.tick_latent(torch.cat([tick, numbers], -1)) * inside).chunk(2, -1)
         mean, log_sigma = (
             torch.cat([whole, each.flatten(1)], -1)
             for whole, each in zip(bar_halves, tick_halves, strict=True)
         )
-        layers = {"Encoder ticks": tick.mean(1), "Encoder beats": beats.mean(1), "Encoder bar": bar}
-        return Encoded(mean, log_sigma + _FIRST_LOG_SIGMA, layers)
+        return mean, log_sigma + _FIRST_LOG_SIGMA

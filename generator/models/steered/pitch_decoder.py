@@ -1,0 +1,223 @@
+"""The decoder's last step: a GRU that gives each onset its pitch.
+
+Knowing the whole rhythm, it can count how many notes are left to reach the planned range and jump.
+Pitches are scored by distances in semitones, so it need not learn their order. Every number named
+below is in semitones, and of shape (B, 1).
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from generator.models.loop import Tensors, repeat
+from generator.models.steered.choice import Greedy
+from generator.models.steered.layout import (
+    MIDDLE,
+    MOST_TICKS,
+    PITCH_SCALE,
+    TICK_FEATURES,
+    Config,
+    Frame,
+    onsets_first,
+)
+from generator.models.steered.sketch import Sketch
+from generator.music.bar import HIGHEST, LOWEST, PITCHES
+
+_OUTLOOK, _TALLIES = 13, 12
+_WIDEST = 13  # wider intervals share this one's entries in the learned tables
+_INTERVALS = 2 * _WIDEST + 1
+
+
+class _Written(NamedTuple):
+    """The melody so far."""
+
+    last: Tensor
+    low: Tensor
+    high: Tensor
+    interval: Tensor  # the latest
+    travelled: Tensor  # the sum of all the intervals' sizes
+
+
+class _Aim(NamedTuple):
+    """What the sketch wants of one note."""
+
+    contour: Tensor  # the input's pitch here
+    input_interval: Tensor  # the size of its interval to here
+    input_travel: Tensor  # the sizes of its intervals from here to the end
+    span: Tensor  # the planned range
+    travel: Tensor  # the planned sum of all the intervals' sizes
+    intervals_left: Tensor
+
+
+class _Preferences(NamedTuple):
+    """The GRU's terms for scoring pitches: five offsets, then seven positive weights."""
+
+    shift: Tensor  # from the contour
+    stretch: Tensor  # from the interval that is due
+    slack: Tensor  # from the planned range
+    upward: Tensor
+    repeat: Tensor
+    near_shifted_contour: Tensor
+    near_due_interval: Tensor
+    within_range: Tensor
+    reach_range: Tensor
+    in_key: Tensor
+    copy_input: Tensor
+    near_contour: Tensor
+
+
+class PitchDecoder(nn.Module):
+    candidates: Tensor  # (30,)
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        note = config.note
+        self.register_buffer("candidates", torch.arange(LOWEST, HIGHEST + 1), persistent=False)
+        self.start = nn.Linear(config.bar, 2 * note)
+        self.position = nn.Embedding(MOST_TICKS, note)
+        self.last_interval = nn.Embedding(_INTERVALS, note)
+        self.last_degree = nn.Embedding(12, note)
+        self.read_outlook = nn.Linear(_OUTLOOK, note)
+        self.read_role = nn.Linear(TICK_FEATURES, note, bias=False)
+        self.read_tallies = nn.Linear(_TALLIES, note)
+        self.had_pitch = nn.Linear(config.tick, PITCHES)
+        self.gru = nn.GRUCell(note, note)
+        self.head = nn.Linear(note, len(_Preferences._fields))
+        self.idiom = nn.Linear(note, _INTERVALS + 12)
+        for table in (self.position, self.last_interval, self.last_degree, self.idiom):
+            nn.init.zeros_(table.weight)
+
+    def forward(
+        self, sketch: Sketch, frame: Frame, scale: Tensor, struck: Tensor, chooser: Greedy
+    ) -> Tensor:
+        """(B, T): a pitch at each onset."""
+        counts, note_ticks = struck.long().sum(1, keepdim=True), onsets_first(struck)
+        outlook, aims = _look_ahead(sketch, frame, note_ticks, counts)
+        hidden, context = self.start(sketch.context).chunk(2, -1)
+        in_key = F.logsigmoid(sketch.key).index_select(1, self.candidates % 12)
+        degrees = (self.candidates - scale[:, None]) % 12
+        first = aims[:, 0, :1].detach()
+        written = _Written(first, first, first, 0 * first, 0 * first)
+
+        state = (torch.zeros_like(note_ticks), hidden.tanh(), *written)
+        given = (counts, note_ticks, outlook, aims, sketch.ticks, frame.ticks)
+        given += (context, in_key, degrees)
+        step = partial(self._write_note, chooser)
+        return repeat(step, state, given, counts.max().clamp(min=1))[0]
+
+    def _write_note(self, chooser: Greedy, index: Tensor, *tensors: Tensor) -> Tensors:
+        """The next note of every bar. A bar that has no more is carried along, to no effect."""
+        pitches, hidden, *so_far = tensors[:7]
+        counts, note_ticks, outlook, aims, ticks, roles, context, in_key, degrees = tensors[7:]
+        tick, outlook, aims = (
+            each.index_select(1, index[None]) for each in (note_ticks, outlook, aims)
+        )
+        own, role = (
+            each.gather(1, tick[..., None].expand(-1, 1, each.shape[2]))[:, 0]
+            for each in (ticks, roles)
+        )
+        written, aim = _Written(*so_far), _Aim(*aims[:, 0].split(1, -1))
+        later = (index > 0).float()  # the first note has no interval
+
+        due, tallies = _take_stock(written, aim)
+        degree = degrees.gather(1, (written.last.round().long() - LOWEST).clamp(0, PITCHES - 1))
+        step = context + self.read_outlook(outlook[:, 0]) + self.read_tallies(tallies)
+        step = step + self.read_role(role) + self.position(tick[:, 0])
+        step = step + self.last_interval(_interval_index(written.interval[:, 0]))
+        hidden = self.gru(F.silu(step + self.last_degree(degree[:, 0])), hidden)
+
+        offsets, weights = self.head(hidden).split([5, 7], -1)
+        prefer = _Preferences(*(3 * offsets).split(1, -1), *(1.5 * weights).exp().split(1, -1))
+        by_interval, by_degree = (3 * self.idiom(hidden)).split([_INTERVALS, 12], -1)
+        candidates = self.candidates.float()
+        logits = prefer.copy_input * self.had_pitch(own) + prefer.in_key * in_key
+        logits = logits + by_degree.gather(1, degrees) + _near_contour(candidates, prefer, aim)
+        onward = by_interval.gather(1, _interval_index(candidates - written.last))
+        logits = logits + later * (onward + _near_plan(candidates, prefer, aim, written, due))
+
+        choice = chooser.choose(logits, "pitch", index)
+        chooser.score(logits, choice, index < counts[:, 0])
+        pitch = (choice + LOWEST)[:, None].float()
+        interval = later * (pitch - written.last)
+        low = torch.where(index > 0, written.low.minimum(pitch), pitch)
+        high = torch.where(index > 0, written.high.maximum(pitch), pitch)
+        written = _Written(pitch, low, high, interval, written.travelled + interval.abs())
+        return pitches.scatter(1, tick, pitch.long()), hidden, *written
+
+
+def _interval_index(interval: Tensor) -> Tensor:
+    return (interval.clamp(-_WIDEST, _WIDEST) + _WIDEST).long()
+
+
+def _take_stock(written: _Written, aim: _Aim) -> tuple[Tensor, Tensor]:
+    """The size of interval that is due, and the tallies that the GRU reads, (B, 12).
+
+    What is due is the interval that the input had, plus its part of the difference from the plan.
+    """
+    last, low, high, interval, travelled = written
+    owed, room, left = aim.travel - travelled, aim.span - (high - low), aim.intervals_left
+    due = aim.input_interval + (owed - aim.input_travel) / left
+    tallies = [last - aim.contour, high - last, last - low, room, owed / left, due, interval]
+    tallies += [last - MIDDLE, high - aim.contour, low - aim.contour, owed / 4, owed - room]
+    return due, 3 * (torch.cat(tallies, -1) / (3 * PITCH_SCALE)).tanh()
+
+
+# In the next two, the bare numbers only set where each learned weight starts.
+def _near_contour(pitches: Tensor, prefer: _Preferences, aim: _Aim) -> Tensor:
+    """Logits for being near the input's pitch, or near a point above or below it."""
+    above = pitches - aim.contour
+    shifted = -0.5 * prefer.near_shifted_contour * (above - 2 * prefer.shift).abs()
+    return shifted - 0.1 * prefer.near_contour * above.abs()
+
+
+def _near_plan(
+    pitches: Tensor, prefer: _Preferences, aim: _Aim, written: _Written, due: Tensor
+) -> Tensor:
+    """Logits for a direction, an interval of the right size, and a range that meets the plan."""
+    interval = pitches - written.last
+    excess = (
+        pitches.maximum(written.high) - pitches.minimum(written.low) - (aim.span + prefer.slack)
+    )
+    logits = prefer.upward * interval.sign() + prefer.repeat * (interval == 0).float()
+    logits = logits - 0.5 * prefer.near_due_interval * (interval.abs() - due - prefer.stretch).abs()
+    logits = logits - 0.5 * prefer.within_range * excess.relu()
+    return logits - 0.2 * prefer.reach_range * (-excess).relu()
+
+
+def _look_ahead(
+    sketch: Sketch, frame: Frame, note_ticks: Tensor, notes: Tensor
+) -> tuple[Tensor, Tensor]:
+    """What is known of each note before any pitch is chosen, indexed by (row, note).
+
+    First features for the GRU, then the fields of `_Aim`.
+    """
+    width = int(note_ticks.shape[1])
+    index = torch.arange(width, device=notes.device)
+
+    def ahead(values: Tensor, by: int = 1) -> Tensor:
+        return values.index_select(1, (index + by).clamp(0, width - 1))
+
+    left = (notes - index).clamp(min=1).float()
+    contour = sketch.contour.gather(1, note_ticks.gather(1, index.minimum(notes - 1).clamp(min=0)))
+    interval = contour - ahead(contour, -1)
+    top = bottom = contour
+    for reach in (2**power for power in range((width - 1).bit_length())):
+        top, bottom = top.maximum(ahead(top, reach)), bottom.minimum(ahead(bottom, reach))
+    size = interval.abs()
+    travel = size.sum(1, keepdim=True) - size.cumsum(1) + size
+    ticks = frame.inside.sum(1, keepdim=True)
+    length = torch.where(left > 1, ahead(note_ticks).float(), ticks) - note_ticks.float()
+    span, jump = (sketch.plan[:, column, None].expand_as(contour) for column in (1, 3))
+    intervals_left = left.minimum(notes.float() - 1).clamp(min=1)
+    mean = (contour * frame.inside).sum(1, keepdim=True) / ticks
+
+    pitches = [contour - MIDDLE, interval, ahead(contour) - contour, top - contour]
+    pitches += [bottom - contour, contour[:, -1:] - contour, contour - mean]
+    pitches += [span - (top - bottom)[:, :1], jump * intervals_left / 4]
+    timing = [1 / left, left / 6, length / 4, (index == 0).float().expand_as(left)]
+    outlook = torch.stack([*(each / PITCH_SCALE for each in pitches), *timing], -1)
+    aims = [contour, size, travel, span, jump * (notes.float() - 1), intervals_left]
+    return outlook, torch.stack(aims, -1)
