@@ -14,7 +14,7 @@ _NEIGHBOURS = 24
 
 
 class Pairs(NamedTuple):
-    """From each source's latent and its target's attributes, the decoder should write the target."""
+    """A source's latent, given its target's attributes, should decode to the target."""
 
     sources: BarSet
     targets: Ticks
@@ -62,7 +62,7 @@ class Lessons:
 
         near = own[typical : typical + nearby]
         one_control = np.eye(4)[random.choice(4, nearby)] * random.uniform(-2.2, 2.4, (nearby, 1))
-        all_controls = random.uniform(-1.1, 1.1, near.shape)
+        all_controls = random.uniform(-1.5, 1.5, near.shape)
         near = near + np.where(random.random((nearby, 1)) < 0.5, one_control, all_controls)
 
         far = random.uniform(-0.5, TOP_LEVEL + 0.5, (anywhere, 4))

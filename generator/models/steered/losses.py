@@ -160,7 +160,7 @@ class Steering(Objective):
         usual = (np.arange(len(wanted)) < typical) | (distance < 2.5)
         cost += np.where(usual, _CHARGE, _CHARGE_ANYWHERE)[:, None] * unreal
 
-        # Only typical requests teach the critic, or it would learn the attributes and not the music.
+        # Only typical requests teach the critic, or it would judge the attributes, not the music.
         fake = self.critic(fakes.take(slice(typical * _SAMPLES)), frame)
         real = self.critic(lessons.real(typical * _SAMPLES), frame)
         return cost, (F.softplus(fake).mean() + F.softplus(-real).mean()) / 2

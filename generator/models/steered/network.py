@@ -1,4 +1,4 @@
-"""The steered network: an encoder, and a decoder that sketches, then writes rhythm, then pitches."""
+"""The steered network: an encoder, and a decoder that writes a sketch, a rhythm, then pitches."""
 
 import torch
 from torch import Tensor, nn
