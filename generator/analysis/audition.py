@@ -7,7 +7,7 @@ import numpy as np
 from generator.analysis import naturalness
 from generator.analysis.grid import CONTROLS, STEPS
 from generator.music.attributes import DEFAULT_CONTROLS, density, find_attributes, measure
-from generator.music.bar import BarSet, Flags, Floats, Ticks, pulses
+from generator.music.bar import BarSet, Flags, Floats, Ticks, pulses, tick_count
 from generator.music.likeness import found_in
 from generator.music.metre import Metre
 
@@ -44,11 +44,7 @@ def audition(
         # The bars are shuffled, so the one before is any other real bar.
         typical.append(bars._replace(ticks=vary(bars, np.roll(values, 1, axis=0))))
         neighbourhood = _Neighbourhood(vary, controls, limits[bars.metre], bars, values)
-        # 4/4 and 2/2 fill the same grid.
-        alike = [
-            each.ticks for each in training.values() if pulses(each.metre) == pulses(bars.metre)
-        ]
-        known = np.concatenate([bars.ticks[:0], *alike])
+        known = on_same_grid(training, bars.metre)
         repeats = -(-_NEARBY_CELLS // min(total, _MOST_BARS))
         found.append(
             _flags(bars.ticks, typical[-1].ticks, *neighbourhood.around(repeats, random), known)
@@ -62,6 +58,12 @@ def audition(
         **{name: float(flags.mean()) if flags.size else None for name, flags in shares.items()},
         "auditioned_bars": count,
     }
+
+
+def on_same_grid(bars: Mapping[Metre, BarSet], metre: Metre) -> Ticks:
+    """Those of the bars whose ticks fall where this metre's do, as 2/2's do in 4/4."""
+    alike = [each.ticks for each in bars.values() if pulses(each.metre) == pulses(metre)]
+    return np.concatenate([np.zeros((0, tick_count(metre)), np.int64), *alike])
 
 
 def _flags(

@@ -1,89 +1,169 @@
-"""Scoring a checkpoint on bars that it never saw."""
+"""Scoring a model on bars that it never saw."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from generator.analysis.scores import accuracy, grid_scores, interpretability
+from generator.analysis.audition import FEWEST_TO_TELL_APART
+from generator.analysis.findings import Findings
+from generator.analysis.probes import varies_enough
+from generator.analysis.scores import grid_scores, interpretability, obedience
+from generator.analysis.survey import main_metre, naturalness_by_set, reproduction, sample
+from generator.arguments import Count, Device, checked
 from generator.corpus.collection import DEFAULT_CORPUS, Corpus, read_corpus
-from generator.corpus.split import bars_of, split_tunes
-from generator.errors import LatentPadsError
-from generator.models.checkpoint import load_checkpoint
-from generator.models.locate import DEFAULT_CHECKPOINT, locate_checkpoint
+from generator.corpus.splicing import supply_metres
+from generator.corpus.split import BarsByMetre, bars_of, split_tunes
+from generator.errors import BadArgument, LatentPadsError
+from generator.models.locate import DEFAULT_CHECKPOINT, choose_source
 from generator.models.model import Model
-from generator.music.attributes import find_attributes, measure
-from generator.music.bar import Bar, Ticks
-from generator.music.likeness import found_in
+from generator.models.opening import open_model
+from generator.music.attributes import measure
+from generator.music.bar import Bar, BarSet
+from generator.music.key import Key
+from generator.music.metre import Metre
 from generator.progress import progress_bar, remark
+from generator.training.unseen import drop_seen
+from generator.words import listed
 
 INPUT_BARS = 20
+_KEY_OF_SCALE = {Key(fifths).scale: Key(fifths) for fifths in range(-5, 7)}
 
 
+@checked
 def evaluate(
-    checkpoint: str | Path = DEFAULT_CHECKPOINT,
+    checkpoint: str | Path | Any = DEFAULT_CHECKPOINT,
     *,
+    model: str | Path | Any = None,
+    controls: Sequence[str | int] | None = None,
     corpus: str | Path | None = None,
+    metres: Sequence[Metre | str] | None = None,
     validation: bool = False,
-    inputs: int = INPUT_BARS,
-    device: str = "auto",
+    inputs: Count = INPUT_BARS,
+    device: Device = "auto",
 ) -> dict[str, Any]:
-    """Every measure, by name. Grid measures are means over `inputs` unseen bars.
+    """Every measure, by name, of a checkpoint, a loaded model, or your own file or object.
 
+    Grid measures are means over `inputs` unseen bars of the main metre. Under `"metres"` they are
+    given for each of `metres` (by default all the model's), the others from a quarter as many bars.
     `corpus` defaults to the collection that the model was trained on. `validation` scores the
     tunes set aside for choosing settings, in place of those set aside for reporting.
 
     >>> evaluate("lsr.pt", corpus="ryansMammoth")["bar_accuracy"]  # doctest: +SKIP
     """
-    model = load_checkpoint(checkpoint, device=device)
-    find_attributes(model.space.controls)
-    remark(f"Model: {locate_checkpoint(checkpoint)}")
-    if corpus is None and model.findings.collection is None:
+    source = choose_source(checkpoint, model)
+    opened = open_model(source, corpus=corpus, controls=controls, device=device)
+    remark(f"Model: {opened.path or opened.name}")
+    wanted, findings = _chosen_metres(opened, metres), opened.findings
+    assert findings is not None
+    if not findings.trained:
+        remark("We cannot know what your model learned from: it may have seen the held-out bars.")
+    elif corpus is None and findings.collection is None:
         remark(f"A checkpoint keeps no path to its folder of tunes, so this is {DEFAULT_CORPUS}.")
-    music = read_corpus(corpus or model.findings.collection or DEFAULT_CORPUS)
-    bars = _unseen_bars(model, music, validation)
-    if not len(bars):
+    corpus = corpus or findings.collection or DEFAULT_CORPUS
+    held_out, training = _unseen_bars(opened, findings, read_corpus(corpus), validation)
+    unseen = {metre: bars for metre, bars in held_out.items() if metre in wanted}
+    if not held_out:
         raise LatentPadsError(f"{corpus} has no bar that is sure to be new to this model.")
-    chosen = np.random.default_rng(0).permutation(len(bars))[:inputs]
-    return score_model(model, bars, [Bar.from_array(bar) for bar in bars[chosen]])
 
-
-def score_model(model: Model, bars: Ticks, inputs: list[Bar]) -> dict[str, Any]:
-    controls = model.space.controls
-    latents = model.network.encode(bars)
-    explained = interpretability(latents, measure(bars, controls))
-    grids = []
-    with progress_bar("Decoding", len(inputs), "grid") as progress:
-        for bar in inputs:
-            grids.append(grid_scores(model.grid(bar), controls))
-            progress.update()
-    means = {key: [grid[key] for grid in grids if grid[key] is not None] for key in grids[0]}
+    # A metre that the corpus lacks is tried on bars spliced from the unseen bars of others.
+    plenty = sum(len(bars.ticks) for bars in held_out.values()) >= FEWEST_TO_TELL_APART
+    lacking = [metre for metre in wanted if metre not in unseen and (plenty or metres)]
+    pools = unseen | supply_metres(held_out, lacking)
+    main = main_metre(unseen or pools)
+    chosen = {
+        metre: _as_bars(sample(pools[metre], inputs if metre == main else -(-inputs // 4)))
+        for metre in wanted
+        if metre in pools
+    }
+    by_metre = score_grids(opened, chosen)
+    seen = [findings.collection, *findings.inherited]
+    natural = naturalness_by_set(opened, unseen, training, seen) if unseen else {}
     return {
-        **accuracy(bars, model.network.decode(latents)),
-        "interpretability": dict(zip(controls, explained.tolist(), strict=True)),
-        **{key: float(np.mean(np.array(each))) if each else None for key, each in means.items()},
-        "unseen_bars": len(bars),
-        "input_bars": len(inputs),
+        **reproduction(opened, unseen or pools),
+        "interpretability": _interpretability(opened, pools[main]),
+        **by_metre[main],
+        **natural.get(str(main), {}),
+        "unseen_bars": sum(len(bars.ticks) for bars in unseen.values()),
+        "metre": str(main),
+        "metres": {str(m): each | {"spliced": m in lacking} for m, each in by_metre.items()},
+        "naturalness": natural,
     }
 
 
-def _unseen_bars(model: Model, music: Corpus, validation: bool) -> Ticks:
-    """All of a corpus that is new to the model, and only the held-out part of any other."""
+def score_grids(model: Model, inputs: dict[Metre, list[Bar]]) -> dict[Metre, dict[str, Any]]:
+    """Each metre's grid measures, as means over its input bars."""
+    space, scores = model.space, {}
+    with progress_bar("Decoding", sum(map(len, inputs.values())), "grid") as progress:
+        for metre, bars in inputs.items():
+            found, correlations = [], []
+            for bar in bars:
+                grid = model.grid(bar)
+                found.append(grid_scores(grid, space.controls))
+                correlations.append(obedience(measure(grid.cells, space.controls, metre)))
+                progress.update()
+            scores[metre] = {
+                **{key: _mean([each[key] for each in found]) for key in found[0]},
+                "controls": dict(zip(space.names, np.mean(correlations, 0).tolist(), strict=True)),
+                "input_bars": len(bars),
+            }
+    return scores
+
+
+def _mean(values: list[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(np.mean(known)) if known else None
+
+
+def _as_bars(bars: BarSet) -> list[Bar]:
+    pairs = zip(bars.ticks, bars.scales.tolist(), strict=True)
+    return [Bar.from_array(ticks, bars.metre, _KEY_OF_SCALE[scale]) for ticks, scale in pairs]
+
+
+def _chosen_metres(model: Model, names: Sequence[Metre | str] | None) -> list[Metre]:
+    known = list(model.space.axes)
+    chosen = [Metre.parse(str(name)) for name in names or known]
+    if unknown := [metre for metre in chosen if metre not in known]:
+        raise BadArgument(
+            "metres", f"must be among the model's, {listed(map(str, known))}, not {unknown[0]}."
+        )
+    return chosen
+
+
+def _interpretability(model: Model, bars: BarSet) -> dict[str, float | None]:
+    controls = model.space.controls
+    values = measure(bars.ticks, controls, bars.metre)
+    scores = interpretability(model.network.encode(*bars), values).tolist()
+    return {
+        name: score if enough else None
+        for name, score, enough in zip(controls, scores, varies_enough(values), strict=True)
+    }
+
+
+def _unseen_bars(
+    model: Model, findings: Findings, music: Corpus, validation: bool
+) -> tuple[BarsByMetre, BarsByMetre]:
+    """All of a corpus that is new to the model, and only the held-out part of any other.
+
+    With them come the bars that it was trained on, if those can be had.
+    """
     if not music.tunes:
         raise LatentPadsError(f"The corpus has no usable bars. {music.summary().splitlines()[0]}")
-    findings = model.findings
-    trained_on = findings.collection
-    perhaps_seen = {trained_on, DEFAULT_CORPUS if findings.warm_start else trained_on}
-    if music.collection in perhaps_seen or validation:
-        split = split_tunes(music.tunes)
-        sizes = len(music.tunes), len(split.training), len(split.test)
-        if sizes != (findings.tunes, findings.training_bars, findings.test_bars):
+    metres, seen = list(model.space.axes), [findings.collection, *findings.inherited]
+    split = split_tunes(music.tunes, metres)
+    size = len(music.tunes), sum(len(bars.ticks) for bars in split.training.values())
+    own = music.collection == findings.collection and (
+        music.collection is not None or size == (findings.tunes, findings.training_bars)
+    )
+    if own or validation or music.collection in seen:
+        if not own and music.collection in seen:
             remark("This is not the model's own corpus, but it may overlap: scoring a tenth of it.")
-            split = split_tunes(music.tunes, hold_some_out=False)
+            split = split_tunes(music.tunes, metres, hold_some_out=False)
         bars = split.validation if validation else split.test
     else:
-        bars = bars_of(music.tunes)
-    for collection in perhaps_seen - {music.collection}:
-        if collection:
-            bars = bars[~found_in(bars, split_tunes(read_corpus(collection).tunes).training)]
-    return bars
+        bars = bars_of(music.tunes, metres)
+    training = split.training if own else {}
+    if not own and findings.collection:
+        training = split_tunes(read_corpus(findings.collection).tunes, metres).training
+    return drop_seen(bars, [name for name in seen if name != music.collection]), training

@@ -1,20 +1,22 @@
 """What is known about the inside of a model, as plain data for the report."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
 
-from generator.music.bar import Bar
+import numpy as np
 
-# How far a dimension is moved to show what it does, in its standard deviations.
-MOVE = 2
+from generator.analysis.probes import FEWEST_THAT_DIFFER, Concepts
+from generator.music.bar import Ticks
+
+_NOT_IN_VERSION_1 = "This checkpoint is from version 0.1, which"
 
 
 @dataclass(frozen=True)
 class Findings:
-    """What `train` measured while it still had the corpus.
+    """What was measured while the corpus was at hand.
 
     Counts and statistics only: a corpus may be private, so no bar, title or path is kept.
-    Lists of four follow the controls, and lists of 256 the latent dimensions.
     """
 
     collection: str | None
@@ -22,46 +24,94 @@ class Findings:
     tunes: int
     training_bars: int
     test_bars: int
-    seed: int
-    warm_start: bool
+    trained: bool = True
+    """False for a user's model, which was surveyed on the corpus but learned from who knows what."""
+    seed: int | None = None
+    warm_start: bool = False
     """Whether training began from another checkpoint's weights."""
-    curves: dict[str, list[tuple[int, float]]]
+    inherited: list[str | None] = field(default_factory=list)
+    """The collections that those weights had learned from; None for a private one."""
+    curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
     """(step, recent mean) for each loss."""
 
-    token_accuracy: float
-    bar_accuracy: float
-    copies: float
-    """The share of variations of test bars that equal a training bar in some transposition."""
+    token_accuracy: float | None = None
+    bar_accuracy: float | None = None
+    copies: float | None = None
+    """The share of random cells of test bars that equal a training bar in some transposition."""
+    controls: list[str] = field(default_factory=list)
+    """The names of the controls along which those cells, and the variations below, were made."""
+    naturalness: dict[str, dict[str, float | None]] = field(default_factory=dict)
+    """[a metre, or another collection]: the measures of `audition`."""
 
-    spread: list[float]
-    """Each dimension's standard deviation over the training bars."""
-    explained: list[list[float]]
-    """[control][dimension]: R² of a line from that dimension to the attribute, on test bars."""
-    leaks: list[float]
-    """R² of a linear probe on all the dimensions past the first four."""
-    probes: dict[str, dict[str, list[float]]]
-    """[trained, untrained or shuffled][layer][control]: a linear probe's R² on test bars."""
+    spread: dict[str, list[float]] = field(default_factory=dict)
+    """[metre][dimension]: the standard deviation over the training bars."""
+    metre: str = "4/4"
+    """Of the bars behind everything below, which is fitted on training bars and scored on test."""
+    scored_bars: int = 0
+    flat: list[str] = field(default_factory=list)
+    """The attributes that vary too little to be scored, and are missing below."""
+    nearest: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
+    """[attribute]: the best single dimensions, each with the R² of a line from it."""
+    leaks: dict[str, float] = field(default_factory=dict)
+    """[attribute]: the R² of a linear probe on all the dimensions but `left_out`."""
+    left_out: list[int] = field(default_factory=list)
+    probes: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
+    """[trained, untrained or shuffled][layer][attribute]: a linear probe's R²."""
+    concepts: Concepts | None = None
 
-    concept_layer: str
-    concept_centre: list[float]
-    concept_axes: list[list[float]]
-    """[control][unit]: projects an activation, less the centre, onto a concept axis."""
-    concept_correlations: list[list[float]]
-    """[axis][attribute], on test bars."""
+    gaps: dict[str, str] = field(default_factory=dict)
+    """Why `naturalness`, `nearest` or `probes` is empty or incomplete."""
 
+    def as_data(self) -> dict[str, Any]:
+        return asdict(self)
 
-class Move(NamedTuple):
-    """The input bar decoded with one latent dimension lowered, and with it raised."""
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        return cls(**data | {"concepts": data["concepts"] and Concepts(**data["concepts"])})
 
-    dimension: int
-    tick: int | None
-    """The tick that the dimension belongs to, or None if it is for the whole bar."""
-    lowered: Bar
-    raised: Bar
+    @classmethod
+    def from_version_1(
+        cls, data: dict[str, Any], controls: Sequence[str], attribute_density: Ticks
+    ) -> Self:
+        """Keep what can be trusted. The single dimensions' R² was fitted on the test bars."""
+        # How many test bars lie off each control's commonest level, if they are like the rest.
+        commonest = [
+            np.moveaxis(attribute_density, k, 0).sum((1, 2, 3)).max() for k in range(len(controls))
+        ]
+        differing = data["test_bars"] * (1 - np.array(commonest) / attribute_density.sum())
+        kept = np.flatnonzero(differing >= FEWEST_THAT_DIFFER).tolist()
 
+        def by_name(scores: list[float]) -> dict[str, float]:
+            return {controls[k]: scores[k] for k in kept}
 
-class Diagnosis(NamedTuple):
-    findings: Findings
-    moves: list[Move]
-    concept_ends: list[tuple[list[Bar], list[Bar]]]
-    """For each concept axis, the generated bars at its low end and at its high end."""
+        same = "collection tunes training_bars test_bars seed warm_start curves copies"
+        same += " token_accuracy bar_accuracy"
+        # Its axes are white already, so they need no further rotation.
+        white, correlations = np.eye(len(kept)), np.array(data["concept_correlations"])
+        return cls(
+            **{name: data[name] for name in same.split()},
+            inherited=["oneills1850"] * data["warm_start"],
+            controls=list(controls),
+            spread={"4/4": data["spread"]},
+            scored_bars=data["test_bars"],
+            flat=[name for k, name in enumerate(controls) if k not in kept],
+            leaks=by_name(data["leaks"]),
+            left_out=list(range(len(controls))),
+            probes={
+                kind: {layer: by_name(scores) for layer, scores in layers.items()}
+                for kind, layers in data["probes"].items()
+            },
+            concepts=Concepts(
+                layer=data["concept_layer"],
+                attributes=[controls[k] for k in kept],
+                readers=[data["concept_axes"][k] for k in kept],
+                fitted_covariance=white.tolist(),
+                test_covariance=white.tolist(),
+                test_agreement=correlations[np.ix_(kept, kept)].tolist(),
+            ),
+            gaps={
+                "naturalness": f"{_NOT_IN_VERSION_1} did not measure this. `evaluate` does.",
+                "nearest": f"{_NOT_IN_VERSION_1} fitted single dimensions on the bars that it "
+                "scored them on, so those figures are left out.",
+            },
+        )

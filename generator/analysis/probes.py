@@ -1,15 +1,26 @@
 """Linear views into a layer: probes, and Concept Whitening fitted after training."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from generator.music.bar import Floats
+from generator.music.bar import Flags, Floats
+
+# With fewer bars off an attribute's commonest value, its R² is the luck of those few.
+FEWEST_THAT_DIFFER = 20
 
 
 class Examples(NamedTuple):
     activations: Floats  # (n, width)
-    attributes: Floats  # (n, 4)
+    attributes: Floats  # (n, a)
+
+
+def varies_enough(attributes: Floats) -> Flags:
+    """For each column, whether enough rows differ from its commonest value to score a probe."""
+    commonest = [np.unique(column, return_counts=True)[1].max(initial=0) for column in attributes.T]
+    return len(attributes) - np.array(commonest) >= FEWEST_THAT_DIFFER
 
 
 def probe(fit: Examples, test: Examples) -> Floats:
@@ -21,21 +32,67 @@ def probe(fit: Examples, test: Examples) -> Floats:
     penalty = width**2 / len(inputs) * np.eye(width)
     weights = np.linalg.solve(inputs.T @ inputs + penalty, inputs.T @ (fit.attributes - typical))
     error = (test.activations - centre) / scale @ weights + typical - test.attributes
-    variance = test.attributes.var(0)
-    return (1 - np.square(error).mean(0) / np.maximum(variance, 1e-12)) * (variance > 0)
+    return 1 - np.square(error).mean(0) / test.attributes.var(0)
 
 
-def concept_axes(fit: Examples) -> tuple[Floats, Floats]:
-    """The layer's mean (width,), and four uncorrelated unit-variance axes (4, width) in it.
+def single_units(fit: Examples, test: Examples) -> tuple[Floats, Floats]:
+    """The R² of a line learned on `fit` from each unit to each attribute, on `fit` and on `test`.
 
-    The layer is whitened, then rotated so that axis k agrees with attribute k as well as orthogonal
-    axes can. That rotation is an orthogonal Procrustes problem, which one SVD solves.
+    Both are (width, a). Choose a unit by the first, and quote the second.
     """
-    centre = fit.activations.mean(0)
-    centred = fit.activations - centre
-    variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
-    kept = variances > variances.max() * 1e-6
-    whiten = directions[:, kept] / np.sqrt(variances[kept])
-    concepts = (fit.attributes - fit.attributes.mean(0)) / (fit.attributes.std(0) + 1e-12)
-    left, _, right = np.linalg.svd((centred @ whiten).T @ concepts, full_matrices=False)
-    return centre, (whiten @ left @ right).T
+    x, y = (part - part.mean(0) for part in fit)
+    slopes = x.T @ y / np.square(x).sum(0).clip(1e-12)[:, None]
+
+    def scores(examples: Examples) -> Floats:
+        x, y = (part - learned.mean(0) for part, learned in zip(examples, fit, strict=True))
+        error = (y**2).sum(0) - 2 * slopes * (x.T @ y) + slopes**2 * (x**2).sum(0)[:, None]
+        return 1 - error / len(y) / y.var(0)
+
+    return scores(fit), scores(test)
+
+
+@dataclass(frozen=True)
+class Concepts:
+    """Enough of a layer's statistics to whiten it for any choice of attributes.
+
+    Concept Whitening finds uncorrelated axes, each agreeing with its attribute as well as such axes
+    can. That orthogonal Procrustes problem is solved by taking each attribute's least-squares
+    reader, and multiplying by the inverse square root of the readers' covariance.
+    """
+
+    layer: str
+    attributes: list[str]
+    readers: list[list[float]]
+    """[attribute][unit]"""
+    fitted_covariance: list[list[float]]
+    """[reader][reader], on the bars that they were fitted to."""
+    test_covariance: list[list[float]]
+    test_agreement: list[list[float]]
+    """[reader][attribute]: their covariance on test bars, with the attribute standardised."""
+
+    @classmethod
+    def fit(cls, layer: str, names: Sequence[str], fit: Examples, test: Examples) -> Self:
+        x, unseen = (each.activations - each.activations.mean(0) for each in (fit, test))
+        y, truth = (
+            (each.attributes - each.attributes.mean(0)) / each.attributes.std(0)
+            for each in (fit, test)
+        )
+        readers = np.linalg.pinv(x.T @ x, 1e-6, hermitian=True) @ x.T @ y
+        read, tested = x @ readers, unseen @ readers
+        moments = (
+            read.T @ read / len(x),
+            *(tested.T @ each / len(unseen) for each in (tested, truth)),
+        )
+        return cls(layer, list(names), readers.T.tolist(), *(each.tolist() for each in moments))
+
+    def axes(self, names: Sequence[str]) -> tuple[Floats, Floats]:
+        """The axes (a, width), and each one's correlation with its attribute on the test bars."""
+        rows = [self.attributes.index(name) for name in names]
+        fitted, tested, agreement = (
+            np.array(each)[np.ix_(rows, rows)]
+            for each in (self.fitted_covariance, self.test_covariance, self.test_agreement)
+        )
+        variances, directions = np.linalg.eigh(fitted)
+        whiten = directions / np.sqrt(variances.clip(1e-9)) @ directions.T
+        spread = np.sqrt((whiten @ tested @ whiten).diagonal().clip(1e-12))
+        return whiten @ np.array(self.readers)[rows], (whiten @ agreement).diagonal() / spread

@@ -10,10 +10,10 @@ import numpy as np
 
 from generator.analysis.grid import CONTROLS, Grid
 from generator.music import likeness
-from generator.music.attributes import measure
+from generator.music.attributes import DEFAULT_CONTROLS, measure
 from generator.music.bar import REST, Flags, Floats, Ticks, distinct, onsets, pulses
 from generator.music.metre import Metre
-from generator.music.possible import level_size, requests, shortfall
+from generator.music.possible import level_size, nearest_possible, requests, shortfall
 
 # `hits` counts the cells whose nearest well-formed bar is within this many levels.
 SATISFIABLE = 0.5
@@ -76,9 +76,13 @@ def interpretability(latents: Floats, values: Floats) -> Floats:
     return np.square(correlations(latents, values)).max(0)
 
 
-def accuracy(bars: Ticks, reconstructions: Ticks) -> dict[str, float]:
-    same = bars == reconstructions
-    return {"token_accuracy": float(same.mean()), "bar_accuracy": float(same.all(-1).mean())}
+def accuracy(bars: Sequence[Ticks], reconstructions: Sequence[Ticks]) -> dict[str, float]:
+    """Over several arrays (n, ticks), which may differ in metre."""
+    same = [each == copies for each, copies in zip(bars, reconstructions, strict=True)]
+    return {
+        "token_accuracy": float(np.concatenate(same, axis=None).mean()),
+        "bar_accuracy": float(np.concatenate([each.all(-1) for each in same]).mean()),
+    }
 
 
 def grid_scores(grid: Grid, controls: Sequence[str]) -> dict[str, float | None]:
@@ -87,12 +91,15 @@ def grid_scores(grid: Grid, controls: Sequence[str]) -> dict[str, float | None]:
     notes = onsets(cells).sum(-1)
     key = likeness.key_pitch_classes(source, likeness.scale_of(grid.source))
     nearest = cells[tuple(np.rint(grid.position).astype(int).clip(0, grid.steps - 1))]
+    counted = satisfiable(controls, grid.asked, metre)
     rows = [np.moveaxis(cells, axis, 0) for axis in range(CONTROLS)]
     neighbours = [likeness.pitch_distance(row[1:], row[:-1]) for row in rows]
     return {
         "control": float(obedience(values).mean()),
+        "nearest_possible_control": _nearest_possible_control(controls, grid.asked, metre),
         "backward_steps": float(backward_steps(values).mean()),
-        "hits": hits(misses(values, grid.asked), satisfiable(controls, grid.asked, metre)),
+        "hits": hits(misses(values, grid.asked), counted),
+        "hit_cells": None if counted is None else float(counted.sum()),
         "silent_cells": float((notes == 0).sum()),
         "distinct_bars": float(len(distinct(cells)[0])),
         "off_key": float((likeness.off_key_notes(cells, key) > 0).mean()),
@@ -104,3 +111,9 @@ def grid_scores(grid: Grid, controls: Sequence[str]) -> dict[str, float | None]:
         "nearest_cell_accuracy": float((nearest == source).mean()),
         "added_rests": float(((cells == REST) & (source != REST)).mean()),
     }
+
+
+def _nearest_possible_control(controls: Sequence[str], asked: Floats, metre: Metre) -> float | None:
+    if set(controls) != set(DEFAULT_CONTROLS):
+        return None
+    return float(obedience(nearest_possible(asked, metre, controls)).mean())

@@ -1,84 +1,208 @@
-"""Everything about a newly trained network that needs its corpus."""
+"""Everything about a model that needs a corpus."""
 
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from generator.analysis.grid import CONTROLS, PADS, STEPS, Space, level_values, to_levels
-from generator.analysis.probes import Examples, concept_axes, probe
-from generator.analysis.scores import accuracy, correlations
-from generator.models.steered.network import MeasureVAE
-from generator.music.attributes import measure
-from generator.music.bar import Floats, Ticks
+from generator.analysis.activations import LATENT, activations, layers_of, untrained
+from generator.analysis.audition import FEWEST_TO_TELL_APART, Naturalness, audition, on_same_grid
+from generator.analysis.findings import Findings
+from generator.analysis.grid import CONTROLS, STEPS
+from generator.analysis.probes import Concepts, Examples, probe, single_units, varies_enough
+from generator.analysis.scores import accuracy
+from generator.corpus.collection import read_corpus
+from generator.corpus.split import BarsByMetre, Split, bars_of
+from generator.errors import LatentPadsError
+from generator.models.device import one_thread
+from generator.models.model import Model
+from generator.music.attributes import _BUILT_IN_NAMES, measure
+from generator.music.bar import BarSet, Floats
 from generator.music.likeness import found_in
+from generator.music.metre import COMMON_TIME, Metre
 
-_CONCEPT_LAYER = "Encoder bar"
-_VARIATIONS = 10_000
-
-
-def percentile_limits(values: Floats) -> Floats:
-    """The 0.2 and 99.8 percentiles of each column, (4, 2)."""
-    return np.percentile(values, (0.2, 99.8), axis=0).T
-
-
-def map_space(
-    recipe: str,
-    controls: tuple[str, ...],
-    latents: Floats,
-    values: Floats,
-    latent_limits: Floats,
-    attribute_limits: Floats,
-) -> Space:
-    """Count the training bars, given as their control latents and attributes, at each level."""
-
-    def histogram(levels: Floats) -> Ticks:
-        edges = [np.arange(STEPS + 1) - 0.5] * levels.shape[1]
-        return np.histogramdd(levels.clip(0, STEPS - 1), edges)[0].astype(np.int64)
-
-    pads = np.stack([histogram(to_levels(latents, latent_limits)[:, pad]) for pad in PADS])
-    by_attribute = histogram(to_levels(values, attribute_limits))
-    return Space(recipe, controls, latent_limits, attribute_limits, pads, by_attribute)
+OTHER_COLLECTION = "ryansMammoth"
+AUDITIONED_METRES = (Metre(3, 4), Metre(6, 8))
+_FITTED_BARS, _SCORED_BARS, _SPREAD_BARS, _RANDOM_CELLS = 3000, 1000, 500, 2000
+_NEAREST_DIMENSIONS = 3
 
 
 def survey(
-    network: MeasureVAE, untrained: MeasureVAE, space: Space, training: Ticks, test: Ticks
-) -> dict[str, Any]:
-    """The measured fields of `Findings`. Probes are fitted on `training` and scored on `test`."""
-    random = np.random.default_rng(0)
-    training_values, test_values = (measure(bars, space.controls) for bars in (training, test))
-    training_latents, test_latents = network.encode(training), network.encode(test)
-    trained_layers = network.activations(training), network.activations(test)
-    untrained_layers = untrained.activations(training), untrained.activations(test)
+    model: Model,
+    split: Split,
+    *,
+    collection: str | None,
+    tunes: int,
+    trained: bool = True,
+    seed: int | None = None,
+    warm_start: bool = False,
+    inherited: Sequence[str | None] = (),
+    curves: Mapping[str, list[tuple[int, float]]] | None = None,
+) -> Findings:
+    """Measure a model on its corpus. `Findings` explains the keywords."""
+    training, test = (
+        {
+            metre: bars
+            for metre, bars in part.items()
+            if metre in model.space.axes and len(bars.ticks)
+        }
+        for part in (split.training, split.test)
+    )
+    metre = main_metre(test or training)
+    with one_thread():
+        spread = {
+            str(metre): _rounded(model.network.encode(*sample(bars, _SPREAD_BARS)).std(0))
+            for metre, bars in training.items()
+        }
+        found: dict[str, Any] = {}
+        if test:
+            found = reproduction(model, test) | {
+                "copies": _copies(model, test, training),
+                "naturalness": naturalness_by_set(model, test, training, [collection, *inherited]),
+            }
+        if metre in test and metre in training:
+            found |= _look_inside(model, training[metre], test[metre])
+    return Findings(
+        collection=collection,
+        tunes=tunes,
+        training_bars=sum(len(bars.ticks) for bars in training.values()),
+        test_bars=sum(len(bars.ticks) for bars in test.values()),
+        trained=trained,
+        seed=seed,
+        warm_start=warm_start,
+        inherited=list(inherited),
+        curves=dict(curves or {}),
+        controls=list(model.space.names),
+        spread=spread,
+        metre=str(metre),
+        **found,
+    )
 
-    def scores(fit: Floats, unseen: Floats, labels: Floats = training_values) -> list[float]:
-        return _rounded(probe(Examples(fit, labels), Examples(unseen, test_values)))
 
-    probes = {
-        name: {layer: scores(fit[layer], unseen[layer], labels) for layer in fit}
-        for name, (fit, unseen), labels in (
-            ("trained", trained_layers, training_values),
-            ("untrained", untrained_layers, training_values),
-            ("shuffled", trained_layers, random.permutation(training_values)),
-        )
-    }
-    centre, axes = concept_axes(Examples(trained_layers[0][_CONCEPT_LAYER], training_values))
-    concepts = (trained_layers[1][_CONCEPT_LAYER] - centre) @ axes.T
+def main_metre(bars: BarsByMetre) -> Metre:
+    """4/4, as in the paper, unless the corpus has little of it."""
+    counts = {metre: len(each.ticks) for metre, each in bars.items()}
+    commonest = max(counts, key=counts.__getitem__, default=COMMON_TIME)
+    return COMMON_TIME if 10 * counts.get(COMMON_TIME, 0) >= counts.get(commonest, 0) else commonest
 
-    varied = test_latents[random.integers(len(test), size=_VARIATIONS)]
-    cells = random.integers(STEPS, size=(_VARIATIONS, CONTROLS))
-    varied[:, :CONTROLS] = level_values(space.latent_limits)[np.arange(CONTROLS), cells]
+
+def sample(bars: BarSet, count: int) -> BarSet:
+    return bars.take(np.random.default_rng(0).permutation(len(bars.ticks))[:count])
+
+
+def reproduction(model: Model, unseen: BarsByMetre) -> dict[str, float]:
+    network, sets = model.network, unseen.values()
+    copies = [network.decode(network.encode(*bars), bars.metre, bars.scales) for bars in sets]
+    return accuracy([bars.ticks for bars in sets], copies)
+
+
+def naturalness_by_set(
+    model: Model, unseen: BarsByMetre, training: BarsByMetre, seen: Sequence[str | None]
+) -> dict[str, Naturalness]:
+    """In the main metre, 3/4 and 6/8, and on another collection's bars in simple time.
+
+    `seen` names the collections that the model has learned from.
+    """
+    metres = dict.fromkeys([main_metre(unseen), *AUDITIONED_METRES])
+    sets = {str(metre): [unseen[metre]] for metre in metres if metre in unseen}
+    # Reading a second collection is not worth the wait for a handful of tunes.
+    enough = sum(len(bars.ticks) for bars in unseen.values()) >= FEWEST_TO_TELL_APART
+    if enough and OTHER_COLLECTION not in seen and (others := _other_bars(model, training)):
+        sets[OTHER_COLLECTION] = others
+    limits = {metre: axes.attribute_limits for metre, axes in model.space.axes.items()}
     return {
-        **accuracy(test, network.decode(test_latents)),
-        "copies": float(found_in(network.decode(varied), training).mean()),
-        "spread": _rounded(training_latents.std(0)),
-        "explained": _rounded(correlations(test_values, test_latents) ** 2),
-        "leaks": scores(training_latents[:, CONTROLS:], test_latents[:, CONTROLS:]),
-        "probes": probes,
-        "concept_layer": _CONCEPT_LAYER,
-        "concept_centre": centre.tolist(),
-        "concept_axes": axes.tolist(),
-        "concept_correlations": _rounded(correlations(concepts, test_values)),
+        name: audition(model.vary, limits, real, training, model.space.controls)
+        for name, real in sets.items()
     }
+
+
+def _other_bars(model: Model, training: BarsByMetre) -> list[BarSet]:
+    tunes = read_corpus(OTHER_COLLECTION).tunes
+    simple = [tune for tune in tunes if all(_is_simple(metre) for metre in tune.written)]
+    sets = bars_of(simple, list(model.space.axes)).values()
+    unseen = [bars.take(~found_in(bars.ticks, on_same_grid(training, bars.metre))) for bars in sets]
+    return [bars for bars in unseen if len(bars.ticks)]
+
+
+def _is_simple(metre: Metre) -> bool:
+    return all(beat.numerator % 3 for beat in metre.beats)
+
+
+def _copies(model: Model, test: BarsByMetre, training: BarsByMetre) -> float:
+    random, total = np.random.default_rng(0), sum(len(bars.ticks) for bars in test.values())
+    copied = []
+    for metre, bars in test.items():
+        count = -(-_RANDOM_CELLS * len(bars.ticks) // total)
+        sources = bars.take(random.integers(len(bars.ticks), size=count))
+        cells = random.integers(STEPS, size=(count, CONTROLS))
+        varied = model.vary(sources, model.space.at(metre).asked()[np.arange(CONTROLS), cells])
+        copied.append(found_in(varied, on_same_grid(training, metre)))
+    return float(np.concatenate(copied).mean())
+
+
+def _look_inside(model: Model, training: BarSet, test: BarSet) -> dict[str, Any]:
+    """Probe for every built-in attribute, so that any model can be compared with any other."""
+    both = sample(training, _FITTED_BARS), sample(test, _SCORED_BARS)
+    names = np.array(list(dict.fromkeys([*model.space.controls, *sorted(_BUILT_IN_NAMES)])))
+    values = [measure(bars.ticks, names.tolist(), bars.metre) for bars in both]
+    varied = varies_enough(values[0]) & varies_enough(values[1])
+    found = {"scored_bars": len(both[1].ticks), "flat": names[~varied].tolist()}
+    if not varied.any():
+        return found
+    kept, values = names[varied].tolist(), [each[:, varied] for each in values]
+    latents = [model.network.encode(*bars) for bars in both]
+    fitted, scored = single_units(*map(Examples, latents, values))
+    best = np.argsort(-fitted, axis=0, stable=True)[:_NEAREST_DIMENSIONS].T.tolist()
+    left_out = [each.dimension for each in model.space.layout if each.dimension is not None]
+    others = [np.delete(each, left_out, axis=1) for each in latents]
+    return found | {
+        "nearest": {
+            name: [(unit, round(float(scored[unit, k]), 4)) for unit in best[k]]
+            for k, name in enumerate(kept)
+        },
+        "leaks": _probe_scores(kept, others, values) if others[0].size else {},
+        "left_out": left_out,
+        **_probe_layers(model, both, kept, values),
+    }
+
+
+def _probe_layers(
+    model: Model, both: Sequence[BarSet], names: list[str], values: list[Floats]
+) -> dict[str, Any]:
+    if not layers_of(model.network):
+        return {"gaps": {"probes": "The model points to no torch.nn.Module, so it has no layers."}}
+    joined = both[0]._replace(
+        ticks=np.concatenate([bars.ticks for bars in both]),
+        scales=np.concatenate([bars.scales for bars in both]),
+    )
+
+    def halves(layers: dict[str, Floats]) -> dict[str, list[Floats]]:
+        return {name: np.split(each, [len(values[0])]) for name, each in layers.items()}
+
+    learned = halves(activations(model.network, joined))
+    if set(learned) <= {LATENT}:
+        reason = "None of the model’s torch modules ran and gave an output for each bar."
+        return {"gaps": {"probes": reason}}
+    shuffled = [np.random.default_rng(0).permutation(values[0]), values[1]]
+    runs = {"trained": (learned, values), "shuffled": (learned, shuffled)}
+    # Random weights may make a user's own code fail.
+    with suppress(LatentPadsError), untrained(model.network) as blank:
+        runs["untrained"] = halves(activations(blank, joined)), values
+    probes = {
+        kind: {
+            name: _probe_scores(names, layers[name], labels) for name in learned if name in layers
+        }
+        for kind, (layers, labels) in runs.items()
+    }
+    encoder = list(learned)[: list(learned).index(LATENT)] if LATENT in learned else []
+    clearest = max(encoder or learned, key=lambda name: sum(probes["trained"][name].values()))
+    concepts = Concepts.fit(clearest, names, *map(Examples, learned[clearest], values))
+    return {"probes": probes, "concepts": concepts}
+
+
+def _probe_scores(names: list[str], layer: list[Floats], values: list[Floats]) -> dict[str, float]:
+    return dict(zip(names, _rounded(probe(*map(Examples, layer, values))), strict=True))
 
 
 def _rounded(values: Floats) -> Any:
