@@ -17,12 +17,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import mido
+from generator.formats.fitting import BEAT, Change, Line
 from music21.common.pathTools import getCorpusFilePath
 
 from generator.corpus.harvest import phrase_groups
 from generator.errors import LatentPadsError
 from generator.formats import abc, abc_text, formats
-from generator.formats.fitting import BEAT, Change, Line
 from generator.formats.melody import choose_part
 from generator.music.bar import TICK_BEATS, Bar
 

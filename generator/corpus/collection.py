@@ -4,31 +4,33 @@ import json
 import os
 from collections import Counter, defaultdict
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from hashlib import sha256
 from importlib.metadata import distribution, version
 from pathlib import Path
 
 import numpy as np
-from joblib import cpu_count
-from platformdirs import user_cache_path
 
-from generator.corpus.harvest import Harvest, harvest
-from generator.corpus.workers import map_isolated
+from generator.arguments import Jobs, checked
+from generator.cache import cache_folder
+from generator.corpus.harvest import Harvest, Harvested, harvest
+from generator.corpus.split import CorpusTune, draw_lot
 from generator.errors import LatentPadsError, Unreadable
 from generator.formats import registry as formats
-from generator.music.bar import Ticks
+from generator.music.bar import BarSet
+from generator.music.metre import COMMON_TIME, Metre
 from generator.progress import progress_bar
 from generator.words import printable
+from generator.workers import map_isolated
 
 DEFAULT_CORPUS = "oneills1850"
 SECONDS_PER_FILE = 300
+_READING_CODE = ("corpus/harvest.py", "formats/**/*.py", "music/*.py")
 
 
 @dataclass(frozen=True)
 class Corpus:
-    tunes: list[Ticks]
-    """For each tune, its full bars that have notes, moved into the model's range: (bars, 24)."""
+    tunes: list[CorpusTune]
     files_used: int
     collection: str | None
     """The name in music21. None for the user's own files, whose names stay private."""
@@ -36,7 +38,7 @@ class Corpus:
     """By unit ("file", "tune" or "bar") and reason, the count in each file."""
 
     def summary(self) -> str:
-        bars = sum(map(len, self.tunes))
+        bars = sum(len(each.ticks) for tune in self.tunes for each in tune.written.values())
         lines = [
             f"Used {_counted(bars, 'bar')} from {_counted(len(self.tunes), 'tune')} "
             f"in {_counted(self.files_used, 'file')}."
@@ -53,7 +55,8 @@ def _counted(count: int, unit: str) -> str:
     return f"{count:,} {unit}{'' if count == 1 else 's'}"
 
 
-def read_corpus(source: str | Path = DEFAULT_CORPUS, *, jobs: int | None = None) -> Corpus:
+@checked
+def read_corpus(source: str | Path = DEFAULT_CORPUS, *, jobs: Jobs | None = None) -> Corpus:
     """Read a folder and the folders in it, one file, or a collection that music21 carries.
 
     Tunes come in the order of their files' hashes, so names, places and `jobs` change nothing.
@@ -77,9 +80,23 @@ def read_corpus(source: str | Path = DEFAULT_CORPUS, *, jobs: int | None = None)
         for unit, reasons in result.left_out.items():
             for reason, count in reasons.items():
                 left_out[unit, reason][_shown(paths[digest], root)] += count
-    tunes = [np.array(bars, np.int64) for key in sorted(harvests) for bars in harvests[key].tunes]
+    tunes = [_as_arrays(tune) for key in sorted(harvests) for tune in harvests[key].tunes]
     files_used = sum(bool(result.tunes) for result in harvests.values())
     return Corpus(tunes, files_used, collection, dict(left_out))
+
+
+def _as_arrays(tune: Harvested) -> CorpusTune:
+    def bar_set(rows: list[list[int]], metre: Metre) -> BarSet:
+        array = np.array(rows, np.int64)
+        return BarSet(array[:, 1:], metre, array[:, 0])
+
+    written = {Metre.parse(metre): rows for metre, rows in tune["written"].items()}
+    converted = {Metre.parse(metre): rows for metre, rows in tune["as_four_beats"].items()}
+    return CorpusTune(
+        {metre: bar_set(rows, metre) for metre, rows in written.items()},
+        {metre: bar_set(rows, COMMON_TIME) for metre, rows in converted.items()},
+        draw_lot(tune["opening"]),
+    )
 
 
 def _locate(source: str | Path) -> tuple[Path, str | None]:
@@ -125,25 +142,24 @@ def _harvest_all(paths: dict[str, Path], jobs: int | None) -> dict[str, Harvest]
     missing = [digest for digest in paths if digest not in harvests]
     if not missing:
         return harvests
-    jobs = min(jobs if jobs and jobs > 0 else cpu_count(), len(missing))
     files = [paths[digest].absolute() for digest in missing]
-    results = map_isolated(harvest, files, jobs=jobs, seconds=SECONDS_PER_FILE)
     with progress_bar("Reading", len(missing), "file") as progress:
-        for digest, result in zip(missing, results, strict=True):
+        for index, result in map_isolated(harvest, files, jobs=jobs, seconds=SECONDS_PER_FILE):
+            digest = missing[index]
             harvests[digest] = result or Harvest([], {"file": {"the reader crashed or hung": 1}})
             if result:
                 with suppress(OSError):  # With no cache, the next run is only slower.
                     cache.mkdir(parents=True, exist_ok=True)
-                    (cache / f"{digest}.json").write_text(json.dumps(asdict(result)))
+                    (cache / f"{digest}.json").write_text(json.dumps(vars(result)))
             progress.update()
     return harvests
 
 
 def _cache_folder() -> Path:
     """Named for the code that reads, so that no change to it can serve stale bars."""
-    here = Path(__file__).parent
-    code = sha256(f"{version('music21')} {version('mido')} {version('chardet')}".encode())
-    for module in [*sorted(here.glob("*.py")), here.parent / "music" / "bar.py"]:
-        code.update(module.read_bytes())
-    root = os.environ.get("LATENT_PADS_CACHE") or user_cache_path("latent-pads")
-    return Path(root) / "corpus" / code.hexdigest()[:16]
+    package = Path(__file__).parents[1]
+    code = sha256(f"{version('mido')} {version('chardet')}".encode())
+    for pattern in _READING_CODE:
+        for module in sorted(package.glob(pattern)):
+            code.update(module.read_bytes())
+    return cache_folder("corpus") / code.hexdigest()[:16]

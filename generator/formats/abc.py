@@ -1,24 +1,26 @@
-"""Read ABC. music21 tokenises each tune, and `_Voice` lays the tokens out in time.
+"""Read ABC. `abc_text` cuts a tune into tokens, and `_Voice` lays them out in time.
 
-Building music21's streams as well is many times slower, and they lose accidentals that carry
-through a bar and dotted pairs that touch a slur.
+music21 is many times slower, drops notes under a fermata, and misreads slurred dotted pairs.
 """
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import NamedTuple
-
-from music21 import abcFormat
-from music21.meter.base import TimeSignature
-from music21.pitch import Pitch
 
 from generator.errors import Unreadable
 from generator.formats import limits
-from generator.formats.abc_fields import ALTERATIONS, Staff, read_tempo, read_title
-from generator.formats.abc_text import BAR_REST_FIELD, plain_lines, split_tunes
-from generator.formats.score import COMMON_TIME, Entry, Measure, Part, Score, Sound
+from generator.formats.abc_fields import ALTERATIONS, Staff, read_tempo, read_text
+from generator.formats.abc_text import NOTE, Token, split_tunes, tokens
+from generator.formats.score import Barring, Entry, FileBar, Part, Score
+from generator.music.chords import is_chord_symbol
+from generator.music.key import natural_pitch, spelled
+from generator.music.metre import COMMON_TIME
+from generator.music.tune import Sign, WrittenNote
+
+# `(3` puts three notes in the time of two. For a number not here, that depends on the metre.
+_IN_THE_TIME_OF = {2: 3, 3: 2, 4: 3, 6: 2, 8: 3}
 
 
 def read(data: bytes) -> list[Entry]:
@@ -29,58 +31,38 @@ def read(data: bytes) -> list[Entry]:
     return entries
 
 
-def _parse(tune: str) -> Score:
+def _parse(tune: str, _barring: Barring) -> Score:
     if not re.search(r"^K:", tune, re.M):
         raise Unreadable("there are no notes", "In ABC they follow a K: (key) line.")
-    title, tempos = "", {}
-    shared = Staff()
+    score, shared = Score("", [], {}), Staff()
     voices: dict[str, _Voice] = {}
     voice: _Voice | None = None  # Until one is chosen, a field applies to them all.
-    in_body = False
-    for token in _tokens(_within_limit(tune)):
-        tag, value = _field(token)
-        if tag == "T":
-            title = title or read_title(value)
-        elif tag == "Q":
-            if tempo := read_tempo(value):
-                tempos[voice.now if voice else Fraction(0)] = tempo
-        elif tag == "V":
+    in_body, note_count = False, 0
+    for token in tokens(tune):
+        tag, value = token
+        if len(tag) > 1:
+            voices = voices or {"1": _Voice(replace(shared), score.chords)}
+            voice = voice or next(iter(voices.values()))
+            before = len(voice.part.notes)
+            voice.play(token)
+            note_count += len(voice.part.notes) - before
+            limits.check_notes(note_count)
+        elif tag == "T":
+            score.title = score.title or read_text(value)
+        elif tag == "Q" and (tempo := read_tempo(value)):
+            score.tempos[voice.now if voice else Fraction(0)] = tempo
+        elif tag == "V" and value:
             name = value.split()[0]
             if name not in voices:
-                voices[name] = _Voice(replace(shared, name=f"V:{name}"))
+                voices[name] = _Voice(replace(shared, name=f"V:{name}"), score.chords)
             voices[name].staff.set(tag, value.removeprefix(name))
             voice = voices[name] if in_body else None
-        elif tag in ("K", "L", "M"):
+        elif tag in "KLMI":
             in_body |= tag == "K"
             for staff in [voice.staff] if voice else [shared, *(v.staff for v in voices.values())]:
                 staff.set(tag, value)
-        else:
-            voices = voices or {"1": _Voice(replace(shared))}
-            voice = voice or next(iter(voices.values()))
-            voice.play(token)
-    return Score(title, [each.finish() for each in voices.values()], tempos)
-
-
-def _within_limit(tune: str) -> str:
-    lines, symbols = [], 0
-    for line in plain_lines(tune):
-        lines.append(line)
-        # The tokeniser is slow on anything, so text with few notes counts by its length.
-        notes = 0 if line[1:2] == ":" else len(re.findall(r"[A-Ga-gz]", line))
-        symbols += max(notes, 1 + len(line) // 20)
-        limits.check_notes(symbols)
-    return "\n".join(lines)
-
-
-def _tokens(text: str) -> list[abcFormat.ABCToken]:
-    handler = abcFormat.ABCHandler()
-    handler.tokenize(text + " ")  # It looks one character past the last note.
-    return handler.tokens
-
-
-def _field(token: abcFormat.ABCToken) -> tuple[str, str]:
-    is_field = isinstance(token, abcFormat.ABCMetadata)
-    return (token.src[0], token.src[2:].strip()) if is_field else ("", "")
+    score.parts = [each.finish() for each in voices.values()]
+    return score
 
 
 class _Head(NamedTuple):
@@ -89,124 +71,146 @@ class _Head(NamedTuple):
     letter: str
     natural: int
     alteration: int | None
-    tied: bool = False
+    tied: bool
 
 
-@cache
-def _units(source: str) -> Fraction:
-    return Fraction(abcFormat.ABCNote().getQuarterLength(source, 1.0)).limit_denominator(1024)
+def _units(text: str) -> Fraction:
+    """`3/2`, `/` for a half, `//` for a quarter."""
+    upper, _, lower = text.partition("/")
+    halvings = text.count("/") - bool(lower.strip("/"))
+    return Fraction(int(upper or 1), (int(lower.strip("/") or 1) or 1) << halvings)
 
 
-@cache
-def _spell(source: str) -> tuple[tuple[_Head, ...], Fraction]:
-    """The heads of a note, rest or chord, and its length in units."""
-    if source.startswith("["):
-        inside, _, outside = source[1:].partition("]")
-        heads: list[_Head] = []
-        length = Fraction(0)
-        for token in _tokens(inside.replace("[", "")):
-            if isinstance(token, abcFormat.ABCNote):
-                more, units = _spell(token.src)
-                heads += more
-                length = length or units
-            elif isinstance(token, abcFormat.ABCTie) and heads:
-                heads[-1] = heads[-1]._replace(tied=True)
-        return tuple(heads), length * _units(outside)
-    note = re.search(r"(\^\^?|__?|=)?([A-Ga-gz])", source)
-    if not note:
-        return (), Fraction(0)
-    name, _ = abcFormat.ABCNote().getPitchName(source[note.start(2) :])
-    if name is None:
-        return (), _units(source)
-    natural = Pitch(name[0], octave=int(name[1:])).ps
-    return (_Head(name[0], int(natural), ALTERATIONS.get(note[1])),), _units(source)
+@lru_cache(maxsize=4096)
+def _spell(text: str) -> tuple[tuple[_Head, ...], Fraction]:
+    """The heads of a note, rest or chord, and its length in units. A chord's first note sets it."""
+    inside, _, outside = text.partition("]")
+    written = re.findall(rf"{NOTE}(-?)", inside)
+    heads = []
+    for sign, letter, marks, _, tie in written:
+        if letter not in "xz":
+            octave = 4 + letter.islower() + marks.count("'") - marks.count(",")
+            natural = natural_pitch(letter.upper(), octave)
+            heads.append(_Head(letter.upper(), natural, ALTERATIONS.get(sign), bool(tie)))
+    return tuple(heads), _units(written[0][3]) * _units(outside) if written else Fraction(0)
 
 
-@cache
-def _tuplet(source: str, compound: bool) -> tuple[Fraction, int]:
-    """The factor on each length, and the number of notes that it applies to."""
-    token = abcFormat.ABCTuplet(source)
-    token.updateRatio(TimeSignature("6/8") if compound else None)
-    token.updateNoteCount()
-    return Fraction(token.numberNotesNormal, token.numberNotesActual), token.noteCount
+@dataclass
+class _Tuplet:
+    factor: Fraction
+    left: int
 
 
 class _Voice:
-    def __init__(self, staff: Staff) -> None:
-        self.staff = staff
+    def __init__(self, staff: Staff, chords: dict[Fraction, str]) -> None:
+        self.staff, self.chords = staff, chords
         self.part = Part()
-        self.now = self.bar_start = Fraction(0)
-        self.metre = COMMON_TIME
-        self.accidentals: dict[str, int] = {}
+        self.now = Fraction(0)
+        self.bar: FileBar | None = None  # The one being filled.
+        self.accidentals: dict[str | int, int] = {}
         self.opens_section = False
         self.ending_from: int | None = None
-        self.tuplet, self.tuplet_left = Fraction(1), 0
-        self.next_factor = Fraction(1)
-        self.last_length = Fraction(0)
-        # The latest note or chord, and the tied part of it: natural pitch to place in `sounds`.
+        self.tuplets: list[_Tuplet] = []
+        self.next_factor, self.last_length = Fraction(1), Fraction(0)
+        self.chord_due = ""
+        self.overlay_ends = ""  # While a second line is laid over the bar: the token that ends it.
+        self.overlay_is_long = False
+        # The latest note or chord, and the tied part of it: natural pitch to place in `notes`.
         self.last: dict[int, int] = {}
         self.tied: dict[int, int] = {}
 
-    def play(self, token: abcFormat.ABCToken) -> None:
-        if isinstance(token, abcFormat.ABCNote):
-            self._note(*_spell(token.src))
-        elif isinstance(token, abcFormat.ABCTie):
+    def play(self, token: Token) -> None:
+        kind, text = token
+        if kind == "overlay":
+            self._overlay(text)
+        elif self.overlay_ends not in ("", kind):
+            return
+        elif kind in ("note", "chord"):
+            self._note(*_spell(text))
+        elif kind == "line":
+            self._bar_line(text)
+        elif kind == "ending":
+            self._ending(text)
+        elif kind == "tie":
             self.tied = self.last
-        elif isinstance(token, abcFormat.ABCBrokenRhythmMarker):
-            self._dot(token.src)
-        elif isinstance(token, abcFormat.ABCTuplet):
-            self.tuplet, self.tuplet_left = _tuplet(token.src, self.metre.upper in (6, 9, 12))
-        elif isinstance(token, abcFormat.ABCBar):
-            self._bar_line(token.src)
-        elif (field := _field(token))[0] == BAR_REST_FIELD:
-            self._advance(int(field[1] or 1) * (self.staff.metre or COMMON_TIME).length)
+        elif kind == "dot":
+            self._dot(text)
+        elif kind == "tuplet":
+            self._tuplet(text)
+        elif kind == "bar_rest":
+            self._advance(int(text[1:] or 1) * (self.staff.metre or COMMON_TIME).length)
             self.last = self.tied = {}
+        elif is_chord_symbol(text):
+            self.chord_due = self.chord_due or self.staff.transposition.chord(text.strip())
 
     def finish(self) -> Part:
         self._bar_line("|")
         self.part.name, self.part.drums = self.staff.name, self.staff.drums
-        if self.staff.metre is None:
-            self.part.note_missing_metre()
-        if self.staff.transpose:
-            self.part.note_transposition(self.staff.transpose)
+        self.part.states_metre = self.staff.metre is not None
+        self.part.transposed = self.staff.transposition.semitones
         return self.part
 
+    def _overlay(self, mark: str) -> None:
+        """What follows `&` accompanies the bar, or all the bars between `(&` and `&)`."""
+        if mark == "&":
+            self.overlay_ends = "overlay" if self.overlay_is_long else "line"
+        else:
+            self.overlay_ends, self.overlay_is_long = "", mark == "(&"
+
     def _advance(self, length: Fraction) -> None:
-        self.metre = self.staff.metre or COMMON_TIME
+        staff = self.staff
+        if not self.bar:
+            key = staff.transposition.key(staff.key)
+            self.bar = FileBar(self.now, length, COMMON_TIME, key, self.opens_section)
+        self.bar.metre = staff.metre or COMMON_TIME
+        if self.chord_due:
+            self.chords.setdefault(self.now, self.chord_due)
+            self.chord_due = ""
         self.now += length
 
     def _note(self, heads: tuple[_Head, ...], units: Fraction) -> None:
         if not units:
             return
-        staff, sounds = self.staff, self.part.sounds
+        staff, notes = self.staff, self.part.notes
         if staff.unit is None:
             staff.unit = Fraction(1, 4 if (staff.metre or COMMON_TIME).length < 3 else 2)
-        length = units * staff.unit * self.next_factor
-        if self.tuplet_left:
-            length *= self.tuplet
-            self.tuplet_left -= 1
-        start = float(self.now)
+        start, length = self.now, units * staff.unit
+        if self.next_factor != 1:
+            length *= self.next_factor
+            self.next_factor = Fraction(1)
+        for tuplet in self.tuplets:
+            length *= tuplet.factor
+            tuplet.left -= 1
+        self.tuplets = [tuplet for tuplet in self.tuplets if tuplet.left]
         self._advance(length)
-        self.last, self.last_length, self.next_factor = {}, length, Fraction(1)
+        self.last, self.last_length = {}, length
         for head in heads:
-            pitch = self._pitch(head)
+            pitch, spelling = self._pitch(head)
             # Between different pitches, as in many tunebooks, `-` is a slur.
             place = self.tied.get(head.natural)
-            if place is not None and (head.alteration is None or sounds[place].pitch == pitch):
-                sounds[place] = sounds[place]._replace(end=float(self.now))
+            if place is not None and (head.alteration is None or notes[place].pitch == pitch):
+                self._end_now(place)
             else:
-                place = len(sounds)
-                sounds.append(Sound(start, float(self.now), pitch))
+                place = len(notes)
+                notes.append(WrittenNote(start, length, pitch, spelling))
             self.last[head.natural] = place
         self.tied = {head.natural: self.last[head.natural] for head in heads if head.tied}
 
-    def _pitch(self, head: _Head) -> int:
-        """An accidental lasts to the end of its bar, in every octave."""
+    def _end_now(self, place: int) -> None:
+        note = self.part.notes[place]
+        self.part.notes[place] = note._replace(length=self.now - note.start)
+
+    def _pitch(self, head: _Head) -> tuple[int, str]:
         staff = self.staff
-        if head.alteration is not None:
-            self.accidentals[head.letter] = head.alteration
-        alteration = self.accidentals.get(head.letter, staff.key.get(head.letter, 0))
-        return head.natural + alteration + 12 * (staff.octave + staff.clef_octave) + staff.transpose
+        reach = head.letter if staff.carry == "pitch" else head.natural
+        alteration = head.alteration
+        if alteration is None:
+            alteration = self.accidentals.get(reach, staff.signature.get(head.letter, 0))
+        elif staff.carry != "not":
+            self.accidentals[reach] = alteration
+        moved = staff.transposition
+        pitch = head.natural + alteration + 12 * (staff.octave + staff.clef_octave)
+        return pitch + moved.semitones, moved.name(spelled(head.letter, alteration))
 
     def _dot(self, marker: str) -> None:
         """`>` moves half of the next note's length to the one before; `<` is the reverse."""
@@ -214,21 +218,36 @@ class _Voice:
         self.now += self.last_length * moved
         self.last_length, self.next_factor = Fraction(0), 1 - moved
         for place in self.last.values():
-            self.part.sounds[place] = self.part.sounds[place]._replace(end=float(self.now))
+            self._end_now(place)
+
+    def _tuplet(self, text: str) -> None:
+        """`(p:q:r` puts p notes in the time of q, for the next r notes."""
+        notes, time, count = (int(each or 0) for each in f"{text[1:]}::".split(":")[:3])
+        compound = (self.staff.metre or COMMON_TIME).upper in (6, 9, 12)
+        time = time or _IN_THE_TIME_OF.get(notes, 3 if compound else 2)
+        inner = _Tuplet(Fraction(time, notes), count or notes)
+        self.tuplets = [outer for outer in self.tuplets[:2] if outer.left >= inner.left] + [inner]
 
     def _bar_line(self, line: str) -> None:
-        if line == ":":
-            return
-        measures = self.part.measures
-        if self.now > self.bar_start:
-            length = self.now - self.bar_start
-            measures.append(Measure(self.bar_start, length, self.metre, self.opens_section))
-            self.bar_start, self.opens_section = self.now, False
-        self.accidentals, self.last_length = {}, Fraction(0)
-        if line == ":|" and self.ending_from is not None:
-            for measure in measures[self.ending_from :]:
-                measure.first_ending = True
-        if line == "[1":
-            self.ending_from, self.opens_section = len(measures), False
-        elif line != "|":
+        bars = self.part.bars
+        if self.bar:
+            self.bar.length = self.now - self.bar.start
+            bars.append(self.bar)
+            limits.check_bars(len(bars))
+            self.bar, self.opens_section = None, False
+        self.accidentals, self.last_length, self.overlay_ends = {}, Fraction(0), ""
+        if line.startswith(":"):
+            self.part.signs.append(Sign(self.now, ":|"))
+            for bar in bars[len(bars) if self.ending_from is None else self.ending_from :]:
+                bar.first_ending = True
+        if line.endswith(":"):
+            self.part.signs.append(Sign(self.now, "|:"))
+        if len(line) > 1 and line != "[|]":  # That one is a plain line, made invisible.
             self.ending_from, self.opens_section = None, True
+            if ":" not in line:
+                self.part.signs.append(Sign(self.now, "||"))
+
+    def _ending(self, text: str) -> None:
+        self._bar_line("|")
+        self.part.signs.append(Sign(self.now, "[1" if text[1] == "1" else "[2"))
+        self.ending_from, self.opens_section = len(self.part.bars), False

@@ -6,25 +6,35 @@ import unicodedata
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from music21.abcFormat import ABCMetadata
-from music21.key import pitchToSharps
-
-from generator.formats.score import Metre
+from generator.formats.score import added_metre
+from generator.formats.transposing import Transposition
+from generator.music.key import MODE_WORDS, MODES, Key, fifths_of
+from generator.music.metre import COMMON_TIME, Metre
 
 ALTERATIONS = {"^^": 2, "^": 1, "=": 0, "_": -1, "__": -2}
-_MODES = {
-    "min": "minor",
-    "aeo": "minor",
-    "dor": "dorian",
-    "phr": "phrygian",
-    "lyd": "lydian",
-    "mix": "mixolydian",
-    "loc": "locrian",
-}
+
 _KEY = re.compile(
-    rf"(?!bass|alto|bari|clef)([A-Ga-g])([#b]?)\s*(?:(?i:({'|'.join(_MODES)}))|([mM])(?![A-Za-z=]))?"
+    r"(?!bass|alto|bari|clef|exp)([A-Ga-g][#b]?)\s*"
+    r"((?i:min|aeo|dor|phr|lyd|mix|loc)|[mM](?![A-Za-z=]))?"
 )
-_TEX_ACCENTS = dict(zip("`'^~\"", "\u0300\u0301\u0302\u0303\u0308", strict=True))
+# The accents and ligatures of the ABC standard's text strings.
+_ACCENTS = dict(
+    zip(
+        "`'^~\"cvuHo=.;",
+        "\u0300\u0301\u0302\u0303\u0308\u0327\u030c\u0306\u030b\u030a\u0304\u0307\u0328",
+        strict=True,
+    )
+)
+_LIGATURES = {
+    **{"ss": "ß", "aa": "å", "AA": "Å", "ae": "æ", "AE": "Æ", "oe": "œ", "OE": "Œ"},
+    **{"/o": "ø", "/O": "Ø", "/l": "ł", "/L": "Ł", "/d": "đ", "/D": "Đ"},
+    **{"dh": "ð", "DH": "Ð", "th": "þ", "TH": "Þ", "%": "%", "&": "&", "\\": "\\"},
+}
+_ESCAPE = re.compile(
+    r"\\(?:(?P<code>u[\da-fA-F]{4}|U[\da-fA-F]{8})|(?P<octal>[23][0-7]{2})"
+    rf"|(?P<ligature>{'|'.join(map(re.escape, _LIGATURES))})"
+    rf"|(?P<accent>[{re.escape(''.join(_ACCENTS))}])\{{?\\?(?P<letter>[A-Za-z])\}}?)"
+)
 
 
 @dataclass
@@ -35,11 +45,19 @@ class Staff:
     drums: bool = False
     metre: Metre | None = None
     unit: Fraction | None = None
-    key: dict[str, int] = field(default_factory=dict)
-    """Semitones to add, by capital letter."""
+    key: Key | None = None
+    signature: dict[str, int] = field(default_factory=dict)
+    """Semitones to add, by capital letter. It may be one that no `Key` has."""
+    carry: str = "pitch"
+    """Which later notes of its bar an accidental alters: "pitch" (any octave), "octave" or "not"."""
     octave: int = 0
     clef_octave: int = 0
     transpose: int = 0
+    playback_transpose: int = 0
+
+    @property
+    def transposition(self) -> Transposition:
+        return Transposition.of(self.transpose + self.playback_transpose, self.key)
 
     def set(self, tag: str, value: str) -> None:
         if tag == "M":
@@ -47,13 +65,45 @@ class Staff:
         elif tag == "L" and (unit := re.match(r"([1-9]\d*)(?:\s*/\s*([1-9]\d*))?", value)):
             self.unit = Fraction(4 * int(unit[1]), int(unit[2] or 1))
         elif tag == "K":
-            self.key = _read_key(value, self.key)
+            self._set_key(value.replace("♯", "#").replace("♭", "b"))
+        elif tag == "I":
+            self._obey(value)
         if tag in "KV":
             self._set_properties(value)
 
+    def _set_key(self, value: str) -> None:
+        """A `K:` that only changes the clef keeps the previous key."""
+        if value.startswith(("HP", "Hp")):  # Highland pipes
+            self.key = Key(2, "mixolydian")
+            self.signature = self.key.signature
+        elif value.startswith("none"):
+            self.key, self.signature = None, {}
+        elif match := _KEY.match(value):
+            mode = MODE_WORDS[(match[2] or "").lower()]
+            self.key = Key(fifths_of(match[1]) - MODES[mode], mode)
+            self.signature = self.key.signature
+        signature = {} if re.search(r"\bexp\b", value) else dict(self.signature)
+        without_properties = re.sub(r"\b(clef|middle|m|name|nm|map)=\S+", "", value)
+        for sign, letter in re.findall(r"(\^\^?|__?|=)([A-Ga-g])", without_properties):
+            signature[letter.upper()] = ALTERATIONS[sign]
+        self.signature = dict.fromkeys("ABCDEFG", 0) | signature
+        if self.key:  # `K:D =c` is D mixolydian.
+            modes = [Key(fifths_of(self.key.tonic) - up, mode) for mode, up in MODES.items()]
+            self.key = next((key for key in modes if key.signature == self.signature), self.key)
+
+    def _obey(self, directive: str) -> None:
+        if carry := re.match(r"propagate-accidentals\s+(not|octave|pitch)", directive):
+            self.carry = carry[1]
+        elif re.match(r"MIDI[\s=]+nobarlines", directive):
+            self.carry = "not"
+        elif re.match(r"MIDI[\s=]+channel\s+10\b", directive):
+            self.drums = True
+        elif moved := re.match(r"MIDI[\s=]+(r?)transpose\s+([+-]?\d+)", directive):
+            self.playback_transpose = int(moved[2]) + self.playback_transpose * bool(moved[1])
+
     def _set_properties(self, value: str) -> None:
         if name := re.search(r'\b(?:name|nm)=(?:"([^"]*)"|(\S+))', value):
-            self.name = name[1] or name[2] or ""
+            self.name = read_text(name[1] or name[2] or "")
         if octave := re.search(r"\boctave=([+-]?\d+)", value):
             self.octave = int(octave[1])
         if transpose := re.search(r"\b(?:transpose|t)=([+-]?\d+)", value):
@@ -64,29 +114,11 @@ class Staff:
 
 
 def _read_metre(value: str) -> Metre | None:
-    """None for free metre."""
+    """None for free metre. `2+3/8`, `(2+3)/8` and `2/8+3/8` are all 5/8."""
     if value.startswith("C"):
-        return Metre(2, 2) if value.startswith("C|") else Metre(4, 4)
-    if metre := re.match(r"\(?([1-9][\d+]*)\)?\s*/\s*([1-9]\d*)", value):
-        return Metre(sum(map(int, re.findall(r"\d+", metre[1]))), int(metre[2]))
-    return None
-
-
-def _read_key(value: str, previous: dict[str, int]) -> dict[str, int]:
-    """A `K:` that only changes the clef keeps the previous key."""
-    key = dict(previous)
-    if value.startswith(("HP", "Hp")):  # Highland pipes
-        key = {"F": 1, "C": 1}
-    elif value.startswith("none") or re.search(r"\bexp\b", value):
-        key = {}
-    elif match := _KEY.match(value):
-        mode = "minor" if match[4] else _MODES.get((match[3] or "").lower(), "major")
-        sharps = pitchToSharps(match[1] + match[2].replace("b", "-"), mode)
-        key = {letter: (sharps - place + 6) // 7 for place, letter in enumerate("FCGDAEB")}
-    without_properties = re.sub(r"\b(clef|middle|m|name|nm|map)=\S+", "", value)
-    for sign, letter in re.findall(r"(\^\^?|__?|=)([A-Ga-g])", without_properties):
-        key[letter.upper()] = ALTERATIONS[sign]
-    return key
+        return Metre(2, 2) if value.startswith("C|") else COMMON_TIME
+    parts = re.findall(r"(?:^|\+)\s*\(?([1-9][\d+ ]*+)\)?\s*/\s*([1-9]\d*)", value)
+    return added_metre(parts)
 
 
 def read_tempo(value: str) -> float | None:
@@ -95,14 +127,20 @@ def read_tempo(value: str) -> float | None:
     found = re.match(r"\s*((?:[1-9]\d*/[1-9]\d*\s*)+=)?\s*(\d+(?:\.\d+)?)(?![\d/])", plain)
     if not found:
         return None
-    beat = " ".join((found[1] or "1/4=")[:-1].split())
-    token = ABCMetadata(f"Q:{beat}={found[2]}")
-    token.preParse()
-    mark = token.getMetronomeMarkObject() if float(found[2]) else None
-    return mark.getQuarterBPM() if mark else None
+    beat = 4 * sum(map(Fraction, (found[1] or "1/4=")[:-1].split()))
+    return float(found[2]) * float(beat) or None
 
 
-def read_title(value: str) -> str:
-    r"""ABC may spell é as `\'e` or `&eacute;`."""
-    accented = re.sub(r"\\([`'^~\"])(\w)", lambda match: match[2] + _TEX_ACCENTS[match[1]], value)
-    return unicodedata.normalize("NFC", html.unescape(re.sub(r"\\([%&])", r"\1", accented)))
+def read_text(value: str) -> str:
+    r"""ABC may spell é as `\'e`, `\u00e9`, `\351` or `&eacute;`."""
+
+    def letter(match: re.Match[str]) -> str:
+        if match["code"] or match["octal"]:
+            code = int(match["code"][1:], 16) if match["code"] else int(match["octal"], 8)
+            return html.unescape(f"&#{code};")
+        if match["ligature"]:
+            return _LIGATURES[match["ligature"]]
+        return match["letter"] + _ACCENTS[match["accent"]]
+
+    value = re.sub(r"\{(\\[^{}\s]{2,3})\}", r"\1", value)  # TeX's `{\aa}`
+    return unicodedata.normalize("NFC", html.unescape(_ESCAPE.sub(letter, value)))

@@ -1,77 +1,100 @@
-"""Cut a tunebook into tunes, and each tune down to the ABC that music21's tokeniser gets right.
-
-That tokeniser drops a note under a fermata, takes prose and lyrics for notes and inline fields for
-chords, and knows few bar lines. Nothing removed here changes a written pitch or rhythm.
-"""
+"""Cut a tunebook into tunes, and each tune into the tokens that bear on pitch, time or harmony."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from generator.formats import limits
 from generator.formats.text import decode
 
-# Rests of whole bars travel as a field, since the tokeniser skips them. The real `Z:` is dropped.
-BAR_REST_FIELD = "Z"
-_KEPT_FIELDS = "KLMQTV"
+NOTE = r"(\^\^?|__?|=)?([A-Ga-gxz])([,']*)(\d*/*\d*)"
 
 _FIELD = re.compile(r"(?![A-Ga-gxz]:[|:])([A-Za-z+]):")
 _COMMENT = re.compile(r"(?<!\\)%.*")
 _TYPESET_TEXT = re.compile(r"^%%begin(text|ps|svg)\b.*?(?:^%%end\1\b|\Z)", re.M | re.S)
-_INLINE_FIELD = re.compile(r"\[([A-Za-z]:[^\[\]]*)\]")
-# Chord symbols, decorations and grace notes. A lone `!` is an old-style line break.
-_UNTIMED = re.compile(r'["“][^"”]*["”]|![^!|]*!|\+[^+|\s]*\+|\{[^{}|]*\}')
-_WORDS = re.compile(r"[h-tw].*[h-tw]")
-_ORNAMENT = re.compile(r"\((?![2-9])|y\d*|[^A-GXZa-gxz\d^_=,'/<>()\[\]|:&\s-]|\)")
-_OVERLAY = re.compile(r"&[^|:]*")
-_BAR_LINE = re.compile(
-    r"(?P<line>:*\[?\|[|\]]*:*|(?<!\(\d)::+|:\])(?P<ending>\d[\d,-]*)?|(?P<bracket>\[\d[\d,-]*)"
+_SHARED_FIELD = re.compile(r"^(?:[LM]:|(?:%%|I:\s*)propagate-accidentals).*\n", re.M)
+# What is set aside before the notes are read. A lone `!` is an old-style line break. Between plus
+# signs, old tunebooks put chords and later ones decorations, of which only `+f+` looks like notes.
+_ASIDE = re.compile(
+    r"""["“](?P<text>[^"”]*)["”]
+    | \[(?P<field>[A-Za-z]:[^\[\]]*)\]
+    | \+(?!f+\+)(?P<chord>(?:[\^_=]{0,2}+[A-Ga-g][,'\d/\ -]*+){1,16})\+
+    | ![^!|]*! | \+[^+|\s]*\+ | \{[^{}|]*\}""",
+    re.VERBOSE,
 )
-_CHORD_OR_BRACKET = re.compile(r"(\[[^\[\]|]*\])|[\[\]](?![|1])")
+_PLACE = "\0"  # Stands in the music for a field or text that was set aside.
+_WORDS = re.compile(r"[h-tw].*[h-tw]")
+_ORNAMENT = re.compile(r"\((?![1-9&])|y\d*|[^A-GXZa-gxz\d^_=,'/<>()\[\]|:&\s\0-]|(?<!&)\)")
+_TOKEN = re.compile(
+    rf"""(?P<note>{NOTE})
+    | (?P<tuplet>\(\d+(?::\d*){{0,2}}(?<!:))
+    | (?P<line>:*+\[?\|[|\]]*:*|::+|:\])(?P<numbered>\d[\d,-]*)?
+    | (?P<ending>\[\d[\d,-]*)
+    | (?P<chord>\[[^\[\]|]*\]\d*/*\d*)
+    | (?P<bar_rest>[XZ]\d*) | (?P<tie>-) | (?P<dot>>+|<+) | (?P<overlay>\(&|&\)|&) | (?P<aside>\0)""",
+    re.VERBOSE,
+)
+
+
+class Token(NamedTuple):
+    kind: str
+    """A field's capital letter, "text" for what was in quotes, or a group of `_TOKEN`."""
+    text: str
 
 
 def split_tunes(data: bytes) -> list[str]:
-    """The text of each tune, under the metre and unit length that the file's header gives all."""
+    """The text of each tune, under the settings that the file's header gives to all."""
     text = decode(data).replace("\ufeff", "")  # Files joined end to end keep their marks.
-    text = "\n".join(line.strip() for line in re.split(r"\r*\n|\r", text))
+    text = "\n".join(line.strip() for line in re.split(r"\r*\n|\r", text.replace(_PLACE, "")))
     if not re.search(r".\n.", text):  # Double-spaced, as pasted from a web page.
         text = text.replace("\n\n", "\n")
     header, *tunes = re.split(r"^(?=X:)", _TYPESET_TEXT.sub("%", text), flags=re.M)
-    shared = "".join(re.findall(r"^[LM]:.*\n", header, flags=re.M))
+    shared = "".join(dict.fromkeys(_SHARED_FIELD.findall(header)[-16:]))
     return [shared + tune for tune in tunes] or [header]
 
 
-def plain_lines(tune: str) -> Iterator[str]:
-    """The tune's fields, one to a line, and its notes, rests, ties, tuplets and bar lines."""
+def tokens(tune: str) -> Iterator[Token]:
+    for count, token in enumerate(_tokens(tune), 1):
+        limits.check_symbols(count)
+        yield token
+
+
+def _tokens(tune: str) -> Iterator[Token]:
     in_body = has_music = False
     for whole_line in tune.split("\n"):
         if has_music and not whole_line:
             return
-        line = _COMMENT.sub("", whole_line)
+        line = _COMMENT.sub("", re.sub("^%%", "I:", whole_line))
         if field := _FIELD.match(line):
             in_body |= field[1] == "K"
-            pieces = ["", line]
+            yield Token(field[1], line[2:].strip())
         elif in_body:
-            pieces = _INLINE_FIELD.split(_UNTIMED.sub("", line))
+            for token in _line_tokens(line):
+                has_music |= len(token.kind) > 1
+                yield token
+
+
+def _line_tokens(line: str) -> Iterator[Token]:
+    asides: deque[Token] = deque()
+
+    def set_aside(match: re.Match[str]) -> str:
+        if field := match["field"]:
+            asides.append(Token(field[0], field[2:].strip()))
+        elif match["text"]:
+            asides.append(Token("text", match["text"]))
         else:
-            continue
-        for index, piece in enumerate(pieces):
-            if index % 2:
-                if piece[0] in _KEPT_FIELDS and piece[2:].strip():
-                    yield f"{piece[:2]} {piece[2:]}"
-            elif piece.strip() and ("|" in piece or not _WORDS.search(piece)):
-                has_music = True
-                yield _plain_music(piece)
+            return f"[{match['chord']}]" if match["chord"] else ""
+        return _PLACE
 
-
-def _plain_music(music: str) -> str:
-    music = _ORNAMENT.sub("", _OVERLAY.sub("", music)).replace("x", "z")
-    music = _BAR_LINE.sub(_plain_bar_line, music)
-    music = _CHORD_OR_BRACKET.sub(lambda match: match[1] or "", music)
-    music = re.sub(r"(?<=[A-G]):", " :", music)  # Or the note would start a field.
-    return re.sub(r"[XZ](\d*)", rf"\n{BAR_REST_FIELD}: \1\n", music) + " "
-
-
-def _plain_bar_line(match: re.Match[str]) -> str:
-    """`:|` for the end of a repeat, `||` for any other double line, and `[1` for any ending."""
-    line = match["line"] or ""
-    plain = ":|" if line.startswith(":") else "||" if len(line) > 1 else line
-    return f" {plain} [1 " if match["ending"] or match["bracket"] else f" {plain} "
+    music = _ASIDE.sub(set_aside, line)
+    if "|" not in music and _WORDS.search(music):  # Prose
+        yield from (token for token in asides if token.kind != "text")
+        return
+    for match in _TOKEN.finditer(_ORNAMENT.sub("", music)):
+        for _ in range(match[0].count(_PLACE)):
+            yield asides.popleft()
+        if match["numbered"]:
+            yield from (Token("line", match["line"]), Token("ending", f"[{match['numbered']}"))
+        elif match.lastgroup and match.lastgroup != "aside":
+            yield Token(match.lastgroup, match[0])

@@ -1,65 +1,95 @@
 """Turn the bar lines of a file into the bars that a musician counts."""
 
+from bisect import bisect_right
 from dataclasses import replace
+from fractions import Fraction
 from math import ceil
+from operator import attrgetter
 
+from generator.errors import Unreadable
 from generator.formats import limits
-from generator.formats.score import COMMON_TIME, Measure
+from generator.formats.score import Barring, FileBar
+from generator.music.metre import COMMON_TIME
 
 
-def count_measures(written: list[Measure]) -> list[Measure]:
+def count_bars(written: list[FileBar]) -> list[FileBar]:
     """Mend split and run-together bars, and number all but the pick-ups from 1."""
-    limits.check_bars(sum(ceil(measure.length / measure.metre.length) for measure in written))
-    measures = _join_split_bars(_divide_long_bars(written))
+    limits.check_bars(sum(ceil(bar.length / bar.metre.length) for bar in written))
+    bars = _join_split_bars(_divide_long_bars(written))
     number = 0
-    for index, measure in enumerate(measures):
-        if not _is_pick_up(measure, measures[index + 1 : index + 2], index == 0):
+    for index, bar in enumerate(bars):
+        if not _is_pick_up(bar, bars[index + 1 : index + 2], index == 0):
             number += 1
-            measure.number = number
-    return measures
+            bar.number = number
+    return bars
 
 
-def _divide_long_bars(written: list[Measure]) -> list[Measure]:
+def rebarred(written: list[FileBar], barring: Barring) -> list[FileBar]:
+    """A score's bars as the user says they are. Its own lines stay if they suit the new metre."""
+    metre = barring.metre or written[0].metre
+    suited = sum(bar.length == metre.length for bar in written) >= len(written) / 2
+    if barring.downbeat is None and (suited or not barring.metre):
+        return [replace(bar, metre=barring.metre or bar.metre) for bar in written]
+    first, end = written[0], written[-1].end
+    downbeat = barring.downbeat
+    if downbeat is None:
+        downbeat = (
+            first.length if len(written) > 1 and first.length < written[1].length else 0 * end
+        )
+    if downbeat >= end:
+        raise Unreadable(f"--downbeat is past the end, which is at {float(end):g} quarter notes")
+    limits.check_bars(end / metre.length)
+    bars, now = [], Fraction(0)
+    while now < end:
+        length = min((downbeat - now) % metre.length or metre.length, end - now)
+        key = written[bisect_right(written, now, key=attrgetter("start")) - 1].key
+        bars.append(FileBar(now, length, metre, key, leads_in=now < downbeat))
+        now += length
+    return bars
+
+
+def _divide_long_bars(written: list[FileBar]) -> list[FileBar]:
     """A rest of several bars, a forgotten bar line, or a tune typed with no bar lines at all."""
-    measures = []
-    for measure in written:
-        step = measure.metre.length
-        if measure.length % step and len(written) > 1:
-            measures.append(replace(measure))
+    bars = []
+    for bar in written:
+        step = bar.metre.length
+        if bar.length == step or (bar.length % step and len(written) > 1):
+            bars.append(replace(bar))
             continue
-        for index in range(ceil(measure.length / step)):
-            start = measure.start + index * step
-            length = min(step, measure.end - start)
-            opens = measure.opens_section and index == 0
-            measures.append(replace(measure, start=start, length=length, opens_section=opens))
-    return measures
+        for index in range(ceil(bar.length / step)):
+            start = bar.start + index * step
+            length = min(step, bar.end - start)
+            opens = bar.opens_section and index == 0
+            bars.append(replace(bar, start=start, length=length, opens_section=opens))
+    return bars
 
 
-def _join_split_bars(written: list[Measure]) -> list[Measure]:
+def _join_split_bars(written: list[FileBar]) -> list[FileBar]:
     """A repeat sign often falls inside a bar, just before the pick-up to the next section."""
-    measures: list[Measure] = []
+    bars: list[FileBar] = []
     section_is_due = False
-    for measure in written:
-        last = measures[-1] if measures else None
+    for bar in written:
+        last = bars[-1] if bars else None
         if (
             last
-            and last.metre == measure.metre
-            and last.length + measure.length == last.metre.length
-            and (measure.first_ending or not last.first_ending)
+            and last.metre == bar.metre
+            and last.length + bar.length == last.metre.length
+            and (bar.first_ending or not last.first_ending)
         ):
-            last.length += measure.length
-            last.first_ending = measure.first_ending
-            section_is_due = measure.opens_section
+            if bar.first_ending and not last.first_ending:
+                last.first_ending, last.before_ending = True, last.length
+            last.length += bar.length
+            section_is_due = bar.opens_section
         else:
-            measure.opens_section |= section_is_due
+            bar.opens_section |= section_is_due
             section_is_due = False
-            measures.append(measure)
-    return measures
+            bars.append(bar)
+    return bars
 
 
-def _is_pick_up(measure: Measure, following: list[Measure], is_first: bool) -> bool:
+def _is_pick_up(bar: FileBar, following: list[FileBar], is_first: bool) -> bool:
     if not following:
         return False
-    if is_first and measure.metre != following[0].metre:  # Declared as a short metre of its own.
-        return measure.length < min(following[0].metre.length, COMMON_TIME.length)
-    return (is_first or measure.opens_section) and measure.length < measure.metre.length
+    if is_first and bar.metre != following[0].metre:  # Declared as a short metre of its own.
+        return bar.length < min(following[0].metre.length, COMMON_TIME.length)
+    return (is_first or bar.opens_section) and bar.length < bar.metre.length

@@ -9,6 +9,7 @@ MIDI_BYTES = 1 * MEGABYTE
 ABC_BYTES = 5 * MEGABYTE
 MUSICXML_BYTES = 20 * MEGABYTE
 NOTES = 50_000
+SYMBOLS = 250_000
 BARS = 10_000
 
 
@@ -23,6 +24,14 @@ def check_notes(count: int) -> None:
     if count > NOTES:
         raise Unreadable(
             f"the tune is over the limit of {NOTES:,} notes", "Save a shorter passage."
+        )
+
+
+def check_symbols(count: int) -> None:
+    """Notes, rests, bar lines, fields and all the rest, each of which takes time to read."""
+    if count > SYMBOLS:
+        raise Unreadable(
+            f"the tune is over the limit of {SYMBOLS:,} symbols", "Save a shorter passage."
         )
 
 

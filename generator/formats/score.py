@@ -1,8 +1,10 @@
 """What every reader makes of a file: notes and bar lines, at exact times in quarter notes."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
+from math import lcm
 from typing import NamedTuple
 
 from generator.music.key import Key
@@ -31,6 +33,8 @@ class FileBar:
     """It follows a double bar line or a repeat sign, so if it is short it is a pick-up."""
     first_ending: bool = False
     """It is left out the last time through a repeat."""
+    before_ending: Fraction = Fraction(0)
+    """Where that ending starts inside the bar: the length that both endings share."""
     leads_in: bool = False
     """It is a pick-up that silence pads to a whole bar, as in a sequencer."""
     number: int = 0
@@ -57,18 +61,15 @@ class Part:
     signs: list[Sign] = field(default_factory=list)
     drums: bool = False
     sung: bool = False
+    transposed: int = 0
+    """The semitones from what is written to what sounds, which `notes` already hold."""
+    states_metre: bool = True
+    states_mode: bool = True
+    """False if its keys are bare signatures, which may be major or minor."""
     program: int = 0
     """General MIDI, from 0."""
     changes: list[str] = field(default_factory=list)
     """What the reader had to assume or alter, as sentences for the user."""
-
-    def note_missing_metre(self) -> None:
-        self.changes.append("The tune states no metre, so it was read as 4/4; --metre sets one.")
-
-    def note_transposition(self, semitones: int) -> None:
-        self.changes.append(
-            f"The part transposes, so it was read as it sounds: {semitones:+} semitones."
-        )
 
 
 @dataclass
@@ -89,3 +90,13 @@ class Entry(NamedTuple):
     parse: Callable[[Barring], Score]
     reference: int | None = None
     """The number that the file itself gives the tune."""
+
+
+def added_metre(parts: list[tuple[str, str]]) -> Metre | None:
+    """The metre of (upper, lower) parts, where an upper may be a sum: 2/4 and 1+2/8 make 7/8."""
+    metres = [Metre(sum(map(int, re.findall(r"\d+", upper))), int(lower)) for upper, lower in parts]
+    metres = [metre for metre in metres if metre.upper and metre.lower]
+    if not metres:
+        return None
+    lower = lcm(*(metre.lower for metre in metres))
+    return Metre(sum(metre.upper * lower // metre.lower for metre in metres), lower)

@@ -7,5 +7,5 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 
 
 def decode(data: bytes) -> str:
-    encoding = chardet.detect(data, include_encodings=_ENCODINGS)["encoding"]
-    return data.decode(encoding or "utf-8", errors="replace")
+    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)
+    return data.decode(found["encoding"] or "utf-8", errors="replace")

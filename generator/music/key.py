@@ -17,15 +17,29 @@ MODES = {
     "phrygian": 4,
     "locrian": 5,
 }
-_MODE_WORDS = {mode[:3]: mode for mode in MODES}
-_MODE_WORDS |= {"": "major", "ion": "major", "m": "minor", "aeo": "minor"}
+MODE_WORDS = {mode[:3]: mode for mode in MODES}
+MODE_WORDS |= {"": "major", "ion": "major", "m": "minor", "aeo": "minor"}
 _LETTERS = "FCGDAEB"
 
 
 def name_by_fifths(fifths: int) -> str:
     """The note so many fifths above C: 6 is `F#` and -2 is `Bb`."""
     sharps, letter = divmod(fifths + 1, len(_LETTERS))
-    return _LETTERS[letter] + "#" * sharps + "b" * -sharps
+    return spelled(_LETTERS[letter], sharps)
+
+
+def fifths_of(name: str) -> int:
+    """How many fifths a note such as `F#` or `Bbb` lies above C."""
+    return _LETTERS.index(name[0].upper()) - 1 + 7 * (name.count("#") - name[1:].count("b"))
+
+
+def natural_pitch(letter: str, octave: int) -> int:
+    """The MIDI pitch of a white key: C in octave 4 is 60."""
+    return 12 * (octave + 1) + MAJOR_SCALE["CDEFGAB".index(letter)]
+
+
+def spelled(letter: str, alteration: int) -> str:
+    return letter + "#" * alteration + "b" * -alteration
 
 
 class Key(NamedTuple):
@@ -38,8 +52,8 @@ class Key(NamedTuple):
         """Read `D`, `F#m`, `Dmix` or `Bb major`."""
         plain = str(text).replace("♯", "#").replace("♭", "b")
         match = re.fullmatch(r"\s*([A-Ga-g])([#b]?)\s*([A-Za-z]*)\s*", plain)
-        if match and (mode := _MODE_WORDS.get(match[3][:3].lower())):
-            tonic = _LETTERS.index(match[1].upper()) - 1 + {"": 0, "#": 7, "b": -7}[match[2]]
+        if match and (mode := MODE_WORDS.get(match[3][:3].lower())):
+            tonic = fifths_of(match[1] + match[2])
             if abs(tonic - MODES[mode]) <= 7:
                 return cls(tonic - MODES[mode], mode)
         raise LatentPadsError(f"'{text}' is not a key. Write it like D, F#m, Bb or Dmix.")
@@ -52,6 +66,16 @@ class Key(NamedTuple):
     def scale(self) -> int:
         """The pitch class on which the signature's major scale starts: all that a model is told."""
         return 7 * self.fifths % 12
+
+    @property
+    def signature(self) -> dict[str, int]:
+        """The semitones that it adds to each letter."""
+        return {letter: (self.fifths - place + 6) // 7 for place, letter in enumerate(_LETTERS)}
+
+    def spell(self, pitch: int) -> str:
+        """The usual name of a pitch in this key: C major has `Eb`, `Bb`, `F#`, `C#` and `G#`."""
+        flattest = self.fifths - 3
+        return name_by_fifths(flattest + (7 * pitch - flattest) % 12)
 
     def __str__(self) -> str:
         return f"{self.tonic} {self.mode}"

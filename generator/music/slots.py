@@ -1,6 +1,6 @@
 """Where the tune meets the tick grid: the stretches that a model varies, and putting them back."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -34,6 +34,11 @@ class Slot:
         return self.written[0].number
 
     @property
+    def metre(self) -> Metre:
+        """As written, which for a four-beat model need not be that of `bar`."""
+        return self.written[0].metre
+
+    @property
     def start(self) -> Fraction:
         return self.written[0].start
 
@@ -65,9 +70,11 @@ def grouped(
         first = bars[index]
         count = AS_FOUR_BEATS.get(first.metre, 1) if _needs_four_beats(first.metre, metres) else 1
         group = tuple(bars[index : index + count])
-        if not all(bar.number and bar.full and bar.metre == first.metre for bar in group):
+        if not all(bar.number and bar.metre == first.metre for bar in group):
             group = (first,)
-        if first.number:
+        if len(group) > 1 and not (first.full and group[1].length <= first.length):
+            yield from zip(group)  # One at a time, so that the later pairs stay in step.
+        elif first.number:
             yield group
         index += len(group)
 
@@ -102,8 +109,9 @@ def make_slot(
 
 def sounding(notes: Sequence[WrittenNote], start: Fraction, end: Fraction) -> Sequence[WrittenNote]:
     """The notes of a melody that sound between two times, uncut."""
-    first = bisect_right(notes, start, key=attrgetter("end"))
-    return notes[first : bisect_left(notes, end, first, key=attrgetter("start"))]
+    first = bisect_left(notes, start, key=attrgetter("start"))
+    tied_in = first > 0 and notes[first - 1].end > start
+    return notes[first - tied_in : bisect_left(notes, end, first, key=attrgetter("start"))]
 
 
 def replace_bars(tune: Tune, variations: Mapping[Slot, Bar]) -> Tune:
@@ -118,7 +126,8 @@ def replace_bars(tune: Tune, variations: Mapping[Slot, Bar]) -> Tune:
         old = sounding(notes, slot.start, slot.end)
         spellings = {note.pitch % 12: note.spelling for note in old}
         new = [
-            note._replace(spelling=spellings.get(note.pitch % 12, "")) for note in slot.notes_of(bar)
+            note._replace(spelling=spellings.get(note.pitch % 12, ""))
+            for note in slot.notes_of(bar)
         ]
         if old[0].start < slot.start:
             new[:1] = _tied(old[0]._replace(length=slot.start - old[0].start), *new[:1])
