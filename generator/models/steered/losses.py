@@ -115,7 +115,7 @@ class Steering(Objective):
         rest = (mean + spread)[:, CONTROLS:]
         rest = torch.cat([rest[: len(known)], rest[self._tensor(rows[len(known) :])].detach()])
         latents = torch.cat([self._at_levels(metre, np.concatenate(wanted)), rest], -1)
-        guide = Guided(self._answers(known), noise)
+        guide = Guided(self._answers(known), len(rows), noise)
         written, sketch = self.network.write(
             latents, index[:1].expand(len(rows)), self._tensor(scales[rows]), guide
         )

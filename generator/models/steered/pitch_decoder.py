@@ -12,8 +12,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from generator.models.loop import Tensors, repeat
+from generator.models.loop import Tensors
 from generator.models.steered.choice import Greedy
+from generator.models.steered.each_note import for_each_note
 from generator.models.steered.layout import (
     MIDDLE,
     MOST_TICKS,
@@ -102,29 +103,26 @@ class PitchDecoder(nn.Module):
         first = aims[:, 0, :1].detach()
         written = _Written(first, first, first, 0 * first, 0 * first)
 
-        state = (torch.zeros_like(note_ticks), hidden.tanh(), *written)
-        given = (counts, note_ticks, outlook, aims, sketch.ticks, frame.ticks)
-        given += (context, in_key, degrees)
-        step = partial(self._write_note, chooser)
-        return repeat(step, state, given, counts.max().clamp(min=1))[0]
+        by_tick = torch.cat([sketch.ticks, frame.ticks], -1)
+        by_note = by_tick.gather(1, note_ticks[..., None].expand_as(by_tick))
+        return for_each_note(
+            partial(self._write_note, chooser),
+            state=(torch.zeros_like(note_ticks), hidden.tanh(), *written),
+            notes=torch.cat([by_note, outlook, aims, note_ticks[..., None].float()], -1),
+            given=(torch.arange(counts.shape[0], device=scale.device), context, in_key, degrees),
+            counts=counts[:, 0],
+        )
 
-    def _write_note(self, chooser: Greedy, index: Tensor, *tensors: Tensor) -> Tensors:
-        """The next note of every bar. A bar that has no more is carried along, to no effect."""
-        pitches, hidden, *so_far = tensors[:7]
-        counts, note_ticks, outlook, aims, ticks, roles, context, in_key, degrees = tensors[7:]
-        tick, outlook, aims = (
-            each.index_select(1, index[None]) for each in (note_ticks, outlook, aims)
-        )
-        own, role = (
-            each.gather(1, tick[..., None].expand(-1, 1, each.shape[2]))[:, 0]
-            for each in (ticks, roles)
-        )
-        written, aim = _Written(*so_far), _Aim(*aims[:, 0].split(1, -1))
+    def _write_note(self, chooser: Greedy, index: Tensor, note: Tensor, *rest: Tensor) -> Tensors:
+        pitches, hidden, *so_far, rows, context, in_key, degrees = rest
+        sizes = [self.had_pitch.in_features, TICK_FEATURES, _OUTLOOK, len(_Aim._fields), 1]
+        own, role, outlook, aims, tick = note.split(sizes, -1)
+        written, aim, tick = _Written(*so_far), _Aim(*aims.split(1, -1)), tick.long()
         later = (index > 0).float()  # the first note has no interval
 
         due, tallies = _take_stock(written, aim)
         degree = degrees.gather(1, (written.last.round().long() - LOWEST).clamp(0, PITCHES - 1))
-        step = context + self.read_outlook(outlook[:, 0]) + self.read_tallies(tallies)
+        step = context + self.read_outlook(outlook) + self.read_tallies(tallies)
         step = step + self.read_role(role) + self.position(tick[:, 0])
         step = step + self.last_interval(_interval_index(written.interval[:, 0]))
         hidden = self.gru(F.silu(step + self.last_degree(degree[:, 0])), hidden)
@@ -138,8 +136,8 @@ class PitchDecoder(nn.Module):
         onward = by_interval.gather(1, _interval_index(candidates - written.last))
         logits = logits + later * (onward + _near_plan(candidates, prefer, aim, written, due))
 
-        choice = chooser.choose(logits, "pitch", index)
-        chooser.score(logits, choice, index < counts[:, 0])
+        choice = chooser.choose(logits, "pitch", index, rows)
+        chooser.score(logits, choice, rows)
         pitch = (choice + LOWEST)[:, None].float()
         interval = later * (pitch - written.last)
         low = torch.where(index > 0, written.low.minimum(pitch), pitch)

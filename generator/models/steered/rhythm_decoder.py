@@ -46,6 +46,7 @@ class RhythmDecoder(nn.Module):
         state, struck = state.tanh(), torch.zeros_like(had_onset[:, 0])
         silence = torch.zeros_like(owed[:, :1])
         sounding = silence[:, 0] > 0
+        rows = torch.arange(owed.shape[0], device=owed.device)
         onsets, rests = [], []
         for pulse in range(pulses):
             # A fair share: what this pulse had, plus its part of the difference from the plan.
@@ -58,14 +59,17 @@ class RhythmDecoder(nn.Module):
             state = self.gru(F.silu(step + context + self.position[pulse]), state)
 
             logits = self._pattern_logits(state, had_onset[:, pulse], weights[:, pulse], share)
-            pattern = chooser.choose(logits, "pattern", pulse)
-            chooser.score(logits, pattern, inside[:, pulse])
+            pattern = chooser.choose(logits, "pattern", pulse, rows)
+            chooser.score(logits, pattern, rows, inside[:, pulse])
             struck = self.patterns[pattern] * inside[:, pulse, None]
             owed = owed - torch.stack([(struck * weights[:, pulse]).sum(-1), struck.sum(-1)], -1)
 
             stop = self.stop(torch.cat([state, struck, had_rest[:, pulse].sigmoid()], -1))
             sounding = sounding & (inside[:, pulse] > 0)
-            silent = _rests(stop + had_rest[:, pulse], struck > 0, sounding, chooser, pulse)
+            logits = torch.stack([torch.zeros_like(stop), stop + had_rest[:, pulse]], -1)
+            stops = chooser.choose(logits, "stops", pulse, rows)
+            silent, could_stop = _rests(stops > 0, struck > 0, sounding)
+            chooser.score(logits, stops, rows, could_stop)
             sounding, silence = ~silent[:, -1], silence + silent.float().mean(-1, keepdim=True)
             onsets.append(struck > 0)
             rests.append(silent)
@@ -83,14 +87,11 @@ class RhythmDecoder(nn.Module):
         return 2 * table + bonus @ self.patterns.T - penalty
 
 
-def _rests(stop: Tensor, struck: Tensor, sounding: Tensor, chooser: Greedy, pulse: int) -> Tensor:
-    """One pulse's silent ticks, (B, 6). A note that has stopped cannot start again."""
-    logits = torch.stack([torch.zeros_like(stop), stop], -1)
-    stops = chooser.choose(logits, "stops", pulse)
-    could_stop, silent = [], []
+def _rests(stops: Tensor, struck: Tensor, sounding: Tensor) -> tuple[Tensor, Tensor]:
+    """One pulse's silent ticks, and those where a note was there to be stopped, (B, 6) each."""
+    silent, could_stop = [], []
     for tick in range(TICKS_PER_PULSE):
         could_stop.append(sounding & ~struck[:, tick])
-        sounding = struck[:, tick] | (sounding & (stops[:, tick] == 0))
+        sounding = struck[:, tick] | (sounding & ~stops[:, tick])
         silent.append(~sounding)
-    chooser.score(logits, stops, torch.stack(could_stop, -1))
-    return torch.stack(silent, -1)
+    return torch.stack(silent, -1), torch.stack(could_stop, -1)

@@ -1,0 +1,32 @@
+"""Running one step for each note of each bar, where bars have different numbers of notes."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from generator.models.loop import Tensors, repeat
+
+
+def for_each_note(
+    step: Callable[..., Tensors], state: Tensors, notes: Tensor, given: Tensors, counts: Tensor
+) -> Tensor:
+    """`state = step(index, notes[:, index], *state, *given)`, for each index below a row's count.
+    Every tensor has a row for each bar. Returns the first tensor of the last state."""
+    if torch.jit.is_tracing():
+        # A graph cannot shrink its batch, so there a finished bar is carried along, to no effect.
+        def with_note(index: Tensor, *tensors: Tensor) -> Tensors:
+            return step(index, tensors[-1].index_select(1, index[None])[:, 0], *tensors[:-1])
+
+        return repeat(with_note, state, (*given, notes), counts.max().clamp(min=1))[0]
+
+    # With the longest bars first, those that still have notes are a prefix. That halves the work.
+    order = counts.argsort(descending=True, stable=True)
+    indices = torch.arange(int(counts.max()), device=counts.device)
+    sizes = (counts > indices[:, None]).sum(1).tolist()
+    state, given = (tuple(each.index_select(0, order) for each in part) for part in (state, given))
+    columns, finished = notes[:, : len(indices)].index_select(0, order).unbind(1), []
+    for index, note, size in zip(indices, columns, sizes, strict=True):
+        finished.append(state[0][size:])
+        state = step(index, *(each[:size] for each in (note, *state, *given)))
+    return torch.cat([state[0], *reversed(finished)]).index_select(0, order.argsort())
