@@ -1,0 +1,102 @@
+"""The exported graph, run by onnxruntime, against NumPy's formulas and the model itself."""
+
+from functools import cache
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+
+from generator import load_checkpoint
+from generator.errors import LatentPadsError
+from generator.models.export import tensor_music
+from generator.models.export.conversion import export
+from generator.music.attributes import measure
+from generator.music.bar import HOLD, METRES, REST, Bar, shift_into_range, tick_count
+from generator.music.key import Key
+from generator.music.likeness import best_scales
+
+OTHER_ATTRIBUTES = ("syncopation", "register", "contour", "rests")
+BUILT_IN = ("complexity", "range", "density", "jump", *OTHER_ATTRIBUTES)
+WIDEST = max(map(tick_count, METRES))
+
+
+def random_bars(metre, count, seed=0, span=20):
+    """From silent to full, at any height."""
+    random = np.random.default_rng([seed, METRES.index(metre)])
+    shape = count, tick_count(metre)
+    pitches = random.integers(0, 128 - span, (count, 1)) + random.integers(0, span + 1, shape)
+    between = np.where(random.random(shape) < 0.2, REST, HOLD)
+    bars = np.where(random.random(shape) < np.linspace(0, 1, count)[:, None] ** 2, pitches, between)
+    for tick in range(shape[1]):
+        silent = bars[:, tick - 1] == REST if tick else True
+        bars[silent & (bars[:, tick] == HOLD), tick] = REST
+    return bars
+
+
+def padded(bars):
+    return np.pad(bars, ((0, 0), (0, WIDEST - bars.shape[1])), constant_values=REST)
+
+
+@pytest.mark.parametrize("metre", METRES, ids=str)
+def test_every_built_in_attribute_has_its_equal_in_torch(metre):
+    assert set(tensor_music.FORMULAS) == set(BUILT_IN)
+    bars = random_bars(metre, 200)
+    measures = tensor_music.Measures(
+        torch.tensor(padded(bars)), torch.tensor([METRES.index(metre)])
+    )
+    for name, formula in tensor_music.FORMULAS.items():
+        above, below = (part.double().numpy() for part in formula(measures))
+        assert above / below == pytest.approx(measure(bars, name, metre)[:, 0], abs=1e-9), name
+
+
+@pytest.mark.parametrize("span", [4, 25, 29, 33])
+def test_the_shift_and_the_guessed_scale_are_numpys(span):
+    for ticks in random_bars(METRES[0], 150, span=span):
+        bar = torch.tensor(ticks[None])
+        assert tensor_music.best_scale(bar).item() == best_scales(ticks)
+        shift, fits = tensor_music.shift_into_range(bar, range(55, 85))
+        if fits:
+            assert shift.item() == shift_into_range(Bar.from_array(ticks))
+        else:
+            with pytest.raises(LatentPadsError):
+                shift_into_range(Bar.from_array(ticks))
+
+
+@cache
+def exported():
+    model = load_checkpoint("lsr.pt", device="cpu")
+    return model, export(model, OTHER_ATTRIBUTES, steps=7)
+
+
+def test_one_graph_gives_the_models_cells_in_every_metre_and_key():
+    model, graph = exported()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(graph, options)
+    width = session.get_inputs()[0].shape[1]
+    cells, equal = np.random.default_rng(0).integers(0, 7, (80, 4)), []
+    for metre in model.network.metres:
+        index = METRES.index(metre)
+        key = Key(index - 6) if index % 3 else None
+        bar = Bar.from_array(random_bars(metre, 3, span=12)[1], metre, key)
+        given = {"bar": padded(bar.array[None])[:, :width], "metre": [index], "cells": cells}
+        given["scale"] = [key.scale if key else -1]
+        inputs = {name: np.array(value, np.int32) for name, value in given.items()}
+        bars, above, below, position, shift, fits = session.run(None, inputs)
+
+        latent, bars = model.encode(bar), bars[:, : tick_count(metre)].astype(np.int64)
+        equal += list((bars == model.decode_cells(latent, cells, 7)).all(1))
+        values = measure(np.vstack([bar.array, bars]), OTHER_ATTRIBUTES, metre)
+        assert above.astype(float) / below == pytest.approx(values, abs=1e-9)
+        assert position == pytest.approx(latent.position * 6 / 9, abs=1e-3)
+        assert (shift[0], fits[0]) == (latent.shift, 1)
+    assert np.mean(equal) >= 0.999
+
+
+def test_the_note_loop_is_a_loop_and_no_path_of_this_machine_is_published():
+    graph = exported()[1]
+    assert [node.op_type for node in onnx.load_from_string(graph).graph.node].count("Loop") == 1
+    assert b"generator" not in graph
+    assert b"site-packages" not in graph
