@@ -17,12 +17,12 @@ from generator.corpus.split import BarsByMetre, Split, bars_of
 from generator.errors import LatentPadsError
 from generator.models.device import one_thread
 from generator.models.model import Model
-from generator.music.attributes import _BUILT_IN_NAMES, measure
+from generator.music.attributes import BUILT_IN_NAMES, measure
 from generator.music.bar import BarSet, Floats
 from generator.music.likeness import found_in
 from generator.music.metre import COMMON_TIME, Metre
 
-OTHER_COLLECTION = "ryansMammoth"
+ALL_METRES, OTHER_COLLECTION = "all metres", "ryansMammoth"
 AUDITIONED_METRES = (Metre(3, 4), Metre(6, 8))
 _FITTED_BARS, _SCORED_BARS, _SPREAD_BARS, _RANDOM_CELLS = 3000, 1000, 500, 2000
 _NEAREST_DIMENSIONS = 3
@@ -62,7 +62,7 @@ def survey(
                 "naturalness": naturalness_by_set(model, test, training, [collection, *inherited]),
             }
         if metre in test and metre in training:
-            found |= _look_inside(model, training[metre], test[metre])
+            found |= _look_inside(model, pooled(training)[metre], pooled(test)[metre])
     return Findings(
         collection=collection,
         tunes=tunes,
@@ -80,9 +80,20 @@ def survey(
     )
 
 
+def pooled(bars: BarsByMetre) -> BarsByMetre:
+    """The same, with the bars of 2/2 counted among those of 4/4 too: they differ only in name."""
+    alike = [bars[metre] for metre in (COMMON_TIME, Metre(2, 2)) if metre in bars]
+    return bars | {COMMON_TIME: _joined(alike)} if COMMON_TIME in bars else bars
+
+
+def _joined(sets: Sequence[BarSet]) -> BarSet:
+    ticks, metres, scales = zip(*sets, strict=True)
+    return BarSet(np.concatenate(ticks), metres[0], np.concatenate(scales))
+
+
 def main_metre(bars: BarsByMetre) -> Metre:
     """4/4, as in the paper, unless the corpus has little of it."""
-    counts = {metre: len(each.ticks) for metre, each in bars.items()}
+    counts = {metre: len(each.ticks) for metre, each in pooled(bars).items()}
     commonest = max(counts, key=counts.__getitem__, default=COMMON_TIME)
     return COMMON_TIME if 10 * counts.get(COMMON_TIME, 0) >= counts.get(commonest, 0) else commonest
 
@@ -100,14 +111,16 @@ def reproduction(model: Model, unseen: BarsByMetre) -> dict[str, float]:
 def naturalness_by_set(
     model: Model, unseen: BarsByMetre, training: BarsByMetre, seen: Sequence[str | None]
 ) -> dict[str, Naturalness]:
-    """In the main metre, 3/4 and 6/8, and on another collection's bars in simple time.
+    """In all metres, the main one, 3/4 and 6/8, and on another collection's bars in simple time.
 
     `seen` names the collections that the model has learned from.
     """
     metres = dict.fromkeys([main_metre(unseen), *AUDITIONED_METRES])
-    sets = {str(metre): [unseen[metre]] for metre in metres if metre in unseen}
-    # Reading a second collection is not worth the wait for a handful of tunes.
+    sets = {ALL_METRES: list(unseen.values())} if len(unseen) > 1 else {}
+    # A handful of tunes is not worth dividing, nor the wait for a second collection.
     enough = sum(len(bars.ticks) for bars in unseen.values()) >= FEWEST_TO_TELL_APART
+    if enough or not sets:
+        sets |= {str(metre): [pooled(unseen)[metre]] for metre in metres if metre in unseen}
     if enough and OTHER_COLLECTION not in seen and (others := _other_bars(model, training)):
         sets[OTHER_COLLECTION] = others
     limits = {metre: axes.attribute_limits for metre, axes in model.space.axes.items()}
@@ -144,7 +157,7 @@ def _copies(model: Model, test: BarsByMetre, training: BarsByMetre) -> float:
 def _look_inside(model: Model, training: BarSet, test: BarSet) -> dict[str, Any]:
     """Probe for every built-in attribute, so that any model can be compared with any other."""
     both = sample(training, _FITTED_BARS), sample(test, _SCORED_BARS)
-    names = np.array(list(dict.fromkeys([*model.space.controls, *sorted(_BUILT_IN_NAMES)])))
+    names = np.array(list(dict.fromkeys([*model.space.controls, *sorted(BUILT_IN_NAMES)])))
     values = [measure(bars.ticks, names.tolist(), bars.metre) for bars in both]
     varied = varies_enough(values[0]) & varies_enough(values[1])
     found = {"scored_bars": len(both[1].ticks), "flat": names[~varied].tolist()}
@@ -172,10 +185,7 @@ def _probe_layers(
 ) -> dict[str, Any]:
     if not layers_of(model.network):
         return {"gaps": {"probes": "The model points to no torch.nn.Module, so it has no layers."}}
-    joined = both[0]._replace(
-        ticks=np.concatenate([bars.ticks for bars in both]),
-        scales=np.concatenate([bars.scales for bars in both]),
-    )
+    joined = _joined(both)
 
     def halves(layers: dict[str, Floats]) -> dict[str, list[Floats]]:
         return {name: np.split(each, [len(values[0])]) for name, each in layers.items()}

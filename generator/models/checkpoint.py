@@ -9,21 +9,28 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from generator.analysis.directions import along_dimensions
 from generator.analysis.findings import Findings
-from generator.analysis.grid import Space
+from generator.analysis.grid import CONTROLS, STEPS, Axes, Control, Space
+from generator.arguments import Device, checked
 from generator.errors import LatentPadsError
+from generator.models.catalogue import NETWORKS, RECIPES, network_from_version_1
 from generator.models.device import choose_device, one_thread
 from generator.models.locate import DEFAULT_CHECKPOINT, locate_checkpoint, unreadable
 from generator.models.model import Model
-from generator.models.steered.layout import Config
-from generator.models.steered.network import MeasureVAE
+from generator.models.recipe import Recipe
+from generator.models.torch_network import TorchNetwork
+from generator.music.attributes import ATTRIBUTES
+from generator.music.metre import COMMON_TIME, Metre
 from generator.output.files import write_durably
 
 _FORMAT = "latent-pads checkpoint"
 # Files of every released version must go on loading: change the layout only with a migration.
-VERSION = 1
-_ARRAYS = ("latent_limits", "attribute_limits", "pad_density", "attribute_density")
+VERSION = 2
+_ARRAYS = ("latent_limits", "attribute_limits", "whole", "snapped", "pad_density")
+_VERSION_1_LATENT_SIZE = 256
 
 
 def save_tensors(content: dict[str, Any], path: Path) -> None:
@@ -38,23 +45,39 @@ def load_tensors(path: Path) -> Any:
         return torch.load(path, weights_only=True, map_location="cpu")
 
 
+def first_dimensions(recipe: Recipe, controls: tuple[str, ...]) -> tuple[Control, ...]:
+    """Every recipe gives its controls the first four dimensions."""
+    return tuple(Control(name, recipe.tie, k) for k, name in enumerate(controls))
+
+
+def trained_model(
+    path: Path, recipe: Recipe, network: TorchNetwork, space: Space, findings: Findings | None
+) -> Model:
+    words = path.stem, recipe.label, recipe.lesson
+    return Model(*words, network, space, findings, recipe=recipe.name, path=path)
+
+
 def save_checkpoint(model: Model, path: Path) -> None:
-    space = model.space
+    """For a model that `train` made."""
+    network = model.network
+    assert isinstance(network, TorchNetwork) and model.findings
     content = {
         "format": _FORMAT,
         "version": VERSION,
-        "config": asdict(model.network.config),
-        "recipe": space.recipe,
-        "controls": list(space.controls),
-        **{name: torch.tensor(getattr(space, name)) for name in _ARRAYS},
-        "findings": json.dumps(asdict(model.findings)),
-        "weights": {name: each.cpu() for name, each in model.network.state_dict().items()},
+        "network": type(network).__name__,
+        "config": asdict(network.config),
+        "recipe": model.recipe,
+        "controls": list(model.space.controls),
+        "axes": {str(metre): _stored_axes(axes) for metre, axes in model.space.axes.items()},
+        "findings": json.dumps(model.findings.as_data()),
+        "weights": {name: _narrowed(each.cpu()) for name, each in network.state_dict().items()},
     }
     save_tensors(content, path)
 
 
-def load_checkpoint(path: str | Path = DEFAULT_CHECKPOINT, *, device: str = "auto") -> Model:
-    """Load a file made by `train`. `lsr.pt` and `plain.pt` also name the bundled models.
+@checked
+def load_checkpoint(path: str | Path = DEFAULT_CHECKPOINT, *, device: Device = "auto") -> Model:
+    """Load a file made by `train`. `lsr.pt`, `paper.pt` and `plain.pt` also name the bundled ones.
 
     >>> load_checkpoint("lsr.pt").space.controls
     ('complexity', 'range', 'density', 'jump')
@@ -66,16 +89,71 @@ def load_checkpoint(path: str | Path = DEFAULT_CHECKPOINT, *, device: str = "aut
             raise ValueError("another program's file")
         if content["version"] > VERSION:
             raise LatentPadsError(f"{path} was made by a newer Latent Pads. Upgrade to load it.")
-        with one_thread():
-            network = MeasureVAE(Config(**content["config"]))
-            network.load_state_dict(content["weights"])
         if not all(np.isfinite(weight.numpy()).all() for weight in content["weights"].values()):
             raise ValueError("weights that are not numbers")
-        arrays = (content[name].numpy() for name in _ARRAYS)
-        space = Space(content["recipe"], tuple(content["controls"]), *arrays)
-        findings = Findings(**json.loads(content["findings"]))
+        recipe, controls = RECIPES[content["recipe"]], tuple(content["controls"])
+        # Making a network draws random weights, which must not disturb the caller's own draws.
+        with one_thread(), torch.random.fork_rng(devices=[]):
+            read = _read_version_1 if content["version"] == 1 else _read_version_2
+            network, axes, findings = read(content)
+        if set(axes) != set(network.metres):
+            raise ValueError("controls for other metres than the network's")
+        space = Space(first_dimensions(recipe, controls), axes)
     except LatentPadsError:
         raise
     except Exception as error:  # a foreign file can fail in any way at all
         raise unreadable(path) from error
-    return Model(network.to(where), space, findings)
+    return trained_model(path, recipe, network.to(where), space, findings)
+
+
+def _read_version_2(content: dict[str, Any]) -> tuple[TorchNetwork, dict[Metre, Axes], Findings]:
+    maker = NETWORKS[content["network"]]
+    network = maker.network(maker.config(**content["config"]))
+    network.load_state_dict(content["weights"])
+    axes = {Metre.parse(metre): _read_axes(each) for metre, each in content["axes"].items()}
+    return network, axes, Findings.from_data(json.loads(content["findings"]))
+
+
+def _read_version_1(content: dict[str, Any]) -> tuple[TorchNetwork, dict[Metre, Axes], Findings]:
+    """It had one set of controls, for 4/4. Their latent values stay evenly spaced, so that each
+    cell is the bar that it always was."""
+    controls, density = content["controls"], content["attribute_density"].numpy()
+    axes = Axes(
+        along_dimensions(range(CONTROLS), _VERSION_1_LATENT_SIZE),
+        content["latent_limits"].numpy(),
+        content["attribute_limits"].numpy(),
+        whole=np.array([name in ATTRIBUTES and ATTRIBUTES[name].whole for name in controls]),
+        snapped=np.zeros(CONTROLS, dtype=bool),
+        pad_density=content["pad_density"].numpy(),
+        attribute_density=density,
+    )
+    findings = Findings.from_version_1(json.loads(content["findings"]), controls, density)
+    network = network_from_version_1(content["config"], content["weights"])
+    return network, {COMMON_TIME: axes}, findings
+
+
+def _stored_axes(axes: Axes) -> dict[str, Any]:
+    counts = axes.attribute_density.ravel()
+    return {
+        "latent_size": len(axes.directions.readout),
+        **{name: torch.tensor(getattr(axes, name)) for name in _ARRAYS},
+        # Nearly all of the 10,000 cells are empty.
+        "cells": torch.tensor(counts.nonzero()[0], dtype=torch.int32),
+        "counts": torch.tensor(counts[counts > 0], dtype=torch.int32),
+    }
+
+
+def _read_axes(stored: dict[str, Any]) -> Axes:
+    counts = np.zeros((STEPS,) * CONTROLS, dtype=np.int64)
+    counts.flat[stored["cells"].numpy()] = stored["counts"].numpy()
+    return Axes(
+        along_dimensions(range(CONTROLS), stored["latent_size"]),
+        **{name: stored[name].numpy() for name in _ARRAYS},
+        attribute_density=counts,
+    )
+
+
+def _narrowed(weight: Tensor) -> Tensor:
+    """In half the bytes, if that changes nothing."""
+    exact = weight.is_floating_point() and torch.equal(weight.half().to(weight.dtype), weight)
+    return weight.half() if exact else weight

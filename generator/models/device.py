@@ -1,27 +1,47 @@
 """Choosing where the network runs."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
+from generator.arguments import Device, checked
 from generator.errors import LatentPadsError
+from generator.progress import remark
 
 
-def choose_device(name: str = "auto") -> torch.device:
-    """`cpu`, `cuda`, or `auto` for CUDA when there is one."""
-    if name not in ("auto", "cpu", "cuda"):
-        raise LatentPadsError(f"There is no device '{name}'. Choose auto, cpu or cuda.")
-    if name != "cpu" and torch.cuda.is_available():
+@checked
+def choose_device(device: Device = "auto") -> torch.device:
+    """`cpu`, `cuda`, or `auto` for CUDA when it works."""
+    if device == "cpu":
+        return torch.device("cpu")
+    fault = _try_cuda() if torch.cuda.is_available() else "PyTorch finds no GPU"
+    if fault is None:
         # TF32 rounds enough to flip a greedy choice, and CUDA should decode what the CPU does.
         torch.backends.cuda.matmul.allow_tf32 = False
         torch.backends.cudnn.allow_tf32 = False
         return torch.device("cuda")
-    if name == "cuda":
-        raise LatentPadsError(
-            "--device cuda needs a GPU, and PyTorch finds none. Use --device cpu."
-        )
+    if device == "cuda":
+        raise LatentPadsError(f"{fault}, so --device cuda cannot work. Use --device cpu.")
+    if torch.cuda.is_available():
+        remark(f"{fault}, so this runs on the CPU.")
     return torch.device("cpu")
+
+
+def _try_cuda() -> str | None:
+    """A GPU counts as available even if it is full, or too old or new for this build's kernels.
+
+    One step of a GRU uses all that the networks need: torch's own kernels, cuBLAS and cuDNN.
+    """
+    try:
+        with warnings.catch_warnings(action="ignore"), torch.random.fork_rng(devices=[]):
+            ones = torch.ones(2, 2, 2, device="cuda")
+            torch.nn.GRU(2, 2).to("cuda")(ones @ ones)[0].sum().item()
+    except Exception as error:  # torch raises several kinds, depending on what is missing
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        return f"This PyTorch cannot use the GPU ({cause})"
+    return None
 
 
 @contextmanager

@@ -7,8 +7,6 @@ from typing import Any
 from generator.analysis.grid import Tie
 from generator.models.objective import Objective
 from generator.models.torch_network import TorchNetwork
-from generator.music.bar import BarSet, Floats
-from generator.music.metre import Metre
 
 
 @dataclass(frozen=True)
@@ -17,7 +15,7 @@ class Recipe:
     label: str
     """For the page's model switch."""
     lesson: str
-    """One sentence: what was done, and what to expect. `{controls}` stands for their names."""
+    """One sentence: what was done, and what to expect."""
     tie: Tie
     """What training makes of the first four dimensions."""
     bundled: str
@@ -26,7 +24,5 @@ class Recipe:
     config: Callable[..., Any]
     """The network's dataclass of sizes. With no arguments, the usual ones."""
     objective: type[Objective]
-    limits: Callable[[dict[Metre, BarSet], tuple[str, ...]], Mapping[Metre, Floats]]
-    """From training bars and controls, the attributes at their lowest and highest level, (4, 2)."""
     options: Mapping[str, float] = field(default_factory=dict)
     """The keywords that `objective` takes, with their defaults."""

@@ -1,7 +1,7 @@
 """What can be measured on a bar, and so tied to a control.
 
 Each built-in formula maps bars of shape (..., ticks) and their metre to values of shape (...).
-Its docstring gives the formula and the empty case. The words that the page shows are defined here too.
+Its docstring gives the formula and the empty case. The words for the page are here too.
 """
 
 import inspect
@@ -181,9 +181,9 @@ def rests(bars: Ticks, metre: Metre) -> Floats:
     return np.round((bars == REST) @ shares * 100, 9)
 
 
-_BUILT_IN_NAMES = frozenset(ATTRIBUTES)
+BUILT_IN_NAMES = frozenset(ATTRIBUTES)
 # Controls become columns of cells.csv, beside these.
-_RESERVED_NAMES = _BUILT_IN_NAMES | {"model", "bar", "midi", "mp3", "png"}
+_RESERVED_NAMES = BUILT_IN_NAMES | {"model", "bar", "midi", "mp3", "png"}
 
 
 def attribute(function: Callable[[Bar], float]) -> Callable[[Bar], float]:

@@ -1,1 +1,1 @@
-"""Batches, losses and the loop that turns a corpus into a checkpoint."""
+"""The loop that turns a corpus and a recipe into a checkpoint."""

@@ -21,13 +21,22 @@ class Destination:
     def state(self) -> Path:
         return self.path.with_name(f"{self.path.name}.resume")
 
-    def check(self, *, resume: bool) -> None:
+    def check_vacant(self) -> None:
         with writing_to(self.path):
             if self.path.is_dir():
                 raise LatentPadsError(f"{self.path} is a folder. Give --out a file name.")
             if os.path.lexists(self.path) and not self.overwrite:
                 raise LatentPadsError(
                     f"{self.path} already exists. Choose another --out, or add --overwrite."
+                )
+
+    def check(self, *, resume: bool) -> None:
+        self.check_vacant()
+        with writing_to(self.path):
+            if resume and not self.state.exists():
+                raise LatentPadsError(
+                    f"There is nothing to resume: {self.state} does not exist. Check --out, or "
+                    "leave out --resume to start afresh."
                 )
             if self.state.exists() and not resume:
                 raise LatentPadsError(

@@ -12,13 +12,9 @@ import torch
 from generator.errors import LatentPadsError
 from generator.models.checkpoint import load_tensors, save_tensors
 from generator.models.device import one_thread
-from generator.models.steered.losses import Objective
-from generator.models.steered.network import MeasureVAE
-from generator.music.bar import Ticks
+from generator.models.objective import Objective
 from generator.output.files import writing_to
 from generator.progress import progress_bar
-from generator.training.edits import Editor, pattern_shares
-from generator.training.recipes import Stage
 
 _CURVES = ("reconstruction", "kl", "cost")
 _CURVE_POINTS = 100
@@ -27,19 +23,22 @@ _CURVE_POINTS = 100
 class Run:
     """One training run. `settings` holds all that decides its result."""
 
-    def __init__(self, network: MeasureVAE, settings: dict[str, Any], state_path: Path) -> None:
-        self.network, self.settings, self.state_path = network, settings, state_path
-        self.optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), fused=True)
+    def __init__(self, objective: Objective, settings: dict[str, Any], state_path: Path) -> None:
+        self.objective, self.settings, self.state_path = objective, settings, state_path
+        self.optimiser = torch.optim.AdamW(objective.parameters(), betas=(0.9, 0.98), fused=True)
         self.done = 0
         self.curves: dict[str, list[tuple[int, float]]] = {}
 
     def restore(self) -> None:
         try:
             state = load_tensors(self.state_path)
-            changed = [key for key in self.settings if state["settings"][key] != self.settings[key]]
-            self.network.load_state_dict(state["weights"])
-            self.optimiser.load_state_dict(state["optimiser"])
-            self.done, self.curves = state["done"], state["curves"]
+            changed = [
+                key for key, value in self.settings.items() if state["settings"].get(key) != value
+            ]
+            if not changed:
+                self.objective.load_state_dict(state["weights"])
+                self.optimiser.load_state_dict(state["optimiser"])
+                self.done, self.curves = state["done"], state["curves"]
         except Exception as error:
             raise LatentPadsError(
                 f"{self.state_path} is damaged. Delete it to start again."
@@ -50,30 +49,24 @@ class Run:
                 "Resume it with the options that started it."
             )
 
-    def fit(self, steps: list[tuple[Stage, int]], objective: Objective, bars: Ticks) -> None:
-        patterns, recent = pattern_shares(bars), defaultdict(list)
-        every = max(len(steps) // _CURVE_POINTS, 1)
-        with progress_bar("Training", len(steps), "step", done=self.done) as progress:
-            for stage, step in steps[self.done :]:
+    def fit(self) -> None:
+        objective, steps, recent = self.objective, self.objective.task.steps, defaultdict(list)
+        every = max(steps // _CURVE_POINTS, 1)
+        with progress_bar("Training", steps, "step", done=self.done) as progress:
+            for step in range(self.done, steps):
                 # Randomness is a function of the step, so a resumed run repeats an unbroken one.
-                random = np.random.default_rng([self.settings["seed"], self.done])
-                noise = torch.Generator(self.network.device).manual_seed(
-                    int(random.integers(2**62))
-                )
-                losses = objective.losses(
-                    self.network, stage, Editor(bars, patterns, random), noise
-                )
-                weighted = [
-                    losses[name] * weight for name, weight in stage.weights_at(step).items()
-                ]
-                self._descend(torch.stack(weighted).sum(), stage.rate_at(step))
+                random = np.random.default_rng([self.settings["seed"], step])
+                noise = torch.Generator(objective.network.device)
+                noise.manual_seed(int(random.integers(2**62)))
+                losses = objective.losses(step, random, noise)
+                self._descend(losses["loss"], objective.learning_rate(step))
 
                 self.done += 1
                 progress.update()
                 for name in _CURVES:
                     if name in losses:
                         recent[name].append(losses[name].item())
-                if self.done % every == 0:
+                if self.done % every == 0 or self.done == steps:
                     means = {name: float(np.mean(values)) for name, values in recent.items()}
                     for name, mean in means.items():
                         self.curves.setdefault(name, []).append((self.done, round(mean, 6)))
@@ -86,7 +79,7 @@ class Run:
         self.optimiser.zero_grad()
         loss.backward()
         # One overflowing batch must not turn every weight into NaN.
-        if torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1).isfinite():
+        if torch.nn.utils.clip_grad_norm_(self.objective.parameters(), 1).isfinite():
             self.optimiser.step()
 
     def _save(self) -> None:
@@ -94,7 +87,7 @@ class Run:
             "settings": self.settings,
             "done": self.done,
             "curves": self.curves,
-            "weights": self.network.state_dict(),
+            "weights": self.objective.state_dict(),
             "optimiser": self.optimiser.state_dict(),
         }
         with writing_to(self.state_path):

@@ -1,144 +1,236 @@
 """From a corpus to a checkpoint."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 
-from generator.analysis.findings import Findings
-from generator.analysis.grid import CONTROLS
-from generator.analysis.survey import map_space, percentile_limits, survey
+from generator.analysis.directions import attribute_limits, check_variety, set_axes
+from generator.analysis.grid import Space
+from generator.analysis.survey import survey
+from generator.arguments import Device, Jobs, Seed, TrainingSteps, Weight, checked
 from generator.corpus.collection import DEFAULT_CORPUS, Corpus, read_corpus
-from generator.corpus.split import Split, split_tunes
-from generator.errors import LatentPadsError
-from generator.models.checkpoint import load_checkpoint, save_checkpoint
-from generator.models.device import choose_device
-from generator.models.locate import (
-    BUNDLED,
-    DEFAULT_CHECKPOINT,
-    DEFAULT_COMPARISON,
-    locate_checkpoint,
+from generator.corpus.splicing import supply_metres
+from generator.corpus.split import BarsByMetre, Split, split_tunes
+from generator.errors import BadArgument, LatentPadsError
+from generator.models.catalogue import DEFAULT_RECIPE, RECIPES, find_recipe
+from generator.models.checkpoint import (
+    first_dimensions,
+    load_checkpoint,
+    save_checkpoint,
+    trained_model,
 )
+from generator.models.device import choose_device
+from generator.models.locate import BUNDLED
 from generator.models.model import Model
-from generator.models.steered.layout import Config
-from generator.models.steered.losses import ANCHORS, Objective
-from generator.models.steered.network import MeasureVAE
+from generator.models.objective import Objective, Task
+from generator.models.recipe import Recipe
+from generator.models.torch_network import TorchNetwork
 from generator.music.attributes import DEFAULT_CONTROLS, check_controls, measure
-from generator.music.bar import Floats
 from generator.output.files import writing_to
 from generator.progress import remark
 from generator.training.destination import Destination
 from generator.training.loop import Run, repeatable
-from generator.training.recipes import FULL_STEPS, WARM_START_STEPS, schedule
+from generator.training.safeguard import no_worse
+from generator.training.unseen import drop_seen, lineage
+from generator.words import listed
 
 LEAST_TUNES, LEAST_BARS = 5, 50
 # With fewer training bars than this, a run starts from a bundled model unless told otherwise.
 SMALL_CORPUS = 2000
 
 
+@checked
 def train(
     out: str | Path,
     *,
     corpus: str | Path = DEFAULT_CORPUS,
-    recipe: str = "steered",
+    recipe: str | None = None,
     controls: Sequence[str] = DEFAULT_CONTROLS,
-    seed: int = 0,
-    steps: int | None = None,
+    beta: Weight | None = None,
+    gamma: Weight | None = None,
+    delta: Weight | None = None,
+    seed: Seed = 0,
+    steps: TrainingSteps | None = None,
     start_from: str | Path = "auto",
     resume: bool = False,
     overwrite: bool = False,
-    device: str = "auto",
-    jobs: int | None = None,
+    device: Device = "auto",
+    jobs: Jobs | None = None,
 ) -> Model:
     """Train a model, save it as `out`, and return it.
 
     `start_from` is a checkpoint, "scratch", or "auto": a bundled model if the corpus is small.
+    `recipe` is by default "steered", or the starting model's if that is a MeasureVAE. `beta` weighs
+    the KL and `gamma` the paper's regulariser, whose sharpness is `delta`.
 
-    >>> train("chorales.pt", corpus="bach", steps=2000)  # doctest: +SKIP
+    >>> train("paper-beta.pt", recipe="paper", beta=0.01)  # doctest: +SKIP
     """
     destination, where = Destination(Path(out), overwrite), choose_device(device)
     controls = check_controls(controls)
-    schedule(recipe, FULL_STEPS if steps is None else steps)  # refuses bad values before any work
-    if seed < 0:
-        raise LatentPadsError("The seed cannot be negative.")
     destination.check(resume=resume)
-    start = None if start_from in ("auto", "scratch") else locate_checkpoint(start_from)
+    start = None if start_from in ("auto", "scratch") else load_checkpoint(start_from, device="cpu")
+    chosen = _choose_recipe(recipe, start)
+    options = _options(chosen, {"beta": beta, "gamma": gamma, "delta": delta})
 
     music = read_corpus(corpus, jobs=jobs)
     remark(music.summary())
-    split = _split(music)
-    values = measure(split.training, controls)
-    objective = Objective(controls, _attribute_limits(values, controls))
-    if start_from == "auto" and len(split.training) < SMALL_CORPUS:
-        start = BUNDLED / (DEFAULT_CHECKPOINT if recipe == "steered" else DEFAULT_COMPARISON)
-    steps = steps or (WARM_START_STEPS if start else FULL_STEPS)
-    network = load_checkpoint(start).network if start else _untrained(Config(), seed)
+    with _seeded(seed):
+        network = chosen.network(chosen.config())
+    split = split_tunes(music.tunes, (start.network if start else network).metres)
+    if start_from == "auto" and _count(split.training) < SMALL_CORPUS:
+        start = load_checkpoint(BUNDLED / chosen.bundled, device="cpu")
+        split = split_tunes(music.tunes, start.network.metres)
+    _check_size(music, split)
+    check_variety(split.training, controls)
+    if start:
+        assert isinstance(start.network, TorchNetwork)
+        network = deepcopy(start.network.to(where))
+
+    bars = supply_metres(split.training, network.metres)
+    limits = {metre: attribute_limits(each, controls) for metre, each in bars.items()}
+    usual_steps = chosen.objective.warm_start_steps if start else chosen.objective.full_steps
+    task = Task(bars, controls, limits, steps or usual_steps, warm_start=start is not None)
+    with _seeded(seed):
+        objective = chosen.objective(network, task, **options).to(where)
     settings = {
-        "corpus": hashlib.sha256(split.training.tobytes()).hexdigest(),
-        "recipe": recipe,
+        "corpus": _digest(b"".join(each.ticks.tobytes() for each in bars.values())),
+        "recipe": chosen.name,
         "set of controls": controls,
         "seed": seed,
-        "number of steps": steps,
-        "starting point": start and hashlib.sha256(start.read_bytes()).hexdigest(),
+        "number of steps": task.steps,
+        "starting point": start and start.path and _digest(start.path.read_bytes()),
+        **options,
     }
 
     with destination.held(), repeatable():
-        run = Run(network.to(where), settings, destination.state)
+        run = Run(objective, settings, destination.state)
         if destination.state.exists():
             run.restore()
         remark(
-            f"Training '{recipe}' on {len(split.training):,} distinct bars, on {where.type}, from "
-            + (f"step {run.done:,}." if run.done else f"{start or 'scratch'}.")
+            f"Training '{chosen.name}' on {_count(split.training):,} distinct bars, on "
+            f"{where.type}, from "
+            + (f"step {run.done:,}." if run.done else f"{start.path if start else 'scratch'}.")
         )
-        run.fit(schedule(recipe, steps), objective, split.training)
-
-        latents = network.encode(split.training)[:, :CONTROLS]
-        latent_limits = ANCHORS if recipe == "steered" else percentile_limits(latents)
-        space = map_space(recipe, controls, latents, values, latent_limits, objective.limits)
-        untrained = _untrained(network.config, seed).to(where)
-        findings = Findings(
-            collection=music.collection,
-            tunes=len(music.tunes),
-            training_bars=len(split.training),
-            test_bars=len(split.test),
-            seed=seed,
-            warm_start=start is not None,
-            curves=run.curves,
-            **survey(network, untrained, space, split.training, split.test),
-        )
-        model = Model(network, space, findings)
-        destination.check(resume=True)  # the file may have appeared while this run trained
+        run.fit()
+        model = _assess(run, chosen, start, music, split, destination)
+        destination.check_vacant()  # the file may have appeared while this run trained
         with writing_to(destination.path):
             save_checkpoint(model, destination.path)
             destination.state.unlink(missing_ok=True)
     return model
 
 
-def _split(music: Corpus) -> Split:
-    split = split_tunes(music.tunes) if len(music.tunes) >= LEAST_TUNES else None
-    if split is None or len(split.training) < LEAST_BARS or not len(split.test):
+def _assess(
+    run: Run,
+    recipe: Recipe,
+    start: Model | None,
+    music: Corpus,
+    split: Split,
+    destination: Destination,
+) -> Model:
+    """The trained model with its findings, once it is known to be no worse than `start`."""
+    objective = run.objective
+    inherited = lineage(start.findings) if start and start.findings else []
+    others = [each for each in inherited if each != music.collection]
+    unseen = Split(split.training, *(drop_seen(part, others) for part in split[1:]))
+
+    def finish() -> Model:
+        return _finish(objective, recipe, destination.path)
+
+    if start is None:
+        model = finish()
+    else:
+        bars = unseen.validation or split.validation or split.training
+        try:
+            model = no_worse(start, objective.network, finish, bars, dict(objective.task.bars))
+        except LatentPadsError:
+            destination.state.unlink(missing_ok=True)  # it would stand in the way of a longer run
+            raise
+    findings = survey(
+        model,
+        unseen,
+        collection=music.collection,
+        tunes=len(music.tunes),
+        seed=run.settings["seed"],
+        warm_start=start is not None,
+        inherited=inherited,
+        curves=run.curves,
+    )
+    return replace(model, findings=findings)
+
+
+def _finish(objective: Objective, recipe: Recipe, path: Path) -> Model:
+    network, task = objective.network, objective.task
+    # Half precision is ample for a weight, and halves the checkpoint and a live site's download.
+    with torch.no_grad():
+        for weight in network.parameters():
+            weight.copy_(weight.half())
+    layout = first_dimensions(recipe, task.controls)
+    axes = {
+        metre: set_axes(
+            layout,
+            network.encode(*bars),
+            measure(bars.ticks, task.controls, metre),
+            task.limits[metre],
+            objective.anchors(metre),
+        )
+        for metre, bars in task.bars.items()
+    }
+    return trained_model(path, recipe, network, Space(layout, axes), None)
+
+
+def _choose_recipe(name: str | None, start: Model | None) -> Recipe:
+    recipe = DEFAULT_RECIPE if name is None else find_recipe(name)
+    if start is None or isinstance(start.network, recipe.network):
+        return recipe
+    fitting = [each.name for each in RECIPES.values() if isinstance(start.network, each.network)]
+    if name is None and start.recipe in fitting:
+        return RECIPES[start.recipe]
+    raise LatentPadsError(
+        f"--recipe {recipe.name} trains a {recipe.network.__name__}, and {start.path} holds a "
+        f"{type(start.network).__name__}. Use --recipe {listed(fitting, 'or')}, or "
+        f"--start-from {recipe.bundled}."
+    )
+
+
+def _options(recipe: Recipe, given: Mapping[str, float | None]) -> dict[str, float]:
+    options = dict(recipe.options)
+    for name, value in given.items():
+        if value is not None:
+            if name not in options:
+                takers = [each.name for each in RECIPES.values() if name in each.options]
+                raise BadArgument(
+                    name, f"is for the recipe {listed(takers, 'or')}, not {recipe.name}."
+                )
+            options[name] = value
+    return options
+
+
+def _check_size(music: Corpus, split: Split) -> None:
+    if len(music.tunes) < LEAST_TUNES or _count(split.training) < LEAST_BARS or not split.test:
         raise LatentPadsError(
             f"Too little music: training needs at least {LEAST_TUNES} tunes, with {LEAST_BARS} "
             f"different bars left after a fifth of the tunes is held out. This corpus has "
-            f"{len(music.tunes)} usable tune(s), with {sum(map(len, music.tunes))} bars in all."
+            f"{len(music.tunes)} usable tune(s), leaving {_count(split.training)} such bars in "
+            "metres that the model takes."
         )
-    return split
 
 
-def _attribute_limits(values: Floats, controls: tuple[str, ...]) -> Floats:
-    limits = percentile_limits(values)
-    if "density" in controls:
-        limits[controls.index("density"), 0] = 2  # one note has no range and no jump
-    for name, (low, high) in zip(controls, limits, strict=True):
-        if high <= low:
-            raise LatentPadsError(
-                f"'{name}' hardly varies in this corpus, so it cannot be a control. Choose another."
-            )
-    return limits
+def _count(bars: BarsByMetre) -> int:
+    return sum(len(each.ticks) for each in bars.values())
 
 
-def _untrained(config: Config, seed: int) -> MeasureVAE:
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        return MeasureVAE(config)
+        torch.default_generator.manual_seed(seed)
+        yield

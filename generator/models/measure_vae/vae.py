@@ -72,7 +72,7 @@ class MeasureVAE(TorchNetwork):
 
     def beats(self, latents: Tensor) -> Tensor:
         """Latents (B, latent) to what each beat is to hold, (B, 4, beat)."""
-        skips = self.beat_skip(latents).unflatten(-1, (BEATS, -1))
+        skips = self.beat_skip(latents).view(-1, BEATS, self.config.beat)
         no_input = torch.zeros_like(skips[..., :1])
         states: Tensor = self.beat_gru(no_input, self.beat_start(latents).tanh()[None])[0]
         return states + skips

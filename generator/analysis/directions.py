@@ -1,0 +1,130 @@
+"""Setting a model's controls from a corpus: their directions, their limits, and where its bars lie.
+
+`latents` is (n, d), and `values` holds the same bars' attributes, (n, 4).
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from generator.analysis.grid import (
+    CONTROLS,
+    PADS,
+    STEPS,
+    Axes,
+    Control,
+    Directions,
+    Tie,
+    to_levels,
+    whole_numbers,
+)
+from generator.errors import LatentPadsError
+from generator.music.attributes import measure
+from generator.music.bar import BarSet, Flags, Floats, Ticks
+from generator.music.metre import Metre
+
+_LEAST_VARIETY = 0.05  # the share of bars that differ from an attribute's commonest value
+
+
+def check_variety(bars: Mapping[Metre, BarSet], attributes: Sequence[str]) -> None:
+    """A control needs examples on both sides, to be learned and to be scored."""
+    total = sum(len(each.ticks) for each in bars.values())
+    measured = [measure(each.ticks, attributes, metre).round(9) for metre, each in bars.items()]
+    for k, name in enumerate(attributes):
+        alike = sum(np.unique(values[:, k], return_counts=True)[1].max() for values in measured)
+        if total - alike < _LEAST_VARIETY * total:
+            raise LatentPadsError(
+                f"'{name}' hardly varies in this corpus, so it cannot be a control: {alike:,} of "
+                f"the {total:,} training bars have the same value, and {_LEAST_VARIETY:.0%} must "
+                "differ. Choose another with --controls."
+            )
+
+
+def attribute_limits(bars: BarSet, attributes: Sequence[str]) -> Floats:
+    """(4, 2): what the lowest and highest level of each control ask for."""
+    values = measure(bars.ticks, attributes, bars.metre)
+    limits = _percentiles(values)
+    if "density" in attributes and limits[k := attributes.index("density"), 1] > 2:
+        limits[k, 0] = 2  # one note has no range and no jump
+    return np.where(_is_whole(values)[:, None], whole_numbers(limits), limits)
+
+
+def along_dimensions(dimensions: Sequence[int], size: int) -> Directions:
+    moves = (np.array(dimensions)[:, None] == np.arange(size)).astype(float)
+    return Directions(moves, moves.T, np.zeros(CONTROLS))
+
+
+def find_directions(latents: Floats, values: Floats) -> Directions:
+    """Controls in the attributes' own units, for a model that has none.
+
+    Regressing the latents on all four attributes at once tells how a latent moves with each while
+    the others are held. A ridge regression the other way reads off where a latent lies.
+    """
+    centre, typical = latents.mean(0), values.mean(0)
+    centred, deviations = latents - centre, values - typical
+    moves = np.linalg.lstsq(deviations, centred, rcond=None)[0]
+    left, sizes, right = np.linalg.svd(centred, full_matrices=False)
+    penalty = np.square(sizes).mean() * len(sizes) / len(latents) / 10 + 1e-12
+    readout = right.T * (sizes / (np.square(sizes) + penalty)) @ (left.T @ deviations)
+    return Directions(moves, readout, typical - centre @ readout)
+
+
+def set_axes(
+    layout: Sequence[Control],
+    latents: Floats,
+    values: Floats,
+    asked_limits: Floats,
+    anchors: Floats | None = None,
+) -> Axes:
+    """`anchors` (4, 2) holds the latent limits that are settled already, and NaN for the others."""
+    directions = _directions(layout, latents, values)
+    places = directions.read(latents)
+    limits = _percentiles(places)
+    for k, control in enumerate(layout):
+        if control.tie is Tie.FOUND:
+            limits[k] = asked_limits[k]
+        elif control.tie is Tie.ORDERED and np.cov(places[:, k], values[:, k])[0, 1] < 0:
+            limits[k] = limits[k, ::-1]  # the dimension falls as its attribute rises
+    if anchors is not None:
+        limits = np.where(np.isnan(anchors), limits, anchors)
+    whole = _is_whole(values)
+    return Axes(
+        directions,
+        limits,
+        asked_limits,
+        whole,
+        snapped=whole & [control.tie in (Tie.ANCHORED, Tie.FOUND) for control in layout],
+        pad_density=np.stack([_histogram(to_levels(places, limits)[:, pad]) for pad in PADS]),
+        attribute_density=_histogram(to_levels(values, asked_limits)),
+    )
+
+
+def _directions(layout: Sequence[Control], latents: Floats, values: Floats) -> Directions:
+    own = along_dimensions([control.dimension or 0 for control in layout], latents.shape[1])
+    is_found = np.array([control.dimension is None for control in layout])
+    if not is_found.any():
+        return own
+    found = find_directions(latents, values)
+    # A found direction leaves alone the dimensions that are controls themselves.
+    free = ~own.moves[~is_found].any(0)
+    return Directions(
+        np.where(is_found[:, None], found.moves * free, own.moves),
+        np.where(is_found, found.readout, own.readout),
+        np.where(is_found, found.offset, own.offset),
+    )
+
+
+def _is_whole(values: Floats) -> Flags:
+    return (values % 1 == 0).all(0)
+
+
+def _percentiles(values: Floats) -> Floats:
+    """The 0.2 and 99.8 percentiles of each column, (4, 2), at least some way apart."""
+    limits = np.percentile(values, (0.2, 99.8), axis=0).T
+    limits[:, 1] += limits[:, 0] == limits[:, 1]
+    return limits
+
+
+def _histogram(levels: Floats) -> Ticks:
+    edges = [np.arange(STEPS + 1) - 0.5] * levels.shape[1]
+    return np.histogramdd(levels.clip(0, STEPS - 1), edges)[0].astype(np.int64)

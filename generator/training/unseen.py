@@ -1,0 +1,22 @@
+"""Which held-out bars are new to a model that started from another."""
+
+from collections.abc import Iterable
+
+from generator.analysis.findings import Findings
+from generator.corpus.collection import read_corpus
+from generator.corpus.split import BarsByMetre, _unseen, split_tunes
+from generator.music.metre import COMMON_TIME
+
+
+def lineage(findings: Findings) -> list[str | None]:
+    """Every collection that a model's weights have learned from; None for a private one."""
+    return list(dict.fromkeys([*findings.inherited, findings.collection]))
+
+
+def drop_seen(bars: BarsByMetre, collections: Iterable[str | None]) -> BarsByMetre:
+    """Leave out the training bars of those collections. A private one's cannot be known."""
+    for collection in filter(None, collections):
+        tunes = read_corpus(collection).tunes
+        splits = split_tunes(tunes), split_tunes(tunes, [COMMON_TIME])
+        bars = _unseen(bars, [each for split in splits for each in split.training.values()])
+    return bars
