@@ -3,11 +3,10 @@
 import json
 import sys
 
-import numpy as np
-
-from generator.analysis.evaluate import score_model
+from generator.analysis.evaluate import score_grids
 from generator.models.checkpoint import load_checkpoint
 from generator.music.bar import Bar
+from generator.music.metre import COMMON_TIME
 
 _NOTES = {
     "three long notes": [(0, 12, 62), (12, 18, 69), (18, 24, 66)],
@@ -22,8 +21,5 @@ _NOTES = {
 UNUSUAL_BARS = {name: Bar.from_notes(notes) for name, notes in _NOTES.items()}
 
 if __name__ == "__main__":
-    bars = list(UNUSUAL_BARS.values())
-    scores = score_model(
-        load_checkpoint(*sys.argv[1:]), np.stack([bar.array for bar in bars]), bars
-    )
-    print(json.dumps(scores, indent=2))
+    scores = score_grids(load_checkpoint(*sys.argv[1:]), {COMMON_TIME: [*UNUSUAL_BARS.values()]})
+    print(json.dumps(scores[COMMON_TIME], indent=2))

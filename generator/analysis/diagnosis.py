@@ -1,37 +1,63 @@
 """What the report needs a network for: bars that show what its dimensions and concepts mean."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
-from generator.analysis.findings import MOVE, Diagnosis, Move
-from generator.analysis.grid import CONTROLS, Grid
+from generator.analysis.activations import activations
+from generator.analysis.grid import Grid
 from generator.models.model import Model
-from generator.models.steered.layout import tick_of_dimension
-from generator.music.bar import LOWEST, Bar, distinct, transpose
+from generator.music.bar import Bar, BarSet, Floats, distinct, transpose
 
-_MOVES = 4
-_CANDIDATES, _BARS_PER_END = 400, 2
+# How far a dimension is moved to show what it does, in its standard deviations.
+MOVE = 2
+_CANDIDATES, _BARS_PER_END = 250, 2
 
 
-def diagnose(model: Model, grid: Grid) -> Diagnosis:
-    """`grid` supplies the input bar, and the generated bars to place along the concept axes."""
-    findings, network, shift = model.findings, model.network, LOWEST - grid.lowest
-    spread = np.array(findings.spread)
-    dimensions = CONTROLS + np.argsort(-spread[CONTROLS:], kind="stable")[:_MOVES]
-    offsets = MOVE * np.diag(spread)[dimensions, None] * np.array([[-1], [1]])
-    moved = transpose(network.decode(model.encode(grid.source).vector + offsets), -shift)
-    moves = [
-        Move(dimension, tick_of_dimension(dimension), *map(Bar.from_array, ends))
-        for dimension, ends in zip(dimensions.tolist(), moved, strict=True)
-    ]
+class Move(NamedTuple):
+    """The input bar decoded with one latent dimension lowered, and with it raised."""
 
+    dimension: int
+    tick: int | None
+    """The tick that the dimension belongs to, if the network says so."""
+    lowered: Bar
+    raised: Bar
+
+
+def move_dimensions(model: Model, bar: Bar, dimensions: list[int], spread: Floats) -> list[Move]:
+    latent = model.encode(bar)
+    tick_of = getattr(model.network, "tick_of_dimension", lambda dimension: None)
+
+    def moved(dimension: int, by: float) -> Bar:
+        vector = latent.vector.copy()
+        vector[dimension] += by * spread[dimension]
+        return model.decode(replace(latent, vector=vector))
+
+    return [Move(k, tick_of(k), moved(k, -MOVE), moved(k, MOVE)) for k in dimensions]
+
+
+def concept_ends(model: Model, grid: Grid, layer: str, axes: Floats) -> list[list[Bar]] | None:
+    """For each axis in a layer, two of the grid's bars from its low end, and two from its high.
+
+    The grid may be another model's. None if too few of its bars can be placed on the axes.
+    """
+    metre, key = grid.source.metre, grid.source.key
+    if not model.takes(grid.source):
+        return None
+    latent, known = model.encode(grid.source), model.network.pitches
     bars = np.random.default_rng(0).permutation(distinct(grid.cells)[0])[:_CANDIDATES]
-    layer = network.activations(transpose(bars, shift))[findings.concept_layer]
-    places = np.array(findings.concept_axes) @ (layer - findings.concept_centre).T
-    ends = [
-        (
-            [*map(Bar.from_array, ranked[:_BARS_PER_END])],
-            [*map(Bar.from_array, ranked[-_BARS_PER_END:])],
-        )
-        for ranked in bars[places.argsort(stable=True)]
+    given = transpose(bars, latent.shift)
+    fits = ((bars < 0) | ((given >= known[0]) & (given <= known[-1]))).all(1)
+    if fits.sum() < 2 * _BARS_PER_END:
+        return None
+    own_metre = model.space.metre_for(metre) or metre
+    candidates = BarSet(given, own_metre, np.full(len(bars), latent.scale)).take(fits)
+    outputs = activations(model.network, candidates).get(layer)
+    if outputs is None or outputs.shape[1] != axes.shape[1]:
+        return None
+    ends = [*range(_BARS_PER_END), *range(-_BARS_PER_END, 0)]
+    return [
+        [Bar.from_array(ticks, metre, key) for ticks in bars[fits][ranking[ends]]]
+        for ranking in (axes @ outputs.T).argsort(stable=True)
     ]
-    return Diagnosis(findings, moves, ends)

@@ -10,7 +10,7 @@ from generator.analysis.audition import FEWEST_TO_TELL_APART
 from generator.analysis.findings import Findings
 from generator.analysis.probes import varies_enough
 from generator.analysis.scores import grid_scores, interpretability, obedience
-from generator.analysis.survey import main_metre, naturalness_by_set, reproduction, sample
+from generator.analysis.survey import main_metre, naturalness_by_set, pooled, reproduction, sample
 from generator.arguments import Count, Device, checked
 from generator.corpus.collection import DEFAULT_CORPUS, Corpus, read_corpus
 from generator.corpus.splicing import supply_metres
@@ -33,10 +33,10 @@ _KEY_OF_SCALE = {Key(fifths).scale: Key(fifths) for fifths in range(-5, 7)}
 
 @checked
 def evaluate(
-    checkpoint: str | Path | Any = DEFAULT_CHECKPOINT,
+    checkpoint: str | Path | object = DEFAULT_CHECKPOINT,
     *,
-    model: str | Path | Any = None,
-    controls: Sequence[str | int] | None = None,
+    model: str | Path | object | None = None,
+    controls: Sequence[str | int] | str | None = None,
     corpus: str | Path | None = None,
     metres: Sequence[Metre | str] | None = None,
     validation: bool = False,
@@ -70,10 +70,10 @@ def evaluate(
     # A metre that the corpus lacks is tried on bars spliced from the unseen bars of others.
     plenty = sum(len(bars.ticks) for bars in held_out.values()) >= FEWEST_TO_TELL_APART
     lacking = [metre for metre in wanted if metre not in unseen and (plenty or metres)]
-    pools = unseen | supply_metres(held_out, lacking)
+    pools = pooled(unseen) | supply_metres(held_out, lacking)
     main = main_metre(unseen or pools)
     chosen = {
-        metre: _as_bars(sample(pools[metre], inputs if metre == main else -(-inputs // 4)))
+        metre: as_bars(sample(pools[metre], inputs if metre == main else -(-inputs // 4)))
         for metre in wanted
         if metre in pools
     }
@@ -84,7 +84,7 @@ def evaluate(
         **reproduction(opened, unseen or pools),
         "interpretability": _interpretability(opened, pools[main]),
         **by_metre[main],
-        **natural.get(str(main), {}),
+        **next(iter(natural.values()), {}),
         "unseen_bars": sum(len(bars.ticks) for bars in unseen.values()),
         "metre": str(main),
         "metres": {str(m): each | {"spliced": m in lacking} for m, each in by_metre.items()},
@@ -116,7 +116,7 @@ def _mean(values: list[float | None]) -> float | None:
     return float(np.mean(known)) if known else None
 
 
-def _as_bars(bars: BarSet) -> list[Bar]:
+def as_bars(bars: BarSet) -> list[Bar]:
     pairs = zip(bars.ticks, bars.scales.tolist(), strict=True)
     return [Bar.from_array(ticks, bars.metre, _KEY_OF_SCALE[scale]) for ticks, scale in pairs]
 

@@ -25,7 +25,7 @@ class Findings:
     training_bars: int
     test_bars: int
     trained: bool = True
-    """False for a user's model, which was surveyed on the corpus but learned from who knows what."""
+    """False for a user's model, which was only surveyed on the corpus."""
     seed: int | None = None
     warm_start: bool = False
     """Whether training began from another checkpoint's weights."""

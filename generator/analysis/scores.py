@@ -42,6 +42,20 @@ def obedience(values: Floats) -> Floats:
     return correlations(levels, ranks).diagonal()
 
 
+def best_obedience(controls: Sequence[str], asked: Floats, metre: Metre) -> Floats | None:
+    """`obedience` with the nearest possible bar in every cell; None where no rule is known."""
+    if set(controls) != set(DEFAULT_CONTROLS):
+        return None
+    return obedience(nearest_possible(asked, metre, controls))
+
+
+def delivered(values: Floats, control: int) -> Floats:
+    """(3, steps): the 10th percentile, mean and 90th of a control's attribute at each level."""
+    by_level = np.moveaxis(values[..., control], control, 0).reshape(len(values), -1)
+    low, high = np.percentile(by_level, (10, 90), axis=1)
+    return np.array([low, by_level.mean(1), high])
+
+
 def backward_steps(values: Floats) -> Floats:
     """For each control, the share of one-level steps up that lower its own attribute."""
     return np.array([(np.diff(values[..., k], axis=k) < -1e-9).mean() for k in range(CONTROLS)])
@@ -91,12 +105,13 @@ def grid_scores(grid: Grid, controls: Sequence[str]) -> dict[str, float | None]:
     notes = onsets(cells).sum(-1)
     key = likeness.key_pitch_classes(source, likeness.scale_of(grid.source))
     nearest = cells[tuple(np.rint(grid.position).astype(int).clip(0, grid.steps - 1))]
+    best = best_obedience(controls, grid.asked, metre)
     counted = satisfiable(controls, grid.asked, metre)
     rows = [np.moveaxis(cells, axis, 0) for axis in range(CONTROLS)]
     neighbours = [likeness.pitch_distance(row[1:], row[:-1]) for row in rows]
     return {
         "control": float(obedience(values).mean()),
-        "nearest_possible_control": _nearest_possible_control(controls, grid.asked, metre),
+        "nearest_possible_control": None if best is None else float(best.mean()),
         "backward_steps": float(backward_steps(values).mean()),
         "hits": hits(misses(values, grid.asked), counted),
         "hit_cells": None if counted is None else float(counted.sum()),
@@ -111,9 +126,3 @@ def grid_scores(grid: Grid, controls: Sequence[str]) -> dict[str, float | None]:
         "nearest_cell_accuracy": float((nearest == source).mean()),
         "added_rests": float(((cells == REST) & (source != REST)).mean()),
     }
-
-
-def _nearest_possible_control(controls: Sequence[str], asked: Floats, metre: Metre) -> float | None:
-    if set(controls) != set(DEFAULT_CONTROLS):
-        return None
-    return float(obedience(nearest_possible(asked, metre, controls)).mean())

@@ -51,6 +51,11 @@ def decimals(asked: Floats) -> list[int]:
     return np.maximum(1, 1 - np.floor(np.log10(np.ptp(asked, axis=1)))).astype(int).tolist()
 
 
+def shown(value: float, places: int) -> str:
+    """A value as the instrument shows it."""
+    return np.format_float_positional(np.rint(value * 10**places) / 10**places + 0.0, trim="-")
+
+
 class Response(Enum):
     """How a model answers one control, over a whole grid."""
 

@@ -1,1 +1,1 @@
-"""`report.html`: four questions about a model, each answered with plots and a sentence."""
+"""`report.html`: five questions about a model, each answered with plots and a sentence."""

@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike
 
 from generator.music.bar import Floats
 
+_MOST_COUNTED = 13
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -32,6 +34,15 @@ class Axis:
         first, last = np.floor(low / step), np.ceil(high / step)
         ticks = (np.arange(first, max(last, first + 1) + 1) * step + 0.0).tolist()
         return cls(title, ticks[0], ticks[-1], {tick: f"{tick:,g}" for tick in ticks})
+
+    @classmethod
+    def counting(cls, title: str, first: int, last: int) -> "Axis":
+        """An axis for numbered things, with room for the first and the last."""
+        few = last - first < _MOST_COUNTED
+        ticks = range(first, last + 1) if few else cls.spanning("", [first, last]).ticks
+        margin = max(0.3, (last - first) / 200)
+        labels = {tick: f"{tick:,g}" for tick in ticks if first <= tick <= last}
+        return cls(title, first - margin, last + margin, labels)
 
     @classmethod
     def powers_of_ten(cls, title: str, exponents: ArrayLike) -> "Axis":

@@ -1,65 +1,124 @@
-"""What is in the other 252 dimensions?"""
+"""What is in the other dimensions?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from generator.analysis.findings import Diagnosis, Move
-from generator.analysis.grid import CONTROLS
-from generator.music.bar import TICK_BEATS, Bar
+from generator.analysis.diagnosis import Move, move_dimensions
+from generator.analysis.findings import Findings
+from generator.analysis.grid import Grid
+from generator.models.model import Model
+from generator.music.attributes import Attribute
+from generator.music.bar import TICKS_PER_PULSE, pulses, tick_times
+from generator.music.metre import Metre
+from generator.report.answer import Answer, score, scored_on, why_unscored
 from generator.report.charts import Axis, Chart
+from generator.words import listed
 
-# The usual test for an active unit: its mean has a variance above 0.01 over the data.
+# The usual test for an active unit: its mean has a variance above 0.01, where the prior's is 1.
 _ACTIVE_SPREAD = 0.1
+_MOVES = 4
 
 
 class Trace(NamedTuple):
     """Where one attribute shows in the latent space."""
 
-    attribute: str
-    leak: float
+    label: str
+    leak: float | None
     nearest: list[tuple[int, float]]
     """The best single dimensions, each with its R²."""
+    excuse: str
+    """Why there are no figures, if there are none."""
 
 
 @dataclass(frozen=True)
-class Dimensions:
-    sentence: str
+class Dimensions(Answer):
     chart: Chart
     moves: list[tuple[str, Move]]
     traces: list[Trace]
+    probed: str
+    """The dimensions from which a leak is read."""
+    scored_on: str
+    notes: list[str]
 
 
-def examine_dimensions(diagnosis: Diagnosis, controls: tuple[str, ...], copy: Bar) -> Dimensions:
-    """`copy` is the input as this model reproduces it."""
-    findings = diagnosis.findings
-    spread = np.array(findings.spread)
-    others = np.arange(CONTROLS, len(spread))
-    traces = [
-        Trace(name, leak, sorted(enumerate(explained), key=lambda pair: -pair[1])[:3])
-        for name, leak, explained in zip(controls, findings.leaks, findings.explained, strict=True)
-    ]
-    leakiest = max(traces, key=lambda trace: trace.leak)
-    closest = max(traces, key=lambda trace: trace.nearest[0][1])
-    heard = sum((move.lowered, move.raised) != (copy, copy) for move in diagnosis.moves)
-    sentence = (
-        f"{(spread[others] > _ACTIVE_SPREAD).sum()} of the other {len(others)} dimensions are "
-        f"active, and {heard} of the {len(diagnosis.moves)} most active can change this bar alone. "
-        f"All {len(others)} together give away {leakiest.attribute} most (R² {leakiest.leak:.2f}). "
-        f"The closest single tie is of dimension {closest.nearest[0][0]} to {closest.attribute} "
-        f"(R² {closest.nearest[0][1]:.2f})."
+def examine_dimensions(
+    model: Model, findings: Findings, grid: Grid | None, attributes: Sequence[Attribute]
+) -> Answer:
+    """`grid` is this model's, if it takes the input, and `attributes` are the main model's."""
+    if not findings.spread:
+        return Answer("Its corpus has no training bars in a metre that it takes.")
+    own = grid and str(model.space.metre_for(grid.metre))
+    metre = next(
+        each for each in (own, findings.metre, *findings.spread) if each in findings.spread
     )
-    across = Axis("dimension", -1, len(spread), {at: str(at) for at in range(0, len(spread), 50)})
-    chart = Chart("Activity", across, Axis.spanning("standard deviation", [0, spread.max()]))
-    chart.stems("second", "the others", others, spread[others])
-    chart.stems("main", "on the pads", np.arange(CONTROLS), spread[:CONTROLS])
-    chart.line("reference", "active above this", [-1, len(spread)], [_ACTIVE_SPREAD] * 2)
-    return Dimensions(sentence, chart, [(_place(move), move) for move in diagnosis.moves], traces)
+    spread = np.array(findings.spread[metre])
+    on_pads = [each.dimension for each in model.space.layout if each.dimension is not None]
+    others = np.setdiff1d(np.arange(len(spread)), on_pads)
+    # A user's model may have no prior, and so any scale.
+    least = _ACTIVE_SPREAD * (1 if findings.trained else spread.max())
+    which = "the other" if on_pads else "its"
+    sentences = [
+        f"{(spread[others] > least).sum()} of {which} {len(others)} dimensions are active."
+    ]
+    if not len(others):
+        sentences = ["It has no dimensions but those on the pads."]
+
+    moves, notes = [], [findings.gaps["nearest"]] if "nearest" in findings.gaps else []
+    if grid and metre == own and len(others):
+        liveliest = others[np.argsort(-spread[others], stable=True)[:_MOVES]].tolist()
+        moved = move_dimensions(model, grid.source, liveliest, spread)
+        heard = sum({move.lowered, move.raised} != {grid.reconstruction} for move in moved)
+        sentences.append(f"Of the {len(moved)} most active, {heard} can change this bar alone.")
+        moves = [(_place(move, grid.metre), move) for move in moved]
+    elif len(others):
+        why = f"its corpus has no bars of {grid.metre}" if grid else "it does not take this bar"
+        notes.append(f"No dimension is moved here, since {why}.")
+
+    traces = [
+        Trace(
+            each.label,
+            findings.leaks.get(each.name),
+            findings.nearest.get(each.name, []),
+            ""
+            if each.name in findings.leaks | findings.nearest
+            else why_unscored(each.name, findings),
+        )
+        for each in attributes
+    ]
+    probed = _probed(findings)
+    if leaks := [(trace.leak, trace.label) for trace in traces if trace.leak is not None]:
+        leak, label = max(leaks)
+        sentences.append(f"From {probed} together, a line reads “{label}” best (R² {score(leak)}).")
+    if ties := [(trace.nearest[0][::-1], trace.label) for trace in traces if trace.nearest]:
+        (tie, dimension), label = max(ties)
+        sentences.append(
+            f"The closest single tie is of dimension {dimension} to “{label}” (R² {score(tie)})."
+        )
+
+    across = Axis.counting("dimension", 0, len(spread) - 1)
+    up = Axis.spanning("standard deviation", [0, spread.max()])
+    chart = Chart(f"Activity in {metre}", across, up)
+    chart.stems("second", "the others" if on_pads else "dimensions", others, spread[others])
+    if on_pads:
+        chart.stems("main", "on the pads", on_pads, spread[on_pads])
+    chart.line("reference", "active above this", [across.low, across.high], [least] * 2)
+    return Dimensions(" ".join(sentences), chart, moves, traces, probed, scored_on(findings), notes)
 
 
-def _place(move: Move) -> str:
+def _probed(findings: Findings) -> str:
+    if not findings.left_out:
+        return "all its dimensions"
+    return f"all its dimensions but {listed(map(str, sorted(findings.left_out)))}"
+
+
+def _place(move: Move, metre: Metre) -> str:
     if move.tick is None:
-        return "whole bar"
-    beat, part = divmod(TICK_BEATS[move.tick], 1)
-    return f"beat {beat + 1}" + (f" + {part}" if part else "")
+        return ""
+    times, pulse = tick_times(metre), move.tick // TICKS_PER_PULSE
+    part = (times[move.tick] - times[pulse * TICKS_PER_PULSE]) / pulses(metre)[pulse]
+    return f"{'beat' if pulses(metre) == metre.beats else 'quarter'} {pulse + 1}" + (
+        f" + {part}" if part else ""
+    )

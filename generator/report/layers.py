@@ -1,16 +1,21 @@
 """Where does the network learn each attribute?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
-from generator.analysis.findings import Diagnosis
+from generator.analysis.diagnosis import concept_ends
+from generator.analysis.findings import Findings
+from generator.analysis.grid import Grid
+from generator.models.model import Model
+from generator.music.attributes import Attribute
 from generator.music.bar import Bar
+from generator.report.answer import Answer, score, scored_on, why_unscored
 from generator.report.charts import Axis, Chart
 from generator.words import listed
 
 _CLEAR = 0.95  # R²
+_NOTICEABLE = 0.05
 _LINES = (
     ("reference", "shuffled labels", "shuffled"),
     ("second", "untrained", "untrained"),
@@ -19,46 +24,94 @@ _LINES = (
 
 
 class Concept(NamedTuple):
-    attribute: str
+    label: str
     correlation: float
-    low: list[Bar]
-    high: list[Bar]
+    ends: list[Bar]
+    """From the axis's low end, then from its high end."""
 
 
 @dataclass(frozen=True)
-class Layers:
-    sentence: str
+class Layers(Answer):
     names: list[str]
     charts: list[Chart]
+    scored_on: str
     concept_layer: str
     concepts: list[Concept]
+    notes: list[str]
 
 
-def examine_layers(diagnosis: Diagnosis, controls: tuple[str, ...]) -> Layers:
-    findings = diagnosis.findings
-    names = list(findings.probes["trained"])
-    scores = {kind: np.array(list(layers.values())) for kind, layers in findings.probes.items()}
-    numbers = list(range(1, len(names) + 1))
-    across = Axis("layer", 0.7, len(names) + 0.3, {number: str(number) for number in numbers})
-    charts = [Chart(name, across, Axis.spanning("probe R²", [0, 1])) for name in controls]
-    for k, chart in enumerate(charts):
-        for style, label, kind in _LINES:
-            chart.line(style, label, numbers, scores[kind][:, k])
-
-    first_clear: dict[str, list[str]] = {}
-    for name, clear in zip(controls, (scores["trained"] >= _CLEAR).T, strict=True):
-        where = f"from “{names[clear.argmax()].lower()}”" if clear.any() else "from no layer"
-        first_clear.setdefault(where, []).append(name)
-    gain = scores["trained"] - scores["untrained"]
-    layer, best = np.unravel_index(gain.argmax(), gain.shape)
-    readings = "; ".join(f"{listed(which)} {where}" for where, which in first_clear.items())
-    sentence = (
-        f"A line can first read (R² {_CLEAR} or more) {readings}. Training does most for "
-        f"{controls[best]} in “{names[layer].lower()}”: {scores['trained'][layer, best]:.2f}, "
-        f"against {scores['untrained'][layer, best]:.2f} untrained."
-    )
-    concepts = [
-        Concept(name, findings.concept_correlations[k][k], *diagnosis.concept_ends[k])
-        for k, name in enumerate(controls)
+def examine_layers(
+    model: Model, findings: Findings, grid: Grid, attributes: Sequence[Attribute]
+) -> Answer:
+    """`grid` and `attributes` are the main model's."""
+    if "probes" in findings.gaps:
+        return Answer(findings.gaps["probes"])
+    trained = findings.probes.get("trained", {})
+    probed = [each for each in attributes if any(each.name in at for at in trained.values())]
+    excuses = [
+        f"“{each.label}”: {why_unscored(each.name, findings)}."
+        for each in attributes
+        if each not in probed
     ]
-    return Layers(sentence, names, charts, findings.concept_layer, concepts)
+    if not probed or not findings.concepts:
+        return Answer(" ".join(["No layer could be probed.", *excuses]))
+
+    names = list(trained)
+    charts = [_chart(findings, names, each) for each in probed]
+    sentence = " ".join([_first_clear(findings, probed), _gain(findings, probed), *excuses])
+    layer = findings.concepts.layer
+    axes, correlations = findings.concepts.axes([each.name for each in probed])
+    ends = concept_ends(model, grid, layer, axes)
+    concepts = [
+        Concept(each.label, correlations[k], ends[k] if ends else [])
+        for k, each in enumerate(probed)
+    ]
+    notes = (
+        [] if ends else ["No bars are shown: too few of this site’s can be placed in this layer."]
+    )
+    return Layers(sentence, names, charts, scored_on(findings), layer, concepts, notes)
+
+
+def _chart(findings: Findings, names: list[str], attribute: Attribute) -> Chart:
+    across = Axis.counting("layer", 1, len(names))
+    chart = Chart(attribute.label, across, Axis.spanning("probe R²", [0, 1]))
+    for style, label, kind in _LINES:
+        if layers := findings.probes.get(kind):
+            numbers = [names.index(layer) + 1 for layer in layers]
+            chart.line(style, label, numbers, [each[attribute.name] for each in layers.values()])
+    return chart
+
+
+def _first_clear(findings: Findings, attributes: Sequence[Attribute]) -> str:
+    places: dict[str, list[str]] = {}
+    for each in attributes:
+        clear = (
+            layer for layer, at in findings.probes["trained"].items() if at[each.name] >= _CLEAR
+        )
+        where = next((f"from “{layer}”" for layer in clear), "from no layer")
+        places.setdefault(where, []).append(f"“{each.label}”")
+    readings = "; ".join(f"{listed(which)} {where}" for where, which in places.items())
+    return f"A line can first read (R² {_CLEAR} or more) {readings}."
+
+
+def _gain(findings: Findings, attributes: Sequence[Attribute]) -> str:
+    # Below zero, an R² says only that the probe failed, and not by how much.
+    pairs = [
+        (
+            max(findings.probes["trained"][layer][each.name], 0),
+            max(blank[each.name], 0),
+            layer,
+            each,
+        )
+        for layer, blank in findings.probes.get("untrained", {}).items()
+        for each in attributes
+    ]
+    if not pairs:
+        return "It could not be run with fresh weights, so there is no untrained line."
+    after, before, layer, attribute = max(pairs, key=lambda pair: pair[0] - pair[1])
+    if after - before < _NOTICEABLE:
+        return "No layer reads them much better than it would untrained."
+    return (
+        f"Training does most for “{attribute.label}” in “{layer}”: {score(after)}, "
+        f"against {score(before)} untrained."
+    )

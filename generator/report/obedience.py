@@ -6,16 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from generator.analysis.grid import CONTROLS, Grid
-from generator.analysis.scores import hits, obedience
+from generator.analysis import scores, verdicts
+from generator.analysis.grid import CONTROLS, Grid, Space
+from generator.analysis.verdicts import NO_EFFECT, Response
 from generator.music.attributes import Attribute, find_attributes, measure
-from generator.music.bar import Bar, Floats
-from generator.music.possible import obstacles
+from generator.music.bar import Bar, Flags, Floats, Ticks
+from generator.report.answer import Answer, score
 from generator.report.charts import Axis, Chart
 from generator.words import listed, percent
 
-_NO_EFFECT = 0.1  # of an attribute's span
-_OBEDIENT = 0.8  # Spearman's correlation
 _WORST_CELLS = 4
 _FEWEST_STEPS = 5  # on a coarser grid, almost any bar is "within a level"
 
@@ -28,87 +27,135 @@ class WorstCell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Obedience:
-    sentence: str
+class Obedience(Answer):
+    counts: dict[str, tuple[int, int]]
+    """For each kind of cell, how many are as asked, and how many there are."""
     charts: list[Chart]
+    correlations: Floats
+    best_correlations: Floats | None
+    """Those of the nearest possible bars, where a rule for them is known."""
     effects: Floats
-    """[control, attribute]: the mean change from lowest level to highest, over the span."""
     worst: list[WorstCell]
-    only_possible: bool
-    """Whether `worst` leaves out requests that no bar could satisfy."""
 
 
-def examine_controls(grid: Grid, controls: Sequence[str]) -> Obedience:
-    values = measure(grid.cells, controls)
-    by_level = [
-        np.moveaxis(values, k, 0).reshape(grid.steps, -1, CONTROLS) for k in range(CONTROLS)
-    ]
-    spans = grid.asked[:, -1] - grid.asked[:, 0]
-    effects = np.array([(each[-1] - each[0]).mean(0) for each in by_level]) / spans
-    misses, blocked = grid.misses(values), obstacles(controls, grid.asked)
-    sentence = _verdict(controls, effects, obedience(values))
-    if grid.steps >= _FEWEST_STEPS and (share := hits(misses, blocked)) is not None:
-        sentence += (
-            f" Of the requests that some bar can meet, {percent(share)} are met within a level."
-        )
+def examine_controls(grid: Grid, space: Space, labels: Sequence[str]) -> Obedience:
+    """`space` and `labels` are the main model's, since the pads carry its words."""
+    asked, metre, attributes = grid.asked, grid.metre, find_attributes(space.controls)
+    values = measure(grid.cells, space.controls, metre)
+    effects, correlations = scores.effects(values, asked), scores.obedience(values)
+    judged, missed = verdicts.judged(space.names), verdicts.missed(values, asked, space.names)
+    possible = ~verdicts.cases(space.names, asked, metre).impossible
+    best = scores.best_obedience(space.names, asked, metre)
+    usual = verdicts.usual_cells(space.names, asked, metre, space.at(metre).attribute_density)
+    kinds = {"All cells": np.ones_like(possible), "Usual cells, where linked pads lead": usual}
+    if best is not None:
+        kinds = {
+            "All cells": kinds.pop("All cells"),
+            "Cells that some bar can meet": possible,
+        } | kinds
+    counts = {name: (int((missed[of] == 0).sum()), int(of.sum())) for name, of in kinds.items()}
 
-    only_possible = blocked is not None and not blocked.all()
-    badness = np.square(misses).sum(-1)
-    if only_possible:
-        badness = np.where(blocked == 0, badness, -1)
-    worst = []
-    for index in np.argsort(-badness, axis=None, kind="stable")[:_WORST_CELLS]:
-        cell = np.unravel_index(index, badness.shape)
-        k = int(np.abs(misses[cell]).argmax())
-        complaint = f"asked {controls[k]} {grid.asked[k, cell[k]]:.1f}, gave {values[cell][k]:.1f}"
-        if badness[cell] >= 0:
-            levels = [int(level) + 1 for level in cell]
-            worst.append(WorstCell(levels, Bar.from_array(grid.cells[cell]), complaint))
+    moved = [attribute.label for attribute in attributes]
+    answers = verdicts.responses(values, asked)
+    sentence = _verdict(labels, moved, judged, answers, effects, correlations)
+    if judged.any():
+        met, cells = counts["All cells"]
+        sentence += f" {met:,} of {cells:,} cells are “As asked”"
+        if best is not None:
+            share = percent(met / possible.sum()) if possible.any() else "none"
+            sentence += f": {share} of the {possible.sum():,} that some bar can meet"
+        sentence += "."
+        if grid.steps < _FEWEST_STEPS:
+            sentence += f" With only {grid.steps} levels, that is an easy test."
     charts = [
-        _asked_against_delivered(attribute, grid.asked[k], by_level[k][..., k])
-        for k, attribute in enumerate(find_attributes(controls))
+        _asked_against_delivered(label, attributes[k], asked[k] if judged[k] else None, values, k)
+        for k, label in enumerate(labels)
     ]
-    return Obedience(sentence, charts, effects, worst, only_possible)
-
-
-def _verdict(names: Sequence[str], effects: Floats, correlations: Floats) -> str:
-    strongest = np.abs(effects).argmax(1)
-    idle = np.abs(effects).max(1) < _NO_EFFECT
-    faults, obedient, praise = [], [], []
-    for k, name in enumerate(names):
-        other = strongest[k]
-        if idle[k]:
-            continue
-        if other != k and strongest[other] == k and not idle[other]:
-            if k < other:
-                faults.append(f"The {name} and {names[other]} controls are swapped.")
-        elif other != k:
-            faults.append(f"The {name} control moves {names[other]} more than it moves {name}.")
-        elif effects[k, k] < 0:
-            faults.append(f"The {name} control is reversed: turning it up lowers {name}.")
-        elif correlations[k] < _OBEDIENT:
-            faults.append(f"The {name} control is unreliable (correlation {correlations[k]:.2f}).")
-        else:
-            obedient.append(k)
-    if idle.any():
-        faults.append(f"Turning up {listed(np.array(names)[idle])} does almost nothing.")
-    if obedient:
-        who = (
-            f"It obeys {listed(names[k] for k in obedient)}" if faults else "All four controls obey"
-        )
-        least = np.floor(correlations[obedient].min() * 100) / 100
-        praise.append(f"{who}: level and result correlate at {least:.2f} or more.")
-    return " ".join(faults + praise)
-
-
-def _asked_against_delivered(attribute: Attribute, asked: Floats, delivered: Floats) -> Chart:
-    low, high = np.percentile(delivered, (10, 90), axis=1)
-    both = np.concatenate([asked, low, high])
-    unit = f", {attribute.unit}" if attribute.unit else ""
-    chart = Chart(
-        attribute.name, Axis.spanning(f"asked{unit}", both), Axis.spanning("delivered", both)
+    worst = _worst_cells(grid, values, missed * possible, labels)
+    return Obedience(
+        sentence, counts if judged.any() else {}, charts, correlations, best, effects, worst
     )
-    chart.band("80% of cells", asked.tolist(), low, high)
-    chart.line("reference", "as asked", asked, asked)
-    chart.line("main", "mean", asked, delivered.mean(1))
+
+
+def _verdict(
+    labels: Sequence[str],
+    moved: Sequence[str],
+    judged: Flags,
+    answers: Sequence[Response],
+    effects: Floats,
+    correlations: Floats,
+) -> str:
+    strongest, acts = np.abs(effects).argmax(1), np.abs(effects).max(1) >= NO_EFFECT
+    names = [f"“{label}”" for label in labels]
+    faults, remarks, idle, obedient = [], [], [], []
+    for k, (name, other) in enumerate(zip(names, strongest, strict=True)):
+        if not judged[k]:
+            effect = f"moves “{moved[other]}” most" if acts[k] else "moves these four very little"
+            remarks.append(f"{labels[k]} {effect}.")
+        elif answers[k] is Response.OBEYS:
+            obedient.append(k)
+        elif other != k and acts[k] and strongest[other] == k and acts[other] and judged[other]:
+            faults.append(f"{listed(names[j] for j in sorted([k, other]))} are swapped.")
+        elif other != k and acts[k]:
+            faults.append(f"{name} moves “{moved[other]}” more than its own attribute.")
+        elif answers[k] is Response.IDLE:
+            idle.append(name)
+        elif effects[k, k] < 0:
+            faults.append(f"{name} is reversed: turning it up lowers it.")
+        else:
+            faults.append(
+                f"It does not reliably follow {name} (correlation {score(correlations[k])}, "
+                f"{effects[k, k]:.0%} of the span)."
+            )
+    if idle:
+        faults.append(f"It barely responds to {listed(idle, 'or')}.")
+    if obedient:
+        all_four = len(obedient) == CONTROLS
+        who = (
+            "All four controls obey"
+            if all_four
+            else f"It obeys {listed(names[k] for k in obedient)}"
+        )
+        each = listed(score(correlations[k]) for k in obedient)
+        faults.append(f"{who}: level and result correlate at {each}.")
+    return " ".join([*dict.fromkeys(faults), *remarks])
+
+
+def _worst_cells(
+    grid: Grid, values: Floats, missed: Ticks, labels: Sequence[str]
+) -> list[WorstCell]:
+    flags = missed[..., None] >> np.arange(CONTROLS) & 1
+    errors = np.abs(scores.misses(values, grid.asked)) * flags
+    badness, places = np.square(errors).sum(-1), verdicts.decimals(grid.asked)
+    worst = []
+    for index in np.argsort(-badness, axis=None, stable=True)[:_WORST_CELLS]:
+        cell = np.unravel_index(index, badness.shape)
+        if missed[cell]:
+            k = int(errors[cell].argmax())
+            asked, gave = (
+                verdicts.shown(each, places[k])
+                for each in (grid.asked[k, cell[k]], values[cell][k])
+            )
+            bar = Bar.from_array(grid.cells[cell], grid.metre, grid.source.key)
+            complaint = f"{labels[k]}: asked {asked}, gave {gave}"
+            worst.append(WorstCell([int(level) + 1 for level in cell], bar, complaint))
+    return worst
+
+
+def _asked_against_delivered(
+    label: str, attribute: Attribute, asked: Floats | None, values: Floats, control: int
+) -> Chart:
+    low, mean, high = scores.delivered(values, control)
+    unit = f", {attribute.unit}" if attribute.unit else ""
+    if asked is None:
+        across = np.arange(len(mean)) + 1.0
+        axes = Axis.counting("level", 1, len(mean)), Axis.spanning(attribute.label, [low, high])
+    else:
+        across, both = asked, [asked, low, high]
+        axes = Axis.spanning(f"asked{unit}", both), Axis.spanning("gave", both)
+    chart = Chart(label, *axes)
+    chart.band("80% of cells", across.tolist(), low, high)
+    if asked is not None:
+        chart.line("reference", "as asked", asked, asked)
+    chart.line("main", "mean", across, mean)
     return chart

@@ -2,72 +2,92 @@
 
 from collections.abc import Sequence
 
-from generator.analysis.findings import MOVE, Diagnosis
-from generator.analysis.grid import ModelGrids
-from generator.music.bar import BEATS, PITCHES, TICK_BEATS, Bar, codes, note_name
+from generator.analysis.diagnosis import MOVE
+from generator.analysis.grid import ModelGrids, Tie
+from generator.models.model import Model
+from generator.music.attributes import find_attributes
+from generator.music.bar import Bar, note_name
 from generator.render.sound import Sound
+from generator.report.answer import Answer, score
 from generator.report.dimensions import examine_dimensions
 from generator.report.layers import examine_layers
 from generator.report.obedience import examine_controls
 from generator.report.provenance import examine_provenance
+from generator.report.realism import examine_realism
 from generator.site.data import sound_data
+from generator.site.instrument import BAR_SCRIPTS
+from generator.site.spelling import spell_bar
 from generator.site.templates import data_asset, render_page, script_asset, template_asset
-
-_SCRIPTS = ("logic/bars", "audio/sampler", "audio/player", "library", "report")
+from generator.site.wording import control_labels, model_labels
+from generator.words import percent
 
 
 def report_files(
     *,
     title: str,
     tempo: float,
-    models: Sequence[ModelGrids],
-    diagnoses: Sequence[Diagnosis],
+    models: Sequence[Model],
+    grids: Sequence[ModelGrids],
     sound: Sound,
 ) -> dict[str, bytes]:
-    """`report.html` and its assets, by relative path. It examines the tune's first bar."""
-    controls, first = models[0].space.controls, models[0].grids[0]
+    """`report.html` and its assets, by relative path.
+
+    It examines the first of the main model's bars that the most models take.
+    """
+    main = grids[0]
+    varied = [index for index, grid in enumerate(main.grids) if grid]
+    index = max(varied, key=lambda at: sum(each.grids[at] is not None for each in grids))
+    first = main.grids[index]
+    assert first is not None
     examined = [
         {
             "name": model.name,
-            "recipe": model.space.recipe,
-            # The pads carry the main model's labels, so both models answer to those.
-            "obedience": examine_controls(model.judged_by(models[0], 0), controls),
-            "dimensions": examine_dimensions(
-                diagnosis, model.space.controls, model.grids[0].reconstruction
-            ),
-            "layers": examine_layers(diagnosis, model.space.controls),
-            "provenance": examine_provenance(diagnosis.findings),
+            "label": label,
+            "lesson": model.lesson,
+            "found": any(control.tie is Tie.FOUND for control in model.space.layout),
+            **_answers(model, own, main, index),
         }
-        for model, diagnosis in zip(models, diagnoses, strict=True)
+        for model, own, label in zip(models, grids, model_labels(grids), strict=True)
     ]
-
-    def picture(bar: Bar) -> dict[str, object]:
-        boxes = [
-            (100 * TICK_BEATS[start] / BEATS, 100 * TICK_BEATS[end] / BEATS, pitch - first.lowest)
-            for start, end, pitch in bar.notes
-        ]
-        return {
-            "path": "".join(
-                f"M{left + 0.5:.1f} {PITCHES - row}H{right - 0.5:.1f}" for left, right, row in boxes
-            ),
-            "names": " ".join(note_name(note.pitch) for note in bar.notes) or "silence",
-            "text": f"{first.lowest}.{codes(bar.array, first.lowest)[0]}",
-        }
-
     styles = [template_asset("base.css"), template_asset("report.css")]
-    script = script_asset("report.js", _SCRIPTS)
+    script = script_asset("report.js", [*BAR_SCRIPTS, "report"])
     notes = data_asset("sound.js", sound_data(sound))
     page = render_page(
         "report.html",
         title=title,
         tempo=tempo,
-        controls=controls,
+        controls=control_labels(main.space),
+        attributes=find_attributes(main.space.controls),
         models=examined,
         source=first.source,
+        slot=index,
         move=MOVE,
-        picture=picture,
+        spell=spell_bar,
+        note_names=_note_names,
+        score=score,
+        percent=percent,
         styles=styles,
         script=script,
         sound=notes,
     )
     return {**dict([*styles, script, notes]), "report.html": page}
+
+
+def _answers(model: Model, own: ModelGrids, main: ModelGrids, index: int) -> dict[str, Answer]:
+    """The pads carry the main model's words, so every model answers about its attributes."""
+    attributes, findings = find_attributes(main.space.controls), model.findings
+    judged, first = own.judged_by(main, index), main.grids[index]
+    assert findings is not None and first is not None
+    return {
+        "obedience": examine_controls(judged, main.space, control_labels(main.space))
+        if judged
+        else Answer(f"It sits this bar out. {own.reasons[index]}"),
+        "dimensions": examine_dimensions(model, findings, own.grids[index], attributes),
+        "layers": examine_layers(model, findings, first, attributes),
+        "provenance": examine_provenance(findings),
+        "realism": examine_realism(findings, model.space),
+    }
+
+
+def _note_names(bar: Bar) -> str:
+    return " ".join(note_name(note.pitch) for note in bar.notes) or "silence"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from generator.analysis.findings import Findings
+from generator.report.answer import Answer
 from generator.report.charts import Axis, Chart
 from generator.words import percent
 
@@ -16,39 +17,55 @@ _CURVES = {
 
 
 @dataclass(frozen=True)
-class Provenance:
-    sentence: str
+class Provenance(Answer):
     figures: dict[str, str]
     charts: list[Chart]
 
 
 def examine_provenance(findings: Findings) -> Provenance:
-    source = (
-        f"music21’s “{findings.collection}”" if findings.collection else "its owner’s collection"
-    )
+    figures = {"Tunes in the corpus": f"{findings.tunes:,}"}
+    if findings.trained:
+        figures |= {"Seed": str(findings.seed), "Training bars": f"{findings.training_bars:,}"}
+    if findings.token_accuracy is not None:
+        kind = "Unseen" if findings.trained else "Held-out"
+        figures[f"{kind} ticks reproduced"] = percent(findings.token_accuracy)
+    charts = [_curve(name, points) for name, points in findings.curves.items() if points]
+    return Provenance(f"{_source(findings)} {_results(findings)}", figures, charts)
+
+
+def _source(findings: Findings) -> str:
+    source = f"music21’s “{findings.collection}”" if findings.collection else "a private collection"
+    bars = f"{findings.training_bars:,} different bars of {source}"
+    if not findings.trained:
+        return f"We cannot know: it was trained elsewhere. It was measured against {bars}."
     start = ", starting from another model’s weights" if findings.warm_start else ""
+    return f"It learned from {bars}{start}."
+
+
+def _results(findings: Findings) -> str:
+    if findings.bar_accuracy is None or findings.copies is None:
+        return "No bar of that corpus was left unseen to test it on."
+    held, copied = ("unseen", "a training bar") if findings.trained else ("other", "one of those")
     sentence = (
-        f"It learned from {findings.training_bars:,} different bars of {source}{start}. It "
-        f"reproduces {percent(findings.bar_accuracy)} of {findings.test_bars:,} unseen bars "
-        f"exactly, and {percent(findings.copies)} of its variations of them are copies of a "
-        "training bar, in any key."
+        f"It reproduces {percent(findings.bar_accuracy)} of {findings.test_bars:,} {held} bars "
+        f"exactly, and {percent(findings.copies)} of random cells made from them are copies of "
+        f"{copied}, in any key."
     )
+    if not findings.trained:
+        return f"{sentence} It may have seen any of them."
+    if None in findings.inherited:
+        return f"{sentence} That other model may have seen those bars, and others that it copies."
     if findings.warm_start:
-        sentence += " Both figures know nothing of what that other model saw."
-    figures = {
-        "Tunes in the corpus": f"{findings.tunes:,}",
-        "Seed": str(findings.seed),
-        "Training bars": f"{findings.training_bars:,}",
-        "Unseen ticks reproduced": percent(findings.token_accuracy),
-        "Variations that are copies": percent(findings.copies),
-    }
-    charts = []
-    for name, points in findings.curves.items():
-        title, unit = _CURVES[name]
-        steps, values = np.array(points).T
-        if name == "reconstruction":
-            values = np.log10(values.clip(1e-6))
-        up = (Axis.powers_of_ten if name == "reconstruction" else Axis.spanning)(unit, values)
-        charts.append(Chart(title, Axis.spanning("training step", [0, steps[-1]]), up))
-        charts[-1].line("main", "", steps, values)
-    return Provenance(sentence, figures, charts)
+        return f"{sentence} Copies of what only that other model saw are not counted."
+    return sentence
+
+
+def _curve(name: str, points: list[tuple[int, float]]) -> Chart:
+    title, unit = _CURVES.get(name, (name.capitalize(), ""))
+    steps, values = np.array(points).T
+    if name == "reconstruction":
+        values = np.log10(values.clip(1e-6))
+    up = (Axis.powers_of_ten if name == "reconstruction" else Axis.spanning)(unit, values)
+    chart = Chart(title, Axis.spanning("training step", [0, steps[-1]]), up)
+    chart.line("main", "", steps, values)
+    return chart

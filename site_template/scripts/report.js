@@ -1,24 +1,43 @@
-/* global Bars, Library, Player, Sampler */
+/* global Bars, Piece, Player, Roll, Sampler, loadData */
 
-/** The report's only behaviour: pressing a bar loops it, and pressing it again stops. */
+/** The report's only behaviour: its bars are drawn, and pressing one loops it or stops it. */
 (() => {
   const { sound, tempo } = document.currentScript.dataset;
+  const notice = document.getElementById("silence");
   let player, sampler, playing;
 
-  document.addEventListener("click", async ({ target }) => {
-    const button = target.closest("[data-bar]");
-    if (!button) return;
-    if (navigator.audioSession) navigator.audioSession.type = "playback";
-    player ??= new Player(new AudioContext());
+  function press(button) {
     player.stop();
     playing?.setAttribute("aria-pressed", "false");
-    playing = playing === button ? null : button;
+    playing = button;
+    playing?.setAttribute("aria-pressed", "true");
+  }
+
+  async function toggle(button, bar) {
+    if (navigator.audioSession) navigator.audioSession.type = "playback";
+    player ??= new Player(new AudioContext());
+    press(playing === button ? null : button);
     if (!playing) return;
-    playing.setAttribute("aria-pressed", "true");
     player.context.resume();
-    sampler ??= Library.load(sound).then(Sampler.decode);
-    const music = { bars: [Bars.read(button.dataset.bar)], tempo: Number(tempo), gain: 0.8 };
-    music.sampler = await sampler;
-    if (playing === button) player.start(music);
-  });
+    try {
+      // Only a loaded sound is kept, so that each press retries one that failed or stalled.
+      sampler ??= await Sampler.decode(await loadData(sound));
+    } catch {
+      if (sampler) return;
+      notice.hidden = false;
+      if (playing === button) press(null);
+      return;
+    }
+    notice.hidden = true;
+    if (playing !== button) return;
+    player.stop();
+    player.start({ piece: Piece.of([bar]), tempo: Number(tempo), sampler, gain: 0.8 });
+  }
+
+  for (const button of document.querySelectorAll("button[data-bar]")) {
+    const bar = Bars.read(button.dataset.bar);
+    const against = button.dataset.against && Bars.read(button.dataset.against);
+    new Roll(button.firstElementChild, { lanes: false }).show({ bar, against });
+    button.addEventListener("click", () => toggle(button, bar));
+  }
 })();

@@ -1,13 +1,16 @@
 """Each measure, on made-up grids whose answers are known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
-from generator import Bar
 from generator.analysis import scores
 from generator.analysis.grid import Grid
 from generator.music.attributes import DEFAULT_CONTROLS
+from generator.music.bar import Bar
+from generator.music.key import Key
 from tests.strategies import bar_of
 
 PERFECT = np.stack(np.indices((10,) * 4), -1).astype(float)
@@ -45,7 +48,7 @@ def test_control_agrees_with_scipy_when_values_tie():
 
 def test_hits_counts_only_the_cells_that_can_be_satisfied():
     misses = np.array([[0, 1, -1, 0], [0, 0, -1.1, 0], [0, 0, 0, 0], [0, 0, 0.5, 0], [5, 0, 0, 0]])
-    assert scores.hits(misses, np.array([0, 0, 0, 0, 2])) == 0.75
+    assert scores.hits(misses, np.arange(5) < 4) == 0.75
     assert scores.hits(misses, None) is None
 
 
@@ -60,7 +63,7 @@ def test_accuracy_counts_ticks_and_whole_bars():
     bars = np.array([SOURCE.ticks] * 2)
     copies = bars.copy()
     copies[0, 6] = 62
-    assert scores.accuracy(bars, copies) == {"token_accuracy": 47 / 48, "bar_accuracy": 0.5}
+    assert scores.accuracy([bars], [copies]) == {"token_accuracy": 47 / 48, "bar_accuracy": 0.5}
 
 
 def test_the_musical_measures_on_sixteen_cells():
@@ -77,7 +80,7 @@ def test_the_musical_measures_on_sixteen_cells():
     expected = {
         "silent_cells": 1,
         "distinct_bars": 4,
-        "off_key": 1 / 62,
+        "off_key": 1 / 16,
         "mixed_beats": 1 / 64,
         "pitch_distance": (2 * 6 / 24) / 15,
         "nearest_cell_accuracy": 1,
@@ -86,3 +89,22 @@ def test_the_musical_measures_on_sixteen_cells():
     assert {key: found[key] for key in expected} == pytest.approx(expected)
     # The silent cell misses, and so does the one with two extra notes.
     assert found["hits"] == pytest.approx(14 / 16)
+
+
+@pytest.mark.parametrize(
+    ("key", "source", "expected"), [("F", 62, 2 / 16), ("Bb", 62, 0), ("F", 63, 0)]
+)
+def test_off_key_is_judged_by_the_tunes_key_and_the_bars_own_accidentals(key, source, expected):
+    bar = replace(bar_of((0, 65), (6, source), (12, 62), (18, 65)), key=Key.parse(key))
+    cells = np.tile(bar.array, (2, 2, 2, 2, 1))
+    cells[1, 1, 1] = bar_of((0, 65), (6, 63), (12, 63), (18, 65)).array
+    asked = np.array([[0.0, 1]] * 4)
+    grid = Grid(bar, bar, cells, None, np.zeros(4), asked, asked, 55)
+    assert scores.grid_scores(grid, DEFAULT_CONTROLS)["off_key"] == expected
+
+
+def test_effects_are_shares_of_the_span_asked_for():
+    values = PERFECT @ np.array([[2, 0, 0, 0], [0, 1, -1, 0], [0, 0, 0, 0], [0, 0, 0, 0.5]])
+    asked = np.linspace(0, [18, 9, 18, 9], 10, axis=1)
+    expected = [[1, 0, 0, 0], [0, 1, -0.5, 0], [0, 0, 0, 0], [0, 0, 0, 0.5]]
+    assert scores.effects(values, asked) == pytest.approx(np.array(expected))

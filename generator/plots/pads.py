@@ -1,0 +1,68 @@
+"""The paper's Figure 4: for each pad, where the training bars lie, and two surface maps."""
+
+from string import ascii_lowercase
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
+from matplotlib.colors import LogNorm, Normalize
+
+from generator.analysis.grid import PADS, STEPS, level_values
+from generator.music.attributes import measure
+from generator.music.bar import Floats
+from generator.plots.subject import Plot, Subject
+from generator.site.wording import describe_models
+
+
+def pad_maps(subject: Subject) -> Plot:
+    grid, space = subject.grid, subject.space
+    in_metre, words = space.at(grid.metre), describe_models([subject.model])[0]["axes"]
+    latent = np.array([each["latent"] for each in words])[:, None]
+    ends = np.where(latent, in_metre.latent_limits, grid.asked[:, [0, -1]])
+    levels = np.where(latent, grid.latent_levels, grid.asked)
+    titles = [each["name"] + (f" ({each['unit']})" if each["unit"] else "") for each in words]
+    surfaces = measure(grid.surfaces, space.controls, grid.metre)
+
+    figure = subject.figure(f"the pads in {grid.metre}. The white dot is the input.", 11, 6.4)
+    table, rows = figure.subplots(len(PADS), 3), []
+    letters = iter(ascii_lowercase)
+    for pad, (x, y) in enumerate(PADS):
+        counts = in_metre.pad_density[pad]
+        # Training bars are always counted on ten levels, however many were decoded.
+        maps = [("bars", counts, level_values(ends, STEPS), LogNorm(1, max(counts.max(), 10)))]
+        for k in (x, y):
+            # Over at least the span asked for, so that a model that barely responds looks flat.
+            both = np.append(surfaces[pad, ..., k], grid.asked[k])
+            maps.append((k, surfaces[pad, ..., k], levels, Normalize(both.min(), both.max())))
+        for axes, (what, values, places, scale) in zip(table[pad], maps, strict=True):
+            letter = next(letters)
+            if isinstance(what, str):
+                column, title, unit = "bars", _counted(subject), "bars"
+            else:
+                attribute = subject.attributes[what]
+                column, title, unit = attribute.name, attribute.label, attribute.unit
+            figure.colorbar(_draw(axes, values, scale), ax=axes, label=unit, shrink=0.85)
+            home = grid.position[[x, y]] / (grid.steps - 1) * (len(values) - 1)
+            axes.plot(*home.clip(0, len(values) - 1), "o", color="white", markeredgecolor="black")
+            axes.set(title=f"{letter}) {title}", xlabel=titles[x], ylabel=titles[y])
+            for axis, numbers in ((axes.xaxis, places[x]), (axes.yaxis, places[y])):
+                ticks = np.unique(np.linspace(0, len(numbers) - 1, 4).round().astype(int))
+                axis.set_ticks(ticks, [f"{number:.3g}" for number in numbers[ticks]])
+            panel = letter, column, space.names[x], space.names[y]
+            rows += [
+                [*panel, i + 1, j + 1, places[x, i], places[y, j], values[i, j]]
+                for i, j in np.ndindex(values.shape)
+            ]
+    header = "panel measure x_control y_control x_level y_level x y value"
+    return Plot("pads", figure, header.split(), rows)
+
+
+def _counted(subject: Subject) -> str:
+    return "Corpus bars" if subject.space.found_from else "Training bars"
+
+
+def _draw(axes: Axes, values: Floats, scale: Normalize) -> QuadMesh:
+    """Cells are shapes, not pixels, so that no viewer blurs them."""
+    edges = np.arange(len(values) + 1) - 0.5
+    axes.set(aspect="equal", facecolor="0.92")
+    return axes.pcolormesh(edges, edges, values.T, norm=scale, edgecolors="face", linewidth=0.2)

@@ -1,0 +1,99 @@
+"""From a model and a bar to a folder of figures."""
+
+import csv
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Union
+
+import matplotlib
+
+from generator.analysis.grid import CONTROLS, STEPS
+from generator.arguments import BarCount, Device, Steps, checked
+from generator.formats.reading import read_tune
+from generator.models.locate import DEFAULT_CHECKPOINT, choose_source
+from generator.models.opening import open_model
+from generator.music.key import Key
+from generator.music.metre import Metre
+from generator.music.slots import remarks, slots
+from generator.output.files import write_durably, writing_to
+from generator.pipeline.build import DEFAULT_TUNE
+from generator.pipeline.decoding import decode_grids
+from generator.plots.controls import asked_against_delivered, effect_matrix
+from generator.plots.pads import pad_maps
+from generator.plots.rolls import roll_strip
+from generator.plots.subject import Plot, Subject
+from generator.progress import remark
+
+if TYPE_CHECKING:
+    from pretty_midi import PrettyMIDI
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": "medium",
+    "savefig.dpi": 200,
+    "pdf.fonttype": 42,  # many publishers refuse the default, Type 3
+    "text.parse_math": False,  # a model's name may hold a dollar sign
+}
+
+
+@checked
+def figures(
+    checkpoint: str | Path | object = DEFAULT_CHECKPOINT,
+    *,
+    out: str | Path,
+    format: Literal["pdf", "svg", "png"] = "pdf",
+    model: str | Path | object | None = None,
+    corpus: str | Path | None = None,
+    controls: Sequence[str | int] | str | None = None,
+    input: Union[str, Path, "PrettyMIDI", None] = None,
+    track: int | None = None,
+    tune: int | None = None,
+    bar: int | None = None,
+    bars: BarCount = 1,
+    metre: Metre | str | None = None,
+    key: Key | str | None = None,
+    downbeat: float | None = None,
+    steps: Steps = STEPS,
+    device: Device = "auto",
+) -> list[Path]:
+    """Draw a model's figures into `out`, each with a CSV of its numbers, and list the files.
+
+    The model and the music are chosen as for `build`. The figures are of the first bar that the
+    model takes.
+
+    >>> figures("paper.pt", out="figures", format="svg")  # doctest: +SKIP
+    """
+    source, folder = choose_source(checkpoint, model), Path(out)
+    file = DEFAULT_TUNE if input is None else input
+    passage = read_tune(
+        file, track=track, tune=tune, bar=bar, bars=bars, metre=metre, key=key, downbeat=downbeat
+    )
+    opened = open_model(source, corpus=corpus, controls=controls, device=device)
+    places = slots(passage.tune, opened.network.metres)
+    first = next((each for each in places if each.bar and opened.takes(each.bar)), places[0])
+    (decoded,) = decode_grids([opened], [first], steps)
+    for sentence in (*passage.changes, *remarks([first]), f"Drawing bar {first.number}."):
+        remark(sentence)
+
+    assert decoded.grids[0] is not None
+    subject, files = Subject(decoded, decoded.grids[0]), {}
+    with matplotlib.rc_context(_STYLE):
+        plots = [pad_maps(subject), asked_against_delivered(subject), effect_matrix(subject)]
+        for plot in plots + [roll_strip(subject, control) for control in range(CONTROLS)]:
+            picture = io.BytesIO()
+            plot.figure.savefig(picture, format=format)
+            files[folder / f"{plot.name}.{format}"] = picture.getvalue()
+            files[folder / f"{plot.name}.csv"] = _as_csv(plot)
+    with writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, content in files.items():
+            write_durably(path, content)
+    return list(files)
+
+
+def _as_csv(plot: Plot) -> bytes:
+    text = io.StringIO()
+    rows = ([f"{x:.8g}" if isinstance(x, float) else x for x in row] for row in plot.rows)
+    csv.writer(text, lineterminator="\n").writerows([plot.header, *rows])
+    return text.getvalue().encode()
