@@ -13,7 +13,6 @@ from generator.formats.melody import choose_part
 from generator.formats.score import Barring, Score
 from generator.music.bar import METRES, Bar, shift_into_range
 from generator.music.fitting import Change
-from generator.music.key_finding import estimate_key
 from generator.music.likeness import scale_of
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.slots import AS_FOUR_BEATS, Slot, grouped, make_slot, sounding
@@ -64,7 +63,7 @@ def harvest(path: Path) -> Harvest:
 
 class _Picker:
     def __init__(self, score: Score) -> None:
-        self.line = Line(choose_part(score, None)[0], Barring())
+        self.line = Line(score, choose_part(score, None)[0], Barring())
         self.sections = list(_sections(self.line))
         self.spoilers = {Change.PADDED: "incomplete", Change.CROWDED: "too quick for the ticks"}
         if not score.performed:  # Snapping it would teach a rhythm that nobody wrote.
@@ -113,15 +112,13 @@ class _Picker:
 def _sections(line: Line) -> Iterator[list[WrittenBar]]:
     """Short bars are paired afresh in each section, so that a pair starts where a phrase does."""
     bars = line.bars[line.opening() :]
-    estimate = None
     section: list[WrittenBar] = []
     for before, bar in zip(bars[:1] + bars, bars, strict=False):
         if bar.opens_section or (before.first_ending and not bar.first_ending):
             yield section
             section = []
         if bar.number:
-            key = bar.key or (estimate := estimate or estimate_key(line.notes))
-            section.append(WrittenBar(bar.number, bar.start, bar.length, bar.metre, key))
+            section.append(line.written(bar))
     yield section
 
 

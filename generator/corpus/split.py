@@ -82,10 +82,10 @@ def split_tunes(
     trained_on = list(compress(tunes, ~test & ~validation))
     seen = [*bars_of(trained_on).values(), *bars_of(trained_on, [COMMON_TIME]).values()]
     held_out = (bars_of(list(compress(tunes, part)), metres) for part in (validation, test))
-    return Split(bars_of(trained_on, metres), *(_unseen(bars, seen) for bars in held_out))
+    return Split(bars_of(trained_on, metres), *(unseen_bars(bars, seen) for bars in held_out))
 
 
-def _unseen(held_out: Mapping[Metre, BarSet], seen: list[BarSet]) -> BarsByMetre:
+def unseen_bars(held_out: Mapping[Metre, BarSet], seen: list[BarSet]) -> BarsByMetre:
     """A bar of 2/2 has been seen if it was in 4/4, and so on for any metres with the same ticks."""
     unseen = {}
     for metre, bars in held_out.items():

@@ -49,7 +49,7 @@ class Staff:
     signature: dict[str, int] = field(default_factory=dict)
     """Semitones to add, by capital letter. It may be one that no `Key` has."""
     carry: str = "pitch"
-    """Which later notes of its bar an accidental alters: "pitch" (any octave), "octave" or "not"."""
+    """How an accidental carries through its bar: "pitch" (in any octave), "octave" or "not"."""
     octave: int = 0
     clef_octave: int = 0
     transpose: int = 0

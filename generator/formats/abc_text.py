@@ -32,7 +32,8 @@ _TOKEN = re.compile(
     | (?P<line>:*+\[?\|[|\]]*:*|::+|:\])(?P<numbered>\d[\d,-]*)?
     | (?P<ending>\[\d[\d,-]*)
     | (?P<chord>\[[^\[\]|]*\]\d*/*\d*)
-    | (?P<bar_rest>[XZ]\d*) | (?P<tie>-) | (?P<dot>>+|<+) | (?P<overlay>\(&|&\)|&) | (?P<aside>\0)""",
+    | (?P<bar_rest>[XZ]\d*) | (?P<tie>-) | (?P<dot>>+|<+)
+    | (?P<overlay>\(&|&\)|&) | (?P<aside>\0)""",
     re.VERBOSE,
 )
 

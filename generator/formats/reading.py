@@ -1,76 +1,84 @@
-"""Choose the bars that the user asked for from a file, and say what was done to them."""
+"""Read the passage that the user asked for, and say what was chosen or assumed."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
-from itertools import islice, takewhile
+from bisect import bisect_right
+from fractions import Fraction
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Union
 
+from generator.arguments import BarCount, Between, Count, checked
 from generator.errors import LatentPadsError, Unreadable
 from generator.formats import registry as formats
-from generator.formats.fitting import BEAT, Change, Line, group
+from generator.formats.choosing import Choice, choose_bars
+from generator.formats.line import Line
 from generator.formats.melody import choose_part
-from generator.formats.score import Entry, Measure, Metre, Score
-from generator.music.bar import HIGHEST, LOWEST, Bar, note_name, shift_into_range
-from generator.music.tune import Tune
-from generator.words import printable
+from generator.formats.score import Barring, Entry, Part, Score
+from generator.music.chords import chord_symbol
+from generator.music.key import Key
+from generator.music.metre import Metre
+from generator.music.passage import Passage, pulse_length
+from generator.music.slots import named_bars
+from generator.music.tune import Backing, Tune
+from generator.words import listed, printable
 
-_HOW_IT_FITS = {
-    Metre(2, 2): "2/2 was read as 4/4.",
-    Metre(2, 4): "Two bars of 2/4 fill each bar.",
-    Metre(6, 8): "Two bars of 6/8 fill each bar: a dotted quarter is the beat, in triplets.",
-    Metre(12, 8): "In 12/8 a dotted quarter is the beat, in triplets.",
-}
+if TYPE_CHECKING:
+    from pretty_midi import PrettyMIDI
+
+Source = Union[str, Path, "PrettyMIDI"]
+TuneNumber = Annotated[int, Between(0)]
+Downbeat = Annotated[float, Between(0)]
+
 # What programs write when the user has given no title, or a title that could not be decoded.
 _PLACEHOLDER = re.compile(
-    r"(untitled( score)?|title|(tempo|control|conductor|master)( track)?|track|inst|seq(uence)?)?"
-    r"[\s\d-]*|.*\ufffd.*",
+    r"(untitled( score)?|title|(tempo|control|conductor|master)( track)?|track|inst|seq(uence)?"
+    r"|music21 fragment)?[\s\d-]*|.*\ufffd.*|.*\.(midi?|mxl|(music)?xml|mscz|abc)",
     re.I,
 )
-_METRES = f"The metres that fit are {', '.join(map(str, BEAT))}."
 
 
+@checked
 def read_tune(
-    path: str | Path,
+    path: Source,
     *,
-    track: int | None = None,
-    tune: int | None = None,
-    bar: int | None = None,
-    bars: int = 1,
-) -> Tune:
-    """Read `bars` fitted bars of melody from a MIDI, ABC or MusicXML file.
+    track: Count | None = None,
+    tune: TuneNumber | None = None,
+    bar: Count | None = None,
+    bars: BarCount = 1,
+    metre: Metre | str | None = None,
+    key: Key | str | None = None,
+    downbeat: Downbeat | None = None,
+) -> Passage:
+    """Read `bars` written bars of melody, or "all", from MIDI, ABC, MusicXML or a `PrettyMIDI`.
 
     `track`, `tune` and `bar` count from 1. They default to the most melodic track of the first
-    tune, from its first full bar with notes.
+    tune, from its first full bar with notes. `metre`, `key` and `downbeat` overrule the file;
+    `downbeat` is the time of the first full bar, in quarter notes from the start.
 
     >>> read_tune("reel.abc", bar=9, bars=4).numbers  # doctest: +SKIP
     (9, 10, 11, 12)
     """
-    path = Path(path)
-    if bars < 1:
-        raise LatentPadsError(f"--bars must be at least 1, not {bars}.")
+    barring = Barring(
+        None if metre is None else Metre.parse(str(metre)),
+        None if downbeat is None else Fraction(downbeat).limit_denominator(960),
+    )
+    key = None if key is None else Key.parse(str(key))
     try:
-        found, data = formats.load(path)
+        found, data = formats.load(Path(path)) if _is_path(path) else formats.load_pretty_midi(path)
         with formats.blaming_the_file(found):
             entries = formats.entries(found, data)
-            score = _choose_tune(entries, tune).parse()
-        part, changes = choose_part(score, track)
-        line = Line(part)
-        groups, remarks = _choose_bars(line, bar, bars)
-        fitted, alterations = _fit(line, groups)
+            score = _choose_tune(entries, tune).parse(barring)
+        passage = read_passage(score, track, bar, bars, barring, key)
     except Unreadable as error:
-        raise LatentPadsError(printable(f"Cannot read {path}: {error}")) from error
+        name = path if _is_path(path) else "the PrettyMIDI"
+        raise LatentPadsError(printable(f"Cannot read {name}: {error}")) from error
     if tune is None and len(entries) > 1:
-        changes.insert(0, f"The first of {len(entries)} tunes was read; --tune picks another.")
-    tempo, on_tempo = _tempo(score, groups)
-    changes += [*part.changes, *remarks, *alterations, *on_tempo]
-    return Tune(
-        title=printable(path.stem if _PLACEHOLDER.fullmatch(score.title.strip()) else score.title),
-        bars=tuple(fitted),
-        numbers=tuple(measures[0].number for measures in groups),
-        tempo=tempo,
-        changes=tuple(map(printable, changes)),
-    )
+        told = f"The first of {len(entries)} tunes was read; --tune picks another."
+        return Passage(passage.tune, (told, *passage.changes))
+    return passage
+
+
+def _is_path(source: Source) -> bool:
+    return isinstance(source, str | Path)
 
 
 def _choose_tune(entries: list[Entry], tune: int | None) -> Entry:
@@ -85,111 +93,88 @@ def _choose_tune(entries: list[Entry], tune: int | None) -> Entry:
     raise Unreadable(f"there is no tune {tune}", f"The file has {held}.")
 
 
-def _choose_bars(
-    line: Line, bar: int | None, count: int
-) -> tuple[list[Sequence[Measure]], list[str]]:
-    first = _first_full_bar(line) if bar is None else _numbered_bar(line, bar)
-    if first.metre not in BEAT:
-        raise Unreadable(f"bar {first.number} is in {first.metre}, which does not fit", _METRES)
-    place = line.measures.index(first)
-    onward = line.measures[place:]
-    # A run that starts inside a first ending goes on to the end of it.
-    within_ending = len(list(takewhile(lambda measure: measure.first_ending, onward)))
-    played = onward[:within_ending]
-    played += [each for each in onward[within_ending:] if each.number and not each.first_ending]
-    while len(played) > 1 and not line.has_notes(played[-1]) and not line.is_held(played[-1]):
-        played.pop()
-    groups = list(islice(group(played), count))
-    if misfit := next((each[0] for each in groups if each[0].metre not in BEAT), None):
-        raise Unreadable(
-            f"bar {misfit.number} is in {misfit.metre}, which does not fit",
-            f"{_METRES} Ask for fewer --bars, or start at another --bar.",
+def read_passage(
+    score: Score,
+    track: int | None = None,
+    bar: int | None = None,
+    bars: BarCount = "all",
+    barring: Barring = Barring(),  # noqa: B008 (immutable)
+    key: Key | None = None,
+) -> Passage:
+    part, on_track = choose_part(score, track)
+    line = Line(score, part, barring, key)
+    backing = _backing(score, part, line)
+    choice = choose_bars(line, bar, bars, [note for each in backing for note in each.notes])
+    tempo, on_tempo = _tempo(score, choice)
+    whole = choice.spans[0]
+    signs = [
+        sign._replace(time=sign.time + whole.shift)
+        for sign in part.signs
+        if bars == "all" and bar is None and whole.start <= sign.time <= whole.end
+    ]
+    cut_backing = (each._replace(notes=choice.cut(each.notes)) for each in backing)
+    tune = Tune(
+        title="" if _PLACEHOLDER.fullmatch(score.title.strip()) else printable(score.title),
+        bars=tuple(choice.bars),
+        notes=choice.cut(line.notes),
+        tempo=tempo,
+        chords=tuple(chord_symbol(*each) for each in choice.cut_chords(score.chords).items()),
+        backing=tuple(each for each in cut_backing if each.notes),
+        signs=tuple(signs),
+    )
+    changes = [*on_track, *part.changes, *_assumed(part, line, choice, key), *choice.remarks]
+    changes += _on_lower_notes(score, line, choice) + on_tempo
+    return Passage(tune, tuple(map(printable, changes)))
+
+
+def _backing(score: Score, melody: Part, line: Line) -> list[Backing]:
+    if not score.performed:
+        return []
+    others = [part for part in score.parts if part is not melody]
+    tracks = [Backing("Accompaniment", melody.program, False, tuple(line.under))]
+    tracks += [Backing(printable(p.name), p.program, p.drums, tuple(p.notes)) for p in others]
+    return [track for track in tracks if track.notes]
+
+
+def _assumed(part: Part, line: Line, choice: Choice, key: Key | None) -> list[str]:
+    told = []
+    if line.assumed_metre:
+        told.append(
+            f"The tune states no metre, so it was read as {line.assumed_metre}; "
+            "--metre sets another."
         )
-
-    remarks = []
-    if bar is None and any(map(line.has_notes, line.measures[:place])):
-        remarks.append(_why_skipped(line, first))
-    spanned = onward[: onward.index(groups[-1][-1])]
-    if any(measure.first_ending for measure in spanned[within_ending:]):
-        remarks.append("Repeats are not played out, so first endings were left out.")
-    if not all(measure.number for measure in spanned):
-        remarks.append("A pick-up between two full bars was left out.")
-    if len(groups) < count:
-        remarks.append(f"The tune ends after {len(groups)} of the {count} bars asked for.")
-    return groups, remarks
-
-
-def _first_full_bar(line: Line) -> Measure:
-    sounding = [each for each in line.measures[line.opening() :] if line.has_notes(each)]
-    sounding = [each for each in sounding if each.number]
-    if not sounding:
-        raise Unreadable("there are no notes after the pick-up")
-    fitting = [each for each in sounding if each.metre in BEAT]
-    if not fitting:
-        raise Unreadable(f"the tune is in {sounding[0].metre}, which does not fit", _METRES)
-    full = next((each for each in fitting if each.full), None)
-    if not full and len(line.measures) > 2:
-        raise Unreadable(
-            f"no bar has the length of a full bar of {fitting[0].metre}",
-            "Check the metre and the note lengths, or take a bar as it is with --bar.",
+    unsigned = {bar.number for bar in line.bars if bar.number and not bar.key}
+    if not key and (keys := [str(bar.key) for bar in choice.bars if bar.number in unsigned]):
+        told.append(
+            f"The tune states no key. Its notes suggest {listed(dict.fromkeys(keys))}; "
+            "--key sets another."
         )
-    return full or fitting[0]
+    if part.transposed:
+        told.append(
+            f"The part transposes, so it was read as it sounds: {part.transposed:+} semitones."
+        )
+    return told
 
 
-def _numbered_bar(line: Line, number: int) -> Measure:
-    for measure in line.measures:
-        if measure.number == number > 0:
-            return measure
-    last = max(measure.number for measure in line.measures)
-    held = f"bars 1 to {last}" if last > 1 else "only bar 1"
-    raise Unreadable(f"there is no bar {number}", f"The tune has {held}.")
-
-
-def _why_skipped(line: Line, first: Measure) -> str:
-    skipped = [each for each in line.measures[: line.measures.index(first)] if line.has_notes(each)]
-    misfits = [each.metre for each in skipped if each.number and each.metre not in BEAT]
-    what = f"music in {misfits[0]}" if misfits else "pick-up"
-    if not misfits and (len(skipped) > 1 or skipped[0].length > skipped[0].metre.length):
-        what = "music that does not fill its bars"
-    return f"The {what} before bar {first.number} was left out."
-
-
-def _fit(line: Line, groups: list[Sequence[Measure]]) -> tuple[list[Bar], list[str]]:
-    bars = []
-    numbers: dict[str, list[str]] = defaultdict(list)
-    for measures in groups:
-        bar, changes = line.fit(measures)
-        bars.append(bar)
-        done = [change.value for change in Change if change in changes]
-        if shift := shift_into_range(bar):
-            done.append(
-                f"the melody is moved {'up' if shift > 0 else 'down'} {abs(shift)} "
-                f"semitone{'s' * (abs(shift) > 1)} into the model's range ({note_name(LOWEST)} to "
-                f"{note_name(HIGHEST)}), and its variations are moved back"
-            )
-        for change in done:
-            numbers[change].append(str(measures[0].number))
-    if not any(bar.notes for bar in bars):
-        sounding = [each.number for each in line.measures if each.number and line.has_notes(each)]
-        later = [number for number in sounding if number > groups[0][0].number]
-        advice = f"Try --bar {(later or sounding)[0]}." if sounding else ""
-        raise Unreadable(f"no notes start in bar {groups[0][0].number}", advice)
-    metres = dict.fromkeys(measures[0].metre for measures in groups)
-    return bars, [_HOW_IT_FITS[metre] for metre in metres if metre in _HOW_IT_FITS] + [
-        f"In bar{'s' * (len(where) > 1)} {', '.join(where)}, {change}."
-        for change, where in numbers.items()
+def _on_lower_notes(score: Score, line: Line, choice: Choice) -> list[str]:
+    starts = [bar.start for bar in choice.bars]
+    places = {bisect_right(starts, note.start) - 1 for note in choice.cut(line.under)}
+    if not (numbers := [n for place in sorted(places) if (n := choice.bars[place].number)]):
+        return []
+    fate = "are kept as accompaniment" if score.performed else "were left out"
+    return [
+        f"In {named_bars(numbers)}, the highest line is the melody, and the notes under it {fate}."
     ]
 
 
-def _tempo(score: Score, groups: list[Sequence[Measure]]) -> tuple[float | None, list[str]]:
-    """The speed at the start of the passage, or the first that the file gives if that is later."""
+def _tempo(score: Score, choice: Choice) -> tuple[float | None, list[str]]:
+    """The speed at the first full bar, or the first that the file gives if that is later."""
     if not score.tempos:
         return None, []
-    first, last = groups[0][0], groups[-1][-1]
-    since = max((time for time in score.tempos if time <= first.start), default=min(score.tempos))
+    start, end = -choice.spans[0].shift, choice.spans[-1].end
+    since = max((time for time in score.tempos if time <= start), default=min(score.tempos))
     quarters = score.tempos[since]
-    steady = all(
-        speed == quarters for time, speed in score.tempos.items() if since < time < last.end
-    )
-    tempo = round(quarters / BEAT[first.metre], 2)
-    return tempo, [] if steady else [f"The tempo changes, but was kept at its opening {tempo:g}."]
+    if all(speed == quarters for time, speed in score.tempos.items() if since < time < end):
+        return round(quarters, 3), []
+    pulses = quarters / pulse_length(next(bar for bar in choice.bars if bar.start >= 0).metre)
+    return round(quarters, 3), [f"The tempo changes, but was kept at its opening {pulses:.4g}."]

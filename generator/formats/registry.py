@@ -3,12 +3,13 @@
 To add a format, write a module with `read(data: bytes) -> list[Entry]` and list it in `FORMATS`.
 """
 
+import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from generator.errors import Unreadable
 from generator.formats import limits
@@ -18,7 +19,7 @@ from generator.formats.score import Entry
 class Format(NamedTuple):
     name: str
     module: str
-    """Imported on first use, so that MIDI does not wait for music21."""
+    """Imported on first use, so that no format waits for the libraries of another."""
     suffixes: tuple[str, ...]
     signature: bytes
     """A pattern near the start of the file, once any zero bytes are taken out."""
@@ -28,7 +29,7 @@ class Format(NamedTuple):
 FORMATS = (
     Format(
         "MIDI",
-        "generator.formats.midi",
+        "generator.formats.midi.reader",
         (".mid", ".midi", ".kar", ".rmi", ".smf"),
         rb"(?s)\A.{0,128}MThd\x06",
         limits.MIDI_BYTES,
@@ -57,6 +58,14 @@ def load(path: Path) -> tuple[Format, bytes]:
         return found, path.read_bytes()
     except OSError as error:
         raise Unreadable(f"the file cannot be opened ({error.strerror})") from error
+
+
+def load_pretty_midi(music: Any) -> tuple[Format, bytes]:
+    found, file = FORMATS[0], io.BytesIO()
+    with blaming_the_file(found):
+        music.write(file)
+    limits.check_size(file.tell(), found.byte_limit, "the MIDI")
+    return found, file.getvalue()
 
 
 def _identify(head: bytes, suffix: str) -> Format:

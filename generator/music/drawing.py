@@ -1,16 +1,50 @@
-"""A bar as a few lines of text."""
+"""A bar as a few lines of text: a piano roll in which `#` starts a note and `=` holds it."""
 
-from generator.music.bar import BEATS, TICK_BEATS, Bar, note_name
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import accumulate, cycle, takewhile
 
-_COLUMNS_PER_BEAT = 12
+from generator.music.bar import Bar, tick_times
+from generator.music.key import Key, natural_pitch
+from generator.music.tune import WrittenBar, WrittenNote
+
+_COLUMNS_PER_QUARTER, _MOST_COLUMNS = 12, 96
 
 
 def text_roll(bar: Bar) -> str:
-    """A piano roll with a row for each pitch that is used. `#` starts a note and `=` holds it."""
-    rows = {note.pitch: list("." + " " * (_COLUMNS_PER_BEAT - 1)) * BEATS for note in bar.notes}
-    for note in bar.notes:
-        start, end = (int(TICK_BEATS[tick] * _COLUMNS_PER_BEAT) for tick in note[:2])
-        rows[note.pitch][start:end] = "#".ljust(end - start, "=")
-    ruler = "".join(str(beat + 1).ljust(_COLUMNS_PER_BEAT) for beat in range(BEATS))
-    lines = [f"{note_name(pitch):>4} |{''.join(rows[pitch])}|" for pitch in sorted(rows)[::-1]]
-    return "\n".join([f"beat  {ruler}".rstrip(), *(lines or ["      (silence)"])])
+    """A bar of ticks, with a row for each pitch that is used."""
+    times = tick_times(bar.metre)
+    notes = [
+        WrittenNote(times[note.start], times[note.end] - times[note.start], note.pitch)
+        for note in bar.notes
+    ]
+    return written_roll(WrittenBar(1, times[0], times[-1], bar.metre, bar.key or Key(0)), notes)
+
+
+def written_roll(bar: WrittenBar, notes: Sequence[WrittenNote]) -> str:
+    """The notes that sound in a written bar. A pick-up shows the last beats of its metre."""
+    scale = min(Fraction(_COLUMNS_PER_QUARTER), _MOST_COLUMNS / bar.length)
+    width = max(int(bar.length * scale), 1)
+    origin = bar.start if bar.number else bar.end - max(bar.metre.length, bar.length)
+
+    def column(time: Fraction) -> int:
+        return min(max(int((time - bar.start) * scale), 0), width)
+
+    ruler, empty = [" "] * width, [" "] * width
+    beats = accumulate(cycle(bar.metre.beats), initial=origin)
+    for count, time in enumerate(takewhile(lambda time: time < bar.end, beats), 1):
+        if time >= bar.start and (place := column(time)) < width:
+            ruler[place : place + len(str(count))], empty[place] = str(count), "."
+    rows = {(note.pitch, _name(note, bar.key)): list(empty) for note in notes}
+    for note in notes:
+        start = min(column(note.start), width - 1)
+        drawn = ("#" if note.start >= bar.start else "=").ljust(column(note.end) - start, "=")
+        rows[note.pitch, _name(note, bar.key)][start : start + len(drawn)] = drawn
+    lines = [f"{row[1]:>4} |{''.join(rows[row])}|" for row in sorted(rows, reverse=True)]
+    return "\n".join([f"beat  {''.join(ruler)}".rstrip(), *(lines or ["      (silence)"])])
+
+
+def _name(note: WrittenNote, key: Key) -> str:
+    """The octave is the letter's, so the B sharp below middle C is B#3."""
+    name = note.spelling or key.spell(note.pitch)
+    return f"{name}{round((note.pitch - natural_pitch(name[0], 0)) / 12)}"

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from generator.music.bar import METRES, Bar, pulses
+from generator.music.bar import Bar
 from generator.music.metre import Metre
-from generator.music.slots import Slot, slots
+from generator.music.slots import SILENT, Slot, slots
 from generator.music.tune import Tune
 
 
 def pulse_length(metre: Metre) -> float:
     """The quarter notes in the beat that a site's tempo counts: 1.5 in 6/8."""
-    return float(pulses(metre)[0]) if metre in METRES else 1.5 if metre.upper % 3 == 0 else 1
+    return 1.5 if metre.lower == 8 and metre.upper % 3 == 0 else 1
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Passage:
     tune: Tune
     """The chosen bars and their pick-ups, exactly as written."""
     changes: tuple[str, ...] = ()
-    """What was chosen or assumed in reading, and how a model's view differs, as sentences."""
+    """What was chosen or assumed in reading, as sentences."""
 
     @cached_property
     def slots(self) -> list[Slot]:
@@ -28,13 +28,21 @@ class Passage:
 
     @property
     def bars(self) -> tuple[Bar, ...]:
-        """On the ticks, each bar that such a model can take."""
-        return tuple(slot.bar for slot in self.slots if slot.bar)
+        """The numbered bars that the ticks can hold. A silent one keeps its place."""
+        return tuple(self._on_ticks.values())
 
     @property
     def numbers(self) -> tuple[int, ...]:
         """The written number of each of `bars`."""
-        return tuple(slot.number for slot in self.slots if slot.bar)
+        return tuple(self._on_ticks)
+
+    @cached_property
+    def _on_ticks(self) -> dict[int, Bar]:
+        return {
+            slot.number: slot.bar or Bar.from_notes([], slot.metre, slot.written[0].key)
+            for slot in self.slots
+            if slot.start >= 0 and (slot.bar or slot.reason == SILENT)
+        }
 
     @property
     def title(self) -> str:

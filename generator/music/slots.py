@@ -1,18 +1,32 @@
 """Where the tune meets the tick grid: the stretches that a model varies, and putting them back."""
 
+import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from itertools import groupby
 from operator import attrgetter
 
-from generator.music.bar import METRES, PITCHES, Bar, pulses, tick_times
+from generator.music.bar import (
+    HIGHEST,
+    LOWEST,
+    METRES,
+    PITCHES,
+    Bar,
+    note_name,
+    pulses,
+    shift_into_range,
+    tick_times,
+)
 from generator.music.fitting import Change, fit
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.tune import Tune, WrittenBar, WrittenNote
 
 # How many bars of each metre a four-beat model takes as one bar of 4/4.
 AS_FOUR_BEATS = {Metre(2, 2): 1, Metre(12, 8): 1, Metre(2, 4): 2, Metre(6, 8): 2}
+SILENT = "the melody rests"
 
 
 @dataclass(frozen=True)
@@ -98,7 +112,7 @@ def make_slot(
         return Slot(written, reason=f"it is longer than a bar of {first.metre}")
     inside = sounding(notes, first.start, last.end)
     if not inside:
-        return Slot(written, reason="it is silent")
+        return Slot(written, reason=SILENT)
     pitches = [note.pitch for note in inside]
     if max(pitches) - min(pitches) >= PITCHES:
         return Slot(written, reason=f"it spans more than the model's {PITCHES - 1} semitones")
@@ -144,3 +158,44 @@ def _tied(*notes: WrittenNote) -> list[WrittenNote]:
     if first.end == last.start and first.pitch == last.pitch:
         return [first._replace(length=first.length + last.length)]
     return list(notes)
+
+
+def remarks(slots: Sequence[Slot]) -> list[str]:
+    """Sentences on pairs, on bars that stay as written, and on what a model sees differently."""
+    staying: dict[str, list[int]] = defaultdict(list)
+    seen: dict[str, list[int]] = defaultdict(list)
+    for slot in slots:
+        if slot.bar is None:
+            staying[slot.reason].append(slot.number)
+            continue
+        for change in Change:
+            if change in slot.changes:
+                seen[change.value].append(slot.number)
+        if shift := shift_into_range(slot.bar):
+            seen[
+                f"the melody is moved {'up' if shift > 0 else 'down'} {abs(shift)} "
+                f"semitone{'s' * (abs(shift) > 1)} into the model's range ({note_name(LOWEST)} to "
+                f"{note_name(HIGHEST)}), and its variations are moved back"
+            ].append(slot.number)
+    paired = dict.fromkeys(slot.metre for slot in slots if len(slot.written) > 1)
+    return [
+        *(
+            f"The model takes four beats, so bars of {metre} are varied in pairs."
+            for metre in paired
+        ),
+        *(
+            f"{named_bars(numbers).capitalize()} {'stay' if numbers[1:] else 'stays'} as written: "
+            f"{re.sub('^it ', 'each ', reason) if numbers[1:] else reason}."
+            for reason, numbers in staying.items()
+        ),
+        *(f"In {named_bars(numbers)}, {change}." for change, numbers in seen.items()),
+    ]
+
+
+def named_bars(numbers: Sequence[int]) -> str:
+    """Such as "bar 3", or "bars 1, 2, 5 to 8"."""
+    parts = []
+    for _, group in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
+        run = [str(number) for _, number in group]
+        parts += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else run
+    return f"bar{'s' * (len(numbers) > 1)} {', '.join(parts)}"

@@ -76,7 +76,8 @@ class Tune:
     title: str
     """Empty if the file gives none."""
     bars: tuple[WrittenBar, ...]
-    """Each starts where the one before ends."""
+    """Each starts where the one before ends. Before time zero come a pick-up, and in a whole tune
+    any bars in which only the backing plays."""
     notes: tuple[WrittenNote, ...]
     """The melody: in order, and none overlaps the next."""
     tempo: float | None = None
@@ -88,5 +89,5 @@ class Tune:
 
     @property
     def first_bar(self) -> WrittenBar:
-        """The first that is no pick-up. Its metre and key are said to be the tune's."""
-        return next(bar for bar in self.bars if bar.number)
+        """The one at time zero. Its metre and key are said to be the tune's."""
+        return next(bar for bar in self.bars if bar.start >= 0)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from generator.analysis.findings import Findings
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import BarsByMetre, _unseen, split_tunes
+from generator.corpus.split import BarsByMetre, unseen_bars, split_tunes
 from generator.music.metre import COMMON_TIME
 
 
@@ -18,5 +18,5 @@ def drop_seen(bars: BarsByMetre, collections: Iterable[str | None]) -> BarsByMet
     for collection in filter(None, collections):
         tunes = read_corpus(collection).tunes
         splits = split_tunes(tunes), split_tunes(tunes, [COMMON_TIME])
-        bars = _unseen(bars, [each for split in splits for each in split.training.values()])
+        bars = unseen_bars(bars, [each for split in splits for each in split.training.values()])
     return bars

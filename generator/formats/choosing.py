@@ -1,0 +1,170 @@
+"""Which of a line's bars a passage holds, and cutting the tune down to them."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from itertools import accumulate, takewhile
+from typing import Literal, NamedTuple
+
+from generator.errors import Unreadable
+from generator.formats.line import Line
+from generator.formats.score import FileBar
+from generator.music.bar import METRES
+from generator.music.slots import make_slot, sounding
+from generator.music.tune import WrittenBar, WrittenNote
+
+
+class Span(NamedTuple):
+    """A stretch of the file's time, and what to add to move it to the passage's."""
+
+    start: Fraction
+    end: Fraction
+    shift: Fraction
+
+
+class Choice(NamedTuple):
+    bars: list[WrittenBar]
+    """On the passage's clock."""
+    spans: list[Span]
+    """More than one where a first ending is passed over."""
+    remarks: list[str]
+
+    def cut(self, notes: Iterable[WrittenNote]) -> tuple[WrittenNote, ...]:
+        """What sounds within the passage, on its clock."""
+        kept, ends = [], [span.end for span in self.spans]
+        for note in notes:
+            place = bisect_right(ends, note.start)
+            if place < len(ends) and (end := note.end) > (span := self.spans[place]).start:
+                start = max(note.start, span.start)
+                length = min(end, span.end) - start
+                kept.append(WrittenNote(start + span.shift, length, note.pitch, note.spelling))
+        return tuple(sorted(kept, key=lambda note: float(note.start)))
+
+    def cut_chords(self, chords: dict[Fraction, str]) -> dict[Fraction, str]:
+        """The chord in force where a span starts is stated there."""
+        kept: dict[Fraction, str] = {}
+        times = sorted(chords)
+        for start, end, shift in self.spans:
+            for time in times[max(bisect_right(times, start) - 1, 0) : bisect_left(times, end)]:
+                if time >= start or chords[time] != next(reversed(kept.values()), None):
+                    kept[max(time, start) + shift] = chords[time]
+        return kept
+
+
+def choose_bars(
+    line: Line, bar: int | None, count: int | Literal["all"], backing: Sequence[WrittenNote]
+) -> Choice:
+    """`count` numbered bars with their pick-ups, from `bar` or else from the first with notes."""
+    opening = line.opening()
+    first = _place_of(line, bar) if bar is not None else _first_to_vary(line, opening, count)
+    last = max(first, _last_sounding(line, line.notes[-1:]))
+    before = _lead_in(line, first, opening)
+    if count == "all":
+        if bar is None and backing:  # Its introduction and its close belong to the whole tune.
+            before = _introduction(line, first, before, min(note.start for note in backing))
+            last = max(last, _last_sounding(line, backing))
+        run, remarks = [line.written(each) for each in line.bars[first : last + 1]], []
+    else:
+        run, remarks = _run(line, line.bars[first : last + 1], count)
+    if bar is None and first != opening:
+        remarks.insert(0, f"Bar {run[0].number} is the first full bar that a model can take.")
+    if not any(sounding(line.notes, each.start, each.end) for each in run):
+        raise Unreadable(f"there are no notes in bar {run[0].number}", _advice(line, first))
+    return _joined(before, run, remarks)
+
+
+def _place_of(line: Line, number: int) -> int:
+    for place, bar in enumerate(line.bars):
+        if bar.number == number:
+            return place
+    last = max(bar.number for bar in line.bars)
+    held = f"bars 1 to {last}" if last > 1 else "only bar 1"
+    raise Unreadable(f"there is no bar {number}", f"The tune has {held}.")
+
+
+def _first_to_vary(line: Line, opening: int, count: int | Literal["all"]) -> int:
+    """The opening, unless a passage that started there would hold nothing to vary."""
+    for place, bar in enumerate(line.bars[opening:] if count != "all" else [], opening):
+        if bar.number and bar.full and make_slot(line.notes, (line.written(bar),), METRES).bar:
+            return opening if place < opening + int(count) else place
+    return opening
+
+
+def _last_sounding(line: Line, notes: Sequence[WrittenNote]) -> int:
+    end = max(note.end for note in notes)
+    return bisect_left(line.bars, end, key=lambda bar: bar.start) - 1
+
+
+def _advice(line: Line, place: int) -> str:
+    numbers = (bar.number for bar in line.bars[place:] + line.bars if line.struck(bar))
+    return next((f"Try --bar {number}." for number in numbers if number), "")
+
+
+def _lead_in(line: Line, first: int, opening: int) -> list[WrittenBar]:
+    """The pick-up to a bar, less the beats of silence that pad it to a whole one."""
+    earlier = reversed(line.bars[:first])
+    found = list(takewhile(lambda bar: first == opening or not bar.number, earlier))[::-1]
+    while found and not line.struck(found[0]):
+        del found[0]
+    bars = [line.written(bar)._replace(number=0) for bar in found]
+    if found and found[0].number:
+        note, end = line.struck(found[0])[0], found[0].end
+        beats = accumulate(reversed(found[0].metre.beats))
+        length = next((each for each in beats if end - each <= note.start), found[0].length)
+        length = min(length, found[0].length)
+        if length == found[0].metre.length:
+            length = end - note.start
+        bars[0] = bars[0]._replace(start=end - length, length=length)
+    return bars
+
+
+def _introduction(
+    line: Line, first: int, lead_in: list[WrittenBar], since: Fraction
+) -> list[WrittenBar]:
+    if since >= (lead_in[0].start if lead_in else line.bars[first].start):
+        return lead_in
+    return [line.written(bar) for bar in line.bars[:first] if bar.end > since]
+
+
+def _run(line: Line, onward: list[FileBar], count: int) -> tuple[list[WrittenBar], list[str]]:
+    """Repeats are not played out, so a run takes the last ending, unless it starts in the first."""
+    within_ending = len(list(takewhile(lambda bar: bar.first_ending, onward)))
+    run: list[WrittenBar] = []
+    remarks: dict[str, None] = {}
+    numbered = 0
+    for place, bar in enumerate(onward):
+        if numbered == count:
+            break
+        if not bar.first_ending or place < within_ending:
+            run.append(line.written(bar))
+            numbered += bar.number > 0
+            continue
+        remarks["First endings were passed over; --bars all keeps them."] = None
+        if bar.before_ending:
+            run.append(line.written(bar)._replace(number=0, length=bar.before_ending))
+    while not run[-1].number and numbered == count:
+        run.pop()
+    if numbered < count:
+        remarks[f"The tune ends after {numbered} of the {count} bars asked for."] = None
+    return run, list(remarks)
+
+
+def _joined(before: list[WrittenBar], run: list[WrittenBar], remarks: list[str]) -> Choice:
+    """Lay the bars end to end, with the first of `run` at time zero."""
+    now = -sum((bar.length for bar in before), Fraction(0))
+    bars: list[WrittenBar] = []
+    spans: list[Span] = []
+    for bar in before + run:
+        follows_on = bool(spans) and spans[-1].end == bar.start
+        if follows_on:
+            spans[-1] = spans[-1]._replace(end=bar.end)
+        else:
+            spans.append(Span(bar.start, bar.end, now - bar.start))
+        # What two endings share of a bar joins the rest of it.
+        shared = bars[-1] if bars and not follows_on and not bars[-1].number else None
+        if shared and shared.length + bar.length <= bar.metre.length:
+            bars[-1] = bar._replace(start=shared.start, length=shared.length + bar.length)
+        else:
+            bars.append(bar._replace(start=now))
+        now += bar.length
+    return Choice(bars, spans, remarks)

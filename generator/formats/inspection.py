@@ -1,0 +1,114 @@
+"""`inspect`: what would be read from a file, as data and as text."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from generator.arguments import BarCount, Count, checked
+from generator.formats.reading import Downbeat, Source, TuneNumber, read_tune
+from generator.music.attributes import ATTRIBUTES, measure
+from generator.music.bar import Bar
+from generator.music.drawing import written_roll
+from generator.music.key import Key
+from generator.music.metre import Metre
+from generator.music.passage import Passage
+from generator.music.slots import remarks, sounding
+from generator.music.tune import WrittenBar
+
+
+@dataclass(frozen=True)
+class Inspection:
+    passage: Passage
+
+    @property
+    def changes(self) -> list[str]:
+        """What was chosen or assumed, what stays as written, and what a model sees differently."""
+        return [*self.passage.changes, *remarks(self.passage.slots)]
+
+    def as_data(self) -> dict[str, Any]:
+        """What `inspect --json` prints."""
+        tune = self.passage.tune
+        on_ticks = dict(zip(self.passage.numbers, self.passage.bars, strict=True))
+        bars = [
+            {
+                "number": slot.number,
+                "onsets": [[note.start, note.pitch] for note in bar.notes] if bar else [],
+                "attributes": _attributes(bar) if bar else {},
+                "metre": str(slot.metre),
+                "key": str(slot.written[0].key),
+            }
+            | ({"stays_as_written": slot.reason} if slot.reason else {})
+            for slot in self.passage.slots
+            if slot.start >= 0
+            for bar in [on_ticks.get(slot.number)]
+        ]
+        melody = {
+            "metre": str(tune.first_bar.metre),
+            "key": str(tune.first_bar.key),
+            "notes": [[_plain(note.start), _plain(note.length), note.pitch] for note in tune.notes],
+        }
+        chords = [[_plain(chord.start), chord.text] for chord in tune.chords]
+        return {"bars": bars, "changes": self.changes, "melody": melody, "chords": chords}
+
+    def as_text(self) -> str:
+        """What `inspect` prints."""
+        tune, tempo = self.passage.tune, self.passage.tempo
+        facts = [tune.title, str(tune.first_bar.metre), str(tune.first_bar.key)]
+        blocks = [", ".join(filter(None, facts)) + (f", at {tempo:.4g} bpm" if tempo else "")]
+        on_ticks = {slot.start: slot.bar for slot in self.passage.slots}
+        for before, bar in zip((tune.bars[0], *tune.bars), tune.bars, strict=False):
+            lines = [
+                _heading(bar, before),
+                written_roll(bar, sounding(tune.notes, bar.start, bar.end)),
+            ]
+            if seen := on_ticks.get(bar.start):
+                values = _attributes(seen).items()
+                lines.append(", ".join(f"{name} {round(value, 2):g}" for name, value in values))
+            blocks.append("\n".join(lines))
+        return "\n\n".join(filter(None, [*blocks, "\n".join(self.changes)]))
+
+
+@checked
+def inspect(
+    path: Source,
+    *,
+    track: Count | None = None,
+    tune: TuneNumber | None = None,
+    bar: Count | None = None,
+    bars: BarCount = 1,
+    metre: Metre | str | None = None,
+    key: Key | str | None = None,
+    downbeat: Downbeat | None = None,
+) -> Inspection:
+    """What `build` and `vary` would read from a file. The options are those of `read_tune`.
+
+    >>> inspect("waltz.abc", bars="all").as_data()["melody"]["metre"]  # doctest: +SKIP
+    '3/4'
+    """
+    return Inspection(
+        read_tune(
+            path,
+            track=track,
+            tune=tune,
+            bar=bar,
+            bars=bars,
+            metre=metre,
+            key=key,
+            downbeat=downbeat,
+        )
+    )
+
+
+def _heading(bar: WrittenBar, before: WrittenBar) -> str:
+    news = [
+        str(now) for now, was in [(bar.metre, before.metre), (bar.key, before.key)] if now != was
+    ]
+    return ", ".join([f"Bar {bar.number}" if bar.number else "Pick-up", *news])
+
+
+def _attributes(bar: Bar) -> dict[str, float]:
+    return dict(zip(ATTRIBUTES, map(_plain, measure(bar, list(ATTRIBUTES)).tolist()), strict=True))
+
+
+def _plain(number: float | Fraction) -> float:
+    return int(number) if number % 1 == 0 else round(float(number), 6)
