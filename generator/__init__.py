@@ -9,31 +9,51 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from generator.analysis.evaluate import evaluate as evaluate
     from generator.errors import LatentPadsError as LatentPadsError
-    from generator.formats import read_tune as read_tune
+    from generator.formats.inspection import inspect as inspect
+    from generator.formats.reading import read_tune as read_tune
+    from generator.formats.writers import save_midi as save_midi
+    from generator.formats.writers import to_pretty_midi as to_pretty_midi
+    from generator.formats.writers import write_tune as write_tune
     from generator.models.checkpoint import load_checkpoint as load_checkpoint
+    from generator.models.opening import open_model as open_model
     from generator.music.attributes import attribute as attribute
     from generator.music.attributes import measure as measure
     from generator.music.bar import Bar as Bar
+    from generator.music.key import Key as Key
+    from generator.music.metre import Metre as Metre
     from generator.pipeline.build import build as build
-    from generator.render.midi import save_midi as save_midi
+    from generator.pipeline.vary import vary as vary
+    from generator.plots.write import figures as figures
     from generator.training.train import train as train
 
 _HOMES = {
     "Bar": "music.bar",
+    "Key": "music.key",
     "LatentPadsError": "errors",
+    "Metre": "music.metre",
     "attribute": "music.attributes",
     "build": "pipeline.build",
     "evaluate": "analysis.evaluate",
+    "figures": "plots.write",
+    "inspect": "formats.inspection",
     "load_checkpoint": "models.checkpoint",
     "measure": "music.attributes",
-    "read_tune": "formats",
-    "save_midi": "render.midi",
+    "open_model": "models.opening",
+    "read_tune": "formats.reading",
+    "save_midi": "formats.writers",
+    "to_pretty_midi": "formats.writers",
     "train": "training.train",
+    "vary": "pipeline.vary",
+    "write_tune": "formats.writers",
 }
 __all__ = list(_HOMES)
 
+if not TYPE_CHECKING:  # so that a type checker still reports a misspelled name
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'generator' has no attribute '{name}'")
-    return getattr(import_module(f"generator.{_HOMES[name]}"), name)
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'generator' has no attribute '{name}'")
+        return getattr(import_module(f"generator.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -13,14 +13,23 @@ on:
         type: string
         default: lsr.pt
       bars:
-        description: How many bars
+        description: How many bars, or "all" for the whole tune
         type: string
         default: "1"
+      metre:
+        description: The metre, such as 3/4 (empty for the tune's own)
+        type: string
+      key:
+        description: The key, such as Dmix (empty for the tune's own)
+        type: string
+      downbeat:
+        description: Quarter notes before the first full bar (empty to let the build find it)
+        type: string
       title:
         description: The page's title (empty for the tune's own)
         type: string
       mp3:
-        description: Offer MP3 downloads (about 90 MB for each bar; untick for more than 8 bars)
+        description: Store an MP3 for each cell of the first bar (about 100 MB; the page plays without them)
         type: boolean
         default: true
 
@@ -42,18 +51,32 @@ jobs:
           python-version: "3.12"
       - run: pip install torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu
       - run: pip install .
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
+          package-manager-cache: false
       - name: Build
         # Inputs arrive as variables, so that the shell never reads them as code.
         env:
           TUNE: ${{ inputs.tune }}
           CHECKPOINT: ${{ inputs.checkpoint || 'lsr.pt' }}
           BARS: ${{ inputs.bars || '1' }}
+          METRE: ${{ inputs.metre }}
+          KEY: ${{ inputs.key }}
+          DOWNBEAT: ${{ inputs.downbeat }}
           TITLE: ${{ inputs.title }}
           NO_MP3: ${{ github.event_name == 'workflow_dispatch' && !inputs.mp3 && '--no-mp3' || '' }}
-        run: >-
-          python -m generator build --checkpoint="$CHECKPOINT" --bars="$BARS"
-          ${TUNE:+"--input=$TUNE"} ${TITLE:+"--title=$TITLE"} ${NO_MP3:+"$NO_MP3"}
-      - uses: actions/upload-pages-artifact@v4
+        # A live site publishes its models' weights, so only the bundled models get one. A file in
+        # the repository with a bundled model's name is its owner's own.
+        run: |
+          live=
+          case "$CHECKPOINT" in
+            lsr.pt | paper.pt | plain.pt) [ -e "$CHECKPOINT" ] || live=--live ;;
+          esac
+          latent-pads build --checkpoint="$CHECKPOINT" --bars="$BARS" ${live:+"$live"} \
+            ${TUNE:+"--input=$TUNE"} ${METRE:+"--metre=$METRE"} ${KEY:+"--key=$KEY"} \
+            ${DOWNBEAT:+"--downbeat=$DOWNBEAT"} ${TITLE:+"--title=$TITLE"} ${NO_MP3:+"$NO_MP3"}
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: build
 
@@ -68,4 +91,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

@@ -24,3 +24,34 @@ jobs:
         with:
           init-shell: none
       - run: bash .ci/run
+
+  lower-bounds:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    env:
+      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: python .ci/lower_bounds.py > "$RUNNER_TEMP/lowest.txt"
+      - run: pip install --constraint "$RUNNER_TEMP/lowest.txt" .
+      - run: python .ci/every_command.py
+
+  build:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 20
+    env:
+      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: pip install .
+      - run: python .ci/every_command.py

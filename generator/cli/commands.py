@@ -1,88 +1,54 @@
-"""The four commands and their options."""
+"""The commands. Each reads its options, calls the function of its name, and prints the result."""
 
 import json
-import runpy
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from generator.errors import LatentPadsError
-from generator.models.locate import DEFAULT_CHECKPOINT, locate_checkpoint
-
-_COUNT = click.IntRange(min=1)
-
-
-def _define_attributes(_context: click.Context, _option: click.Parameter, file: str | None) -> None:
-    try:
-        if file:
-            runpy.run_path(file)
-    except Exception as error:
-        raise LatentPadsError(f"Running {file} failed: {type(error).__name__}: {error}") from error
-
-
-_checkpoint = click.option(
-    "--checkpoint", default=DEFAULT_CHECKPOINT, metavar="FILE", help="A model made by `train`."
-)
-_device = click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto")
-_jobs = click.option(
-    "--jobs", type=_COUNT, metavar="N", help="Worker processes.  [default: all cores]"
-)
-_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-_attributes = click.option(
-    "--attributes",
-    type=click.Path(exists=True, dir_okay=False),
-    callback=_define_attributes,
-    expose_value=False,
-    help="A Python file to run first, which defines attributes of your own.",
-)
-
-
-def _passage(command: Callable[..., None]) -> Callable[..., None]:
-    """The options that choose bars from a file."""
-    for name, default, words in (
-        ("--bars", 1, "How many consecutive bars."),
-        ("--bar", None, "The first bar.  [default: the first full bar with notes]"),
-        ("--tune", None, "Which tune, in a file with several.  [default: the first]"),
-        ("--track", None, "Which track, voice or part.  [default: the melody]"),
-    ):
-        command = click.option(name, type=int, default=default, metavar="N", help=words)(command)
-    return command
+import generator
+from generator.arguments import Seed, Steps, TrainingSteps, Weight, check
+from generator.cli import options
+from generator.cli.options import option
+from generator.models.locate import choose_source
 
 
 @click.group(context_settings={"show_default": True, "help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="latent-pads", message="Latent Pads %(version)s")
 def commands() -> None:
     """Latent Pads: see, hear and debug what a music model's latent space does."""
 
 
 @commands.command()
-@_checkpoint
-@click.option("--compare", metavar="FILE", help="A second model.  [default: plain.pt, for lsr.pt]")
+@options.input_file
+@options.music(bars=1)
+@options.model()
+@click.option(
+    "--compare",
+    metavar="FILE",
+    multiple=True,
+    help="Another model; may be repeated.  [default: paper.pt and plain.pt, for lsr.pt]",
+)
 @click.option("--no-compare", is_flag=True, help="Build one model only.")
-@click.option("--input", metavar="FILE", help="MIDI, ABC or MusicXML.  [default: a bundled tune]")
-@_passage
-@click.option("--steps", default=10, metavar="N", help="Levels for each control.")
-@click.option("--tempo", type=float, metavar="BPM", help="[default: the tune's own, else 120]")
+@option("--steps", Steps, "N", "Levels for each control.", 10)
+@options.tempo
 @click.option("--instrument", default="piano", metavar="NAME", help="piano, fiddle or flute.")
 @click.option("--soundfont", metavar="FILE", help="Take the instrument from this, by FluidSynth.")
-@click.option("--no-mp3", is_flag=True, help="Leave out the MP3 downloads. The page still plays.")
+@click.option("--no-mp3", is_flag=True, help="Leave out the cells' MP3s. The page still plays.")
+@click.option("--render-all", is_flag=True, help="Write cells' files for every bar, not the first.")
+@click.option("--live", is_flag=True, help="Let visitors enter a melody. Publishes the weights.")
 @click.option("--title", help="[default: the tune's own]")
 @click.option("--out", default="build", metavar="FOLDER")
-@_device
-@_jobs
-@_attributes
-def build(compare: str | None, no_compare: bool, no_mp3: bool, **options: Any) -> None:
+@options.jobs
+def build(compare: tuple[str, ...], no_compare: bool, no_mp3: bool, **given: Any) -> None:
     """Write a site that plays variations of a tune."""
-    if compare is not None and no_compare:
+    if compare and no_compare:
         raise click.UsageError("Give --compare or --no-compare, not both.")
     started = time.perf_counter()
-    from generator.pipeline.build import build
-
-    built = build(compare=not no_compare if compare is None else compare, mp3=not no_mp3, **options)
+    built = generator.build(compare=compare or not no_compare, mp3=not no_mp3, **given)
     click.echo(
-        f"Built {built.cells:,} cells in {time.perf_counter() - started:.1f} s: "
+        f"Built {built.cells:,} cells in {time.perf_counter() - started:.1f} s: files for "
         f"{built.distinct_bars:,} distinct bars ({built.rendered_bars:,} rendered, "
         f"{built.distinct_bars - built.rendered_bars:,} reused), {built.size / 1e6:,.1f} MB.\n"
         f"Open {click.format_filename(built.index.absolute())}"
@@ -91,24 +57,87 @@ def build(compare: str | None, no_compare: bool, no_mp3: bool, **options: Any) -
 
 @commands.command()
 @click.argument("file")
-@_passage
-@_json
-@_attributes
-def inspect(file: str, as_json: bool, **passage: Any) -> None:
+@options.music(bars=1)
+@options.as_json
+@options.attributes
+def inspect(file: str, as_json: bool, **given: Any) -> None:
     """Show what `build --input FILE` would read."""
-    from generator.cli.printing import tune_as_data, tune_as_text
-    from generator.formats import read_tune
-
-    tune = read_tune(file, **passage)
-    click.echo(json.dumps(tune_as_data(tune)) if as_json else tune_as_text(tune))
+    found = generator.inspect(file, **given)
+    click.echo(json.dumps(found.as_data()) if as_json else found.as_text())
 
 
 @commands.command()
+@click.argument("file")
+@click.option("--out", required=True, metavar="FILE", help="A .mid, .musicxml or .abc to write.")
+@option("--amount", Weight, "LEVELS", "How far each bar goes.  [default: 2, or 0 with --move]")
+@option("--seed", Seed, "N", "Another number gives another take.", 0)
+@click.option(
+    "--move",
+    metavar="density=+2",
+    multiple=True,
+    callback=options.read_moves,
+    help="Move a control by so many levels; may be repeated.",
+)
+@click.option(
+    "--only", metavar="2,7", callback=options.read_bar_numbers, help="Vary only these bars."
+)
+@options.music(bars="all")
+@options.model()
+@options.tempo
+@click.option("--instrument", default="piano", metavar="NAME", help="Or a General MIDI number.")
+def vary(file: str, out: str, **given: Any) -> None:
+    """Write a variation of a whole tune."""
+    variation = generator.vary(file, out, **given)
+    for change in variation.changes:
+        click.echo(change, err=True)
+    count = len(variation.varied)
+    click.echo(f"Wrote {click.format_filename(out)}, with {count} bar{'s' * (count != 1)} varied.")
+
+
+@commands.command()
+@click.option("--out", required=True, metavar="FOLDER")
+@click.option("--format", type=click.Choice(["pdf", "svg", "png"]), default="pdf")
+@options.input_file
+@options.music(bars=None)
+@options.model()
+@option("--steps", Steps, "N", "Levels for each control.", 10)
+def figures(**given: Any) -> None:
+    """Draw a model's figures for a paper, each with a CSV of its numbers."""
+    for path in generator.figures(**given):
+        click.echo(click.format_filename(path))
+
+
+@commands.command()
+@options.model(corpus="The tunes to score.  [default: the collection that it was trained on]")
+@click.option(
+    "--metres", metavar="3/4,6/8", callback=options.split_list, help="Score only these metres."
+)
+@click.option("--validation", is_flag=True, help="Score the tunes set aside for choosing settings.")
+@options.as_json
+def evaluate(as_json: bool, **given: Any) -> None:
+    """Measure a model on bars that it never saw."""
+    choose_source(given["checkpoint"], given["model"])  # a wrong path fails before torch loads
+    from generator.analysis.scorecard import as_text
+
+    scores = generator.evaluate(**given)
+    click.echo(json.dumps(scores, indent=2) if as_json else as_text(scores))
+
+
+@commands.command()
+@click.option("--out", required=True, metavar="FILE", help="The checkpoint to write.")
 @click.option("--corpus", default="oneills1850", metavar="PATH", help="A folder or a collection.")
-@click.option("--recipe", type=click.Choice(["steered", "paper", "plain"]), default="steered")
-@click.option("--controls", default="complexity,range,density,jump", metavar="A,B,C,D")
-@click.option("--seed", type=click.IntRange(0, 2**32), default=0, metavar="N")
-@click.option("--steps", type=click.IntRange(1, 10**6), metavar="N", help="How long to train.")
+@click.option("--recipe", metavar="NAME", help="steered, paper or plain.  [default: steered]")
+@click.option(
+    "--controls",
+    default="complexity,range,density,jump",
+    metavar="A,B,C,D",
+    callback=options.split_list,
+)
+@option("--seed", Seed, "N", "The same seed gives the same model.", 0)
+@option("--steps", TrainingSteps, "N", "How long to train.")
+@option("--beta", Weight, "X", "paper and plain: the KL term's weight.")
+@option("--gamma", Weight, "X", "paper: the regulariser's weight.")
+@option("--delta", Weight, "X", "paper: the regulariser's sharpness.")
 @click.option(
     "--start-from",
     default="auto",
@@ -117,39 +146,19 @@ def inspect(file: str, as_json: bool, **passage: Any) -> None:
 )
 @click.option("--resume", is_flag=True, help="Carry on with an interrupted run.")
 @click.option("--overwrite", is_flag=True, help="Replace the file at --out when training ends.")
-@click.option("--out", required=True, metavar="FILE", help="The checkpoint to write.")
-@_device
-@_jobs
-@_attributes
-def train(out: str, controls: str, **options: Any) -> None:
+@options.device
+@options.jobs
+@options.attributes
+def train(out: str, **given: Any) -> None:
     """Train a model on a collection of tunes."""
     from generator.music.attributes import check_controls
     from generator.training.destination import Destination
 
     # `train` checks these too, but only after the second that torch takes to import.
-    names = check_controls([name.strip() for name in controls.split(",")])
-    Destination(Path(out), options["overwrite"]).check(resume=options["resume"])
-    from generator.training.train import train
-
-    findings = train(out, controls=names, **options).findings
+    check_controls(given["controls"])
+    Destination(Path(check("out", out, Path)), given["overwrite"]).check(resume=given["resume"])
+    findings = generator.train(out, **given).findings
     click.echo(
         f"Saved {click.format_filename(out)}. It reproduces {findings.bar_accuracy:.1%} of "
         f"{findings.test_bars:,} held-out bars. Give it to `evaluate` or `build` as --checkpoint."
     )
-
-
-@commands.command()
-@_checkpoint
-@click.option("--corpus", metavar="PATH", help="[default: the collection that it was trained on]")
-@click.option("--validation", is_flag=True, help="Score the tunes set aside for choosing settings.")
-@_device
-@_json
-@_attributes
-def evaluate(checkpoint: str, as_json: bool, **options: Any) -> None:
-    """Measure a model on bars that it never saw."""
-    path = locate_checkpoint(checkpoint)
-    from generator.analysis.evaluate import evaluate
-    from generator.cli.printing import scores_as_text
-
-    scores = evaluate(path, **options)
-    click.echo(json.dumps(scores, indent=2) if as_json else scores_as_text(scores))

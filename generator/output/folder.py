@@ -1,15 +1,16 @@
 """The site's folder, which may also hold files that are not ours.
 
-Three rules keep it safe. A path is added to the ledger before its file is written, and only
-ledger paths are ever replaced or removed. Files are written aside and renamed, so one that exists
-is whole and can be reused. Every name but those of the few entry pages changes with its content,
-so the old site stays intact until those pages are swapped, last of all.
+Four rules keep it safe. A path is added to the ledger before its file is written, and only ledger
+paths are ever replaced or removed. A file is reused only if it still has the checksum that it was
+written with. Every name but those of the few entry files changes with its content, so the old site
+stays intact until those are swapped, last of all. Until then the new files are listed as
+unfinished, so that a later build can take their room back.
 """
 
+import errno
 import os
-import re
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,27 +18,29 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from generator.errors import LatentPadsError
+from generator.output import ledger
 from generator.output.files import write_durably, writing_to
+from generator.output.ledger import CHECKSUMS, OWNED, STATE, UNFINISHED
 
-_STATE = ".latent-pads"
-_LEDGER, _LOCK, _SCRATCH = (f"{_STATE}/{name}" for name in ("files.txt", "lock", "scratch"))
-_HARMLESS = {".gitkeep", ".git", "CNAME", ".nojekyll", ".DS_Store", "Thumbs.db", _STATE}
-# A ledger travels with a copied site, so a line that could lead elsewhere is never obeyed.
-_LEDGER_LINE = re.compile(r"^(?:[\w-]+/)*[\w-][\w.-]*$", re.MULTILINE | re.ASCII)
+_LOCK, _SCRATCH = f"{STATE}/lock", f"{STATE}/scratch"
+_HARMLESS = {".gitkeep", ".git", "CNAME", ".nojekyll", ".DS_Store", "Thumbs.db", STATE}
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 @dataclass(frozen=True)
 class Writer:
-    """Puts whole files at claimed paths. It can be sent to another process."""
+    """Writes files that `claim` found missing. It can be sent to another process."""
 
     root: str
 
-    def write(self, path: str, content: bytes) -> None:
+    def write(self, files: Mapping[str, bytes]) -> None:
         # Plain strings, since pathlib would cost as much as the write itself.
-        scratch = f"{self.root}/{_SCRATCH}/{os.getpid()}"
-        with open(scratch, "wb") as file:  # noqa: PTH123
-            file.write(content)
-        os.replace(scratch, f"{self.root}/{path}")  # noqa: PTH105
+        checksums = {path: ledger.checksum(content) for path, content in files.items()}
+        with open(f"{self.root}/{CHECKSUMS}", "ab") as record:  # noqa: PTH123
+            record.write(ledger.checksum_lines(checksums))
+        for path, content in files.items():
+            with open(f"{self.root}/{path}", "xb") as file:  # noqa: PTH123
+                file.write(content)
 
 
 def check_folder(root: Path) -> None:
@@ -47,10 +50,10 @@ def check_folder(root: Path) -> None:
             return
         if not root.is_dir():
             raise LatentPadsError(f"{root} is not a folder. Choose another --out.")
-        for name in (_STATE, _LEDGER, _LOCK, _SCRATCH):
+        for name in (STATE, OWNED, UNFINISHED, CHECKSUMS, _LOCK, _SCRATCH):
             _refuse_link(root / name)
         strangers = sorted({entry.name for entry in root.iterdir()} - _HARMLESS)
-        if strangers and not (root / _LEDGER).is_file():
+        if strangers and not (root / OWNED).is_file():
             raise LatentPadsError(
                 f"{root} holds files that no build wrote, such as {strangers[0]!r}. "
                 "Choose a new or empty folder with --out."
@@ -63,21 +66,66 @@ def _refuse_link(path: Path) -> None:
 
 
 class SiteFolder:
-    """Use `open_folder`, then `claim` every path, write the missing ones, and `publish`."""
+    """Use `open_folder`, then `claim` every path, write or `stage` each file, and `publish`."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
         self.writer = Writer(str(root.resolve()))
-        ledger = root / _LEDGER
-        listed = _LEDGER_LINE.findall(ledger.read_text("latin-1")) if ledger.exists() else []
         # A listed file that has since gone is no longer ours: its name is free for anyone.
-        self._owned = self._regular_files(listed)
+        self._owned = self._regular_files(ledger.read_paths(root / OWNED))
+        self._published = self._owned - ledger.read_paths(root / UNFINISHED)
+        self._checksums = ledger.read_checksums(root / CHECKSUMS)
         self._claimed: set[str] = set()
 
     def claim(self, paths: Collection[str]) -> set[str]:
-        """Make `paths` part of the new site, and return those that have no file yet."""
-        missing = set(paths) - self._owned
-        for folder, names in _by_folder(missing).items():
+        """Make `paths` part of the new site, and return those that have no sound file yet."""
+        paths = set(paths) - self._claimed
+        self._claimed |= paths
+        self._check_free(paths - self._owned)
+        # Room is made before anything is written, since the disk may be full.
+        self._remove(self._owned - self._published - self._claimed)
+        damaged = {path for path in paths & self._owned if "/" in path and self._is_damaged(path)}
+        self._remove(damaged)
+        missing = paths - self._owned
+        self._owned |= missing
+        ledger.write_paths(self.root / UNFINISHED, self._owned - self._published)
+        ledger.write_paths(self.root / OWNED, self._owned)
+        for folder in _by_folder(missing):
+            (self.root / folder).mkdir(parents=True, exist_ok=True)
+        return missing
+
+    def stage(self, name: str, pieces: Iterable[bytes]) -> None:
+        """Write an entry file aside. Those are the ones at the top, whose names never change."""
+        (self.root / _SCRATCH).mkdir(exist_ok=True)
+        with (self.root / _SCRATCH / name).open("xb") as file:
+            file.writelines(pieces)
+
+    def publish(self, entries: Iterable[str]) -> None:
+        """Swap in the staged entries, in order, and then clear away what only the old site used."""
+        self._published |= self._claimed
+        (self.root / UNFINISHED).unlink()
+        for name in entries:
+            (self.root / _SCRATCH / name).replace(self.root / name)
+        self._remove(self._owned - self._claimed)
+        self._tidy_ledger()
+
+    def remove_unfinished(self) -> None:
+        self._remove(self._owned - self._published)
+        (self.root / UNFINISHED).unlink(missing_ok=True)
+        self._tidy_ledger()
+
+    def size(self) -> int:
+        root = self.writer.root
+        return sum(os.lstat(f"{root}/{path}").st_size for path in self._claimed)
+
+    def _tidy_ledger(self) -> None:
+        checksums = ledger.read_checksums(self.root / CHECKSUMS)
+        current = {path: checksums[path] for path in self._owned & checksums.keys()}
+        write_durably(self.root / CHECKSUMS, ledger.checksum_lines(current))
+        ledger.write_paths(self.root / OWNED, self._owned)
+
+    def _check_free(self, paths: Collection[str]) -> None:
+        for folder, names in _by_folder(paths).items():
             for part in (Path(folder), *Path(folder).parents[:-1]):
                 if part.name:
                     _refuse_link(self.root / part)
@@ -87,33 +135,19 @@ class SiteFolder:
                         f"{self.root / folder / taken} was not written by a build, and this one "
                         "needs its name. Move it, or choose another --out."
                     )
-        self._claimed.update(paths)
-        self._owned |= missing
-        self._record(self._owned)
-        for folder in _by_folder(missing):
-            (self.root / folder).mkdir(parents=True, exist_ok=True)
-        return missing
 
-    def publish(self, entries: Mapping[str, bytes]) -> None:
-        """Swap in the entry pages, in order, and then clear away what only the old site used."""
-        for name, content in entries.items():
-            (self.root / _SCRATCH / name).write_bytes(content)
-        for name in entries:
-            (self.root / _SCRATCH / name).replace(self.root / name)
-        for folder, names in _by_folder(self._regular_files(self._owned - self._claimed)).items():
+    def _is_damaged(self, path: str) -> bool:
+        with open(f"{self.writer.root}/{path}", "rb", buffering=0) as file:  # noqa: PTH123
+            return ledger.checksum(file.read()) != self._checksums.get(path)
+
+    def _remove(self, paths: set[str]) -> None:
+        for folder, names in _by_folder(self._regular_files(paths)).items():
             for name in names:
                 (self.root / folder / name).unlink()
             for emptied in (Path(folder), *Path(folder).parents)[:-1]:
                 with suppress(OSError):
                     (self.root / emptied).rmdir()
-        self._record(self._claimed)
-
-    def size(self) -> int:
-        root = self.writer.root
-        return sum(os.lstat(f"{root}/{path}").st_size for path in self._claimed)
-
-    def _record(self, paths: Collection[str]) -> None:
-        write_durably(self.root / _LEDGER, "\n".join([*sorted(paths), ""]).encode())
+        self._owned -= paths
 
     def _regular_files(self, paths: Collection[str]) -> set[str]:
         """Those of `paths` that are plain files, reached through no link."""
@@ -140,15 +174,19 @@ def open_folder(root: Path) -> Iterator[SiteFolder]:
     """Hold the folder for one build. The system drops the lock if the process dies."""
     check_folder(root)
     with writing_to(root):
-        (root / _STATE).mkdir(parents=True, exist_ok=True)
+        (root / STATE).mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(root / _LOCK).acquire(timeout=0)
         except Timeout:
             raise LatentPadsError(f"Another build is writing to {root}. Wait for it.") from None
         with lock:
             shutil.rmtree(root / _SCRATCH, ignore_errors=True)  # what a killed build left
-            (root / _SCRATCH).mkdir(exist_ok=True)
+            folder = SiteFolder(root)
             try:
-                yield SiteFolder(root)
+                yield folder
+            except OSError as error:
+                if error.errno in _NO_ROOM:
+                    folder.remove_unfinished()
+                raise
             finally:
                 shutil.rmtree(root / _SCRATCH, ignore_errors=True)

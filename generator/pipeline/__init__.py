@@ -1,1 +1,1 @@
-"""The stages of a build: read, encode, decode, render, publish."""
+"""The jobs that join a model to a tune: `build`, with a module for each stage, and `vary`."""

@@ -1,160 +1,168 @@
-"""From a checkpoint and a tune to a site."""
+"""From a model and a tune to a site."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Union
 
-from joblib import delayed
-
-from generator.analysis.grid import CONTROLS, STEPS, ModelGrids
-from generator.formats import read_tune
-from generator.models.locate import (
-    BUNDLED,
-    DEFAULT_CHECKPOINT,
-    DEFAULT_COMPARISON,
-    locate_checkpoint,
-)
-from generator.music.bar import LOWEST, shift_into_range
-from generator.music.drawing import text_roll
-from generator.music.tune import DEFAULT_TEMPO, FASTEST, SLOWEST, Tune
-from generator.output.folder import check_folder, open_folder
-from generator.pipeline.cells import Catalogue
-from generator.pipeline.limits import PAGES_BYTES, check_request
-from generator.pipeline.sounds import main_instrument, other_instrument
-from generator.progress import progress_bar, remark
-from generator.render.instruments import INSTRUMENTS, find_instrument
-from generator.report.page import report_files
-from generator.site.instrument import instrument_files
+from generator.analysis.grid import CONTROLS, STEPS
+from generator.arguments import BarCount, Device, Jobs, Steps, Tempo, checked
+from generator.errors import LatentPadsError
+from generator.formats.reading import read_tune
+from generator.models.locate import DEFAULT_CHECKPOINT
+from generator.music.key import Key
+from generator.music.metre import Metre
+from generator.music.passage import Passage, pulse_length
+from generator.music.slots import Slot, remarks, slots
+from generator.music.tune import DEFAULT_TEMPO, FASTEST, SLOWEST
+from generator.output.folder import check_folder
+from generator.pipeline.catalogue import Catalogue
+from generator.pipeline.decoding import decode_grids, point_out_gaps
+from generator.pipeline.lineup import choose_models, open_models
+from generator.pipeline.sounds import notice, sound_calls
+from generator.pipeline.table import cells_csv
+from generator.pipeline.writing import Built, write_site
+from generator.progress import remark
+from generator.render.bank import open_bank
+from generator.render.instruments import find_instrument
+from generator.site.live_runtime import PACKAGE, load_runtime
+from generator.words import listed, printable
 from generator.workers import in_background
 
+if TYPE_CHECKING:
+    from pretty_midi import PrettyMIDI
+
+    from generator.models.model import Model
+
 DEFAULT_TUNE = Path(__file__).parents[1] / "assets" / "tunes" / "arkansas-traveller.mid"
-# The only names that stay the same from build to build, in the order in which they are replaced.
-_ENTRIES = ("cells.csv", "report.html", "index.html")
+MOST_CELLS, MOST_RENDERED_CELLS = 10_000_000, 1_500_000
 
 
-@dataclass(frozen=True)
-class Built:
-    """What a build made."""
-
-    index: Path
-    cells: int
-    distinct_bars: int
-    rendered_bars: int
-    """The others were reused from an earlier build."""
-    size: int
-    """In bytes."""
-
-
+@checked
 def build(
-    checkpoint: str | Path = DEFAULT_CHECKPOINT,
+    checkpoint: str | Path | object = DEFAULT_CHECKPOINT,
     *,
-    compare: str | Path | bool | None = True,
-    input: str | Path | None = None,
+    model: str | Path | object | None = None,
+    corpus: str | Path | None = None,
+    controls: Sequence[str | int] | str | None = None,
+    compare: bool | str | Path | Sequence[str | Path | object] | object | None = True,
+    input: Union[str, Path, "PrettyMIDI", None] = None,
     track: int | None = None,
     tune: int | None = None,
     bar: int | None = None,
-    bars: int = 1,
-    steps: int = STEPS,
-    tempo: float | None = None,
-    instrument: str = "piano",
+    bars: BarCount = 1,
+    metre: Metre | str | None = None,
+    key: Key | str | None = None,
+    downbeat: float | None = None,
+    steps: Steps = STEPS,
+    tempo: Tempo | None = None,
+    instrument: str | int = "piano",
     soundfont: str | Path | None = None,
     mp3: bool = True,
+    render_all: bool = False,
+    live: bool = False,
     title: str | None = None,
     out: str | Path = "build",
-    device: str = "auto",
-    jobs: int | None = None,
+    device: Device = "auto",
+    jobs: Jobs | None = None,
 ) -> Built:
     """Write a site to `out`. The options are those of the `build` command.
 
-    `compare` is a second checkpoint, False for none, or True for the bundled plain model when the
-    main one is the bundled `lsr.pt`.
+    A model is a checkpoint's path, a loaded checkpoint, a `.py` file, or any object with `encode`
+    and `decode`. `compare` is one or a list of them, False for none, or True for the other bundled
+    models when the main one is the bundled `lsr.pt`.
 
-    >>> build("lsr.pt", input="reel.abc", bars=4, mp3=False).index  # doctest: +SKIP
+    >>> build("lsr.pt", input="reel.abc", bars="all").index  # doctest: +SKIP
     """
-    root, font = Path(out), None if soundfont is None else Path(soundfont)
-    paths = _checkpoints(checkpoint, compare)
-    check_request(steps, bars, len(paths), tempo, jobs)
-    first = find_instrument(instrument, any_program=font is not None).name
-    check_folder(root)
+    # 1. Check all that can be checked at once.
+    sources = choose_models(checkpoint, model, compare)
+    voice = find_instrument(instrument, any_program=soundfont is not None)
+    check_folder(Path(out))
+
+    # 2. Read the music, and gather what else the site needs.
     file = DEFAULT_TUNE if input is None else input
-    melody = read_tune(file, track=track, tune=tune, bar=bar, bars=bars)
-    melody, tempo = _settle_tempo(melody, tempo)
-    title = title or melody.title
+    passage = read_tune(
+        file, track=track, tune=tune, bar=bar, bars=bars, metre=metre, key=key, downbeat=downbeat
+    )
+    passage, tempo = _settle_tempo(passage, tempo)
+    _check_size(steps**CONTROLS * len(sources), len(passage.bars), render_all)
+    bank = open_bank(voice, None if soundfont is None else Path(soundfont))
+    runtime = load_runtime() if live else None
 
-    lowests = sorted({LOWEST - shift_into_range(each) for each in melody.bars})
-    calls = [delayed(main_instrument)(instrument, font, lowests, tempo, mp3)]
-    calls += [delayed(other_instrument)(name, lowests) for name in INSTRUMENTS if name != first]
-    with in_background(calls, jobs) as instruments:
-        # torch takes over a second to import, which the workers spend starting up.
-        from generator.analysis.diagnosis import diagnose
-        from generator.pipeline.decode import decode_grids, load_models
+    # 3. Open the models. That imports torch, which takes as long as the workers take to start.
+    with in_background(sound_calls(passage, bank), jobs) as prepared:
+        models = open_models(sources, corpus=corpus, controls=controls, device=device)
+        sounds = list(prepared)
+    extension = None
+    if runtime:
+        from generator.site.live import live_files
 
-        models = load_models(paths, device)
-        (sound, renderers), *other_sounds = instruments
+        extension = live_files(runtime, models, steps)
+        names = listed(each.name for each in models)
+        remark(f"This live site publishes the weights of {names}, and {PACKAGE} to run them.")
 
-    for role, path in zip(("Model", "Compared with"), paths, strict=False):
-        remark(f"{role}: {path}")
-    remark("\n".join([f"Input: {melody.title}, from bar {melody.numbers[0]}", *melody.changes]))
-    grids = decode_grids(models, paths, melody, steps)
-    _point_out_inexact_copies(grids, melody)
-    catalogue = Catalogue(grids, renderers)
-    if (estimate := catalogue.estimated_bytes()) > PAGES_BYTES:
-        remark(
-            f"This site will take about {estimate / 1e9:.1f} GB, past GitHub Pages' limit of 1 GB. "
-            "To publish it there, use --no-mp3 or fewer --bars or --steps."
+    # 4. Decode a grid for each bar.
+    places = slots(passage.tune, models[0].network.metres)
+    _introduce(models, passage, places)
+    grids = decode_grids(models, places, steps)
+    point_out_gaps(grids, places)
+
+    # 5. Write the cells' files and the pages.
+    heading = printable(title or passage.title)
+
+    def make_pages() -> dict[str, bytes]:
+        # Even these imports wait until the workers are busy.
+        from generator.report.page import report_files
+        from generator.site.instrument import instrument_files
+
+        return {
+            **instrument_files(
+                title=heading,
+                passage=passage,
+                slots=places,
+                models=grids,
+                tempo=tempo,
+                sounds=sounds,
+                live=extension,
+            ),
+            **report_files(title=heading, tempo=tempo, models=models, grids=grids, sound=sounds[0]),
+            "NOTICE.txt": notice(bank),
+        }
+
+    quarters = tempo * pulse_length(passage.tune.first_bar.metre)
+    catalogue = Catalogue(
+        passage.tune, places, grids, tempo=quarters, bank=bank, mp3=mp3, every_bar=render_all
+    )
+    cells = steps**CONTROLS * sum(grid is not None for each in grids for grid in each.grids)
+    table = cells_csv(grids, places, catalogue)
+    return write_site(Path(out), catalogue, make_pages, table, cells=cells, jobs=jobs)
+
+
+def _introduce(models: Sequence["Model"], passage: Passage, places: Sequence[Slot]) -> None:
+    for model in models:
+        remark(f"{'Model' if model is models[0] else 'Compared with'}: {model.path or model.name}")
+    remark(f"Input: {passage.title or 'an untitled tune'}, from bar {places[0].number}")
+    for sentence in (*passage.changes, *remarks(places)):
+        remark(sentence)
+
+
+def _check_size(cells_per_bar: int, bars: int, render_all: bool) -> None:
+    if (cells := cells_per_bar * bars) > MOST_CELLS:
+        raise LatentPadsError(
+            f"That is {cells:,} cells, and the limit is {MOST_CELLS:,}. Lower --steps or --bars."
+        )
+    if (rendered := cells if render_all else cells_per_bar) > MOST_RENDERED_CELLS:
+        other_way = "leave out --render-all" if render_all else "compare fewer models"
+        raise LatentPadsError(
+            f"That is {rendered:,} cells to render, and the limit is {MOST_RENDERED_CELLS:,}. "
+            f"Lower --steps, or {other_way}."
         )
 
-    with open_folder(root) as folder:
-        batches = list(catalogue.batches(folder.claim([*_ENTRIES, *catalogue.paths()])))
-        rendered = sum(len(batch) for _, batch in batches)
-        calls = [delayed(renderer.render)(batch, folder.writer) for renderer, batch in batches]
-        with in_background(calls, jobs) as finished:
-            # The pages are made while the workers render.
-            media = [renderers[grid.lowest].folders for grid in grids[0].grids]
-            sounds = [sound, *other_sounds]
-            diagnoses = [diagnose(model, grids[0].grids[0]) for model in models]
-            pages = {
-                **instrument_files(
-                    title=title, tune=melody, tempo=tempo, models=grids, media=media, sounds=sounds
-                ),
-                **report_files(
-                    title=title, tempo=tempo, models=grids, diagnoses=diagnoses, sound=sound
-                ),
-                "cells.csv": catalogue.csv(),
-            }
-            with progress_bar("Rendering", rendered, "bar") as progress:
-                for count in finished:
-                    progress.update(count)
-        for asset in folder.claim(pages.keys() - _ENTRIES):
-            folder.writer.write(asset, pages[asset])
-        folder.publish({name: pages[name] for name in _ENTRIES})
-        cells = len(grids) * len(melody.bars) * steps**CONTROLS
-        return Built(root / "index.html", cells, len(catalogue), rendered, folder.size())
 
-
-def _checkpoints(checkpoint: str | Path, compare: str | Path | bool | None) -> list[Path]:
-    main = locate_checkpoint(checkpoint)
-    if isinstance(compare, str | Path):
-        return [main, locate_checkpoint(compare)]
-    if compare and main.samefile(BUNDLED / DEFAULT_CHECKPOINT):
-        return [main, BUNDLED / DEFAULT_COMPARISON]
-    return [main]
-
-
-def _settle_tempo(melody: Tune, asked: float | None) -> tuple[Tune, float]:
-    tempo = round(float(asked or melody.tempo or DEFAULT_TEMPO), 2)
+def _settle_tempo(passage: Passage, asked: float | None) -> tuple[Passage, float]:
+    tempo = round(float(asked or passage.tempo or DEFAULT_TEMPO), 2)
     if SLOWEST <= tempo <= FASTEST:
-        return melody, tempo
+        return passage, tempo
     playable = float(min(max(tempo, SLOWEST), FASTEST))
     change = f"The tempo was changed from {tempo:g} to {playable:g}, the nearest that a site plays."
-    return replace(melody, changes=(*melody.changes, change)), playable
-
-
-def _point_out_inexact_copies(models: Sequence[ModelGrids], melody: Tune) -> None:
-    for model in models:
-        for number, grid in zip(melody.numbers, model.grids, strict=True):
-            if grid.reconstruction != grid.source:
-                remark(
-                    f"{model.name} does not reproduce bar {number} exactly. The input:\n"
-                    f"{text_roll(grid.source)}\nThe model's copy:\n{text_roll(grid.reconstruction)}"
-                )
+    return replace(passage, changes=(*passage.changes, change)), playable

@@ -6,8 +6,8 @@
 import io
 import sys
 import zipfile
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -16,7 +16,7 @@ import soundfile
 
 from generator.render.audio import RATE, Samples
 from generator.render.fluidsynth import record_notes
-from generator.render.instruments import INSTRUMENTS, Instrument, find_instrument
+from generator.render.instruments import INSTRUMENTS, Instrument
 
 _BUNDLED = Path(__file__).parents[1] / "assets" / "banks"
 _RECORDED = range(21, 109)
@@ -66,49 +66,57 @@ class Voice:
 
 @dataclass(frozen=True)
 class Bank:
+    """Small enough to send to a worker with each batch: `load_voice` does the loading."""
+
     instrument: Instrument
-    voices: dict[int, Voice]
+    archive: Path | bytes
+    """A zip file with one recording for each pitch that the instrument has."""
+
+    @property
+    def is_bundled(self) -> bool:
+        return isinstance(self.archive, Path)
+
+    @property
+    def content(self) -> bytes:
+        return self.archive if isinstance(self.archive, bytes) else self.archive.read_bytes()
 
 
-def load_bank(name: str, pitches: Iterable[int], soundfont: Path | None = None) -> Bank:
-    """An instrument's pitches, from a SoundFont or else from the bundled recordings."""
-    instrument = find_instrument(name, any_program=soundfont is not None)
-    pitches = sorted(pitches)
+def open_bank(instrument: Instrument, soundfont: Path | None = None) -> Bank:
+    """The instrument's bundled recordings, or else new ones from a SoundFont."""
     if soundfont:
-        recordings = record_notes(soundfont, instrument.program, pitches)
-    else:
-        with zipfile.ZipFile(_BUNDLED / f"{instrument.name}.zip") as archive:
-            stored = [int(Path(name).stem) for name in archive.namelist()]
-            recordings = {
-                pitch: soundfile.read(io.BytesIO(archive.read(f"{pitch}.ogg")), dtype="float32")[0]
-                for pitch in {_nearest(pitch, stored) for pitch in pitches}
-            }
-    voices = {pitch: Voice.from_recording(_at_pitch(pitch, recordings)) for pitch in pitches}
-    return Bank(instrument, voices)
+        return Bank(instrument, _record(instrument, soundfont, "flac"))
+    return Bank(instrument, _BUNDLED / f"{instrument.name}.zip")
 
 
-def _nearest(pitch: int, available: Iterable[int]) -> int:
-    return min(available, key=lambda other: (abs(other - pitch), other))
-
-
-def _at_pitch(pitch: int, recordings: dict[int, Samples]) -> Samples:
+@lru_cache(maxsize=256)
+def load_voice(bank: Bank, pitch: int) -> Voice:
     """A pitch that the instrument lacks is its nearest one, played faster or slower."""
-    nearest = _nearest(pitch, recordings)
-    recording = recordings[nearest]
-    if nearest == pitch:
-        return recording
-    times = np.arange(0, len(recording) - 1, 2 ** ((pitch - nearest) / 12))[: len(recording)]
-    return np.interp(times, np.arange(len(recording)), recording).astype(np.float32)
+    file = io.BytesIO(bank.archive) if isinstance(bank.archive, bytes) else bank.archive
+    with zipfile.ZipFile(file) as archive:
+        names = {int(name.partition(".")[0]): name for name in archive.namelist()}
+        nearest = min(names, key=lambda other: (abs(other - pitch), other))
+        recording = soundfile.read(io.BytesIO(archive.read(names[nearest])), dtype="float32")[0]
+    if nearest != pitch:
+        times = np.arange(0, len(recording) - 1, 2 ** ((pitch - nearest) / 12))[: len(recording)]
+        recording = np.interp(times, np.arange(len(recording)), recording).astype(np.float32)
+    return Voice.from_recording(recording)
 
 
-def write_bundled_banks(soundfont: Path) -> None:
-    for instrument in INSTRUMENTS.values():
-        with zipfile.ZipFile(_BUNDLED / f"{instrument.name}.zip", "w") as archive:
-            for pitch, recording in record_notes(soundfont, instrument.program, _RECORDED).items():
-                ogg = io.BytesIO()
-                soundfile.write(ogg, recording, RATE, format="OGG", compression_level=0.35)
-                archive.writestr(zipfile.ZipInfo(f"{pitch}.ogg"), ogg.getvalue())
+def recordings_notice() -> bytes:
+    """The licence of the bundled recordings, which must go wherever they do."""
+    return (_BUNDLED / "LICENSE").read_bytes()
+
+
+def _record(instrument: Instrument, soundfont: Path, kind: str) -> bytes:
+    zipped = io.BytesIO()
+    with zipfile.ZipFile(zipped, "w") as archive:
+        for pitch, recording in record_notes(soundfont, instrument.program, _RECORDED).items():
+            file = io.BytesIO()
+            soundfile.write(file, recording, RATE, format=kind, compression_level=0.35)
+            archive.writestr(zipfile.ZipInfo(f"{pitch}.{kind}"), file.getvalue())
+    return zipped.getvalue()
 
 
 if __name__ == "__main__":
-    write_bundled_banks(Path(sys.argv[1]))
+    for each in INSTRUMENTS.values():
+        (_BUNDLED / f"{each.name}.zip").write_bytes(_record(each, Path(sys.argv[1]), "ogg"))

@@ -1,5 +1,6 @@
 """Recording single notes from a SoundFont, through the FluidSynth program."""
 
+import io
 import os
 import shutil
 import subprocess
@@ -9,13 +10,15 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from mido import Message, MidiFile, MidiTrack
 
 from generator.errors import LatentPadsError
-from generator.music.bar import BEATS, TICKS, Note
 from generator.render.audio import RATE, Samples
-from generator.render.midi import midi_bytes
 
 NOTE_SECONDS = 2.0
+_SLOT_SECONDS = 2.5
+_PULSES_PER_SECOND = 960  # at MIDI's usual tempo and mido's usual resolution
+_ALL_SOUND_OFF = 120
 _SILENCE = 1e-4
 _PEAK = 0.6
 
@@ -45,16 +48,27 @@ def play_midi(midi: bytes, soundfont: Path) -> Samples:
 
 def record_notes(soundfont: Path, program: int, pitches: Sequence[int]) -> dict[int, Samples]:
     """The start of each pitch that the font can play, all scaled by one gain."""
-    # Two empty bars let each note die away before the next.
-    bars = [bar for pitch in pitches for bar in ([Note(0, TICKS, pitch)], [], [])]
-    bar_seconds = NOTE_SECONDS * 1.25
-    sound = play_midi(midi_bytes(bars, BEATS * 60 / bar_seconds, program), soundfont)
+    sound = play_midi(_one_by_one(program, pitches), soundfont)
     gain, length = _PEAK / np.abs(sound).max(), round(NOTE_SECONDS * RATE)
     notes = {}
     for index, pitch in enumerate(pitches):
-        slot = sound[round(3 * index * bar_seconds * RATE) :][: round(bar_seconds * RATE)]
+        slot = sound[round(index * _SLOT_SECONDS * RATE) :][: round(_SLOT_SECONDS * RATE)]
         if np.abs(slot).max() > _SILENCE:
             # FluidSynth starts a note a few milliseconds late.
             delay = int((np.abs(slot[: RATE // 50]) > _SILENCE / 20).argmax())
             notes[pitch] = slot[delay : delay + length] * gain
     return notes
+
+
+def _one_by_one(program: int, pitches: Sequence[int]) -> bytes:
+    """Each note is cut dead some time before the next, so that none rings into another."""
+    gap = round((_SLOT_SECONDS - NOTE_SECONDS) / 2 * _PULSES_PER_SECOND)
+    held = round(_SLOT_SECONDS * _PULSES_PER_SECOND) - gap
+    track = MidiTrack([Message("program_change", program=program)])
+    for pitch in pitches:
+        track.append(Message("note_on", note=pitch, velocity=90))
+        track.append(Message("control_change", control=_ALL_SOUND_OFF, time=held))
+        track.append(Message("note_off", note=pitch, time=gap))
+    file = io.BytesIO()
+    MidiFile(tracks=[track]).save(file=file)
+    return file.getvalue()

@@ -1,95 +1,103 @@
 """Each distinct bar's MIDI, MP3 and PNG: where they go, and writing a batch of them."""
 
-import hashlib
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
-import numpy as np
-
-from generator.music.bar import PITCHES, Bar
+from generator.music.bar import Bar
+from generator.music.metre import Metre
 from generator.output.folder import Writer
-from generator.render.audio import KILOBITS, RATE, Mixer, bar_seconds, mp3_bytes, to_pcm
+from generator.render.audio import KILOBITS, RELEASE, mp3_bytes, to_pcm
 from generator.render.bank import Bank
-from generator.render.midi import midi_bytes
-from generator.render.roll import png_bytes
+from generator.render.cell_midi import CellMidi
+from generator.render.mixer import Mixer
+from generator.render.roll import CellRoll
+from generator.render.setting import Setting
 
 _MIDI_AND_PNG_BYTES = 1200
+_BYTES_PER_KILOBIT = 130  # with the encoder's padding
 
 
-@dataclass(frozen=True)
-class MediaFolders:
-    """One folder for each medium, named by a hash of the settings that shape its files.
-
-    A file's own name spells out its notes, so its path changes whenever its content would.
-    """
+class Paths(NamedTuple):
+    """A bar's files. An empty path stands for one that is not wanted."""
 
     midi: str
-    mp3: str | None
+    mp3: str
     png: str
-
-    def paths(self, code: str) -> tuple[str, str | None, str]:
-        mp3 = self.mp3 and f"{self.mp3}/{code}.mp3"
-        return f"{self.midi}/{code}.mid", mp3, f"{self.png}/{code}.png"
 
 
 class Job(NamedTuple):
-    """One bar, and the path of each of its files that is still to be written."""
-
     ticks: tuple[int, ...]
-    midi: str | None
-    mp3: str | None
-    png: str | None
+    paths: Paths
 
 
 @dataclass(frozen=True)
 class Renderer:
-    """Renders bars whose pitches lie in the 30 from `lowest` up."""
+    """Renders the cells of one setting."""
 
-    tempo: float
-    program: int
+    setting: Setting
+    metre: Metre
+    """The ticks' metre: 4/4 where a four-beat model varies a pair of bars."""
     lowest: int
-    mixer: Mixer | None
-    folders: MediaFolders
+    bank: Bank
+    mp3: bool
 
-    @classmethod
-    def create(cls, bank: Bank, tempo: float, lowest: int, *, mp3: bool) -> Self:
-        program, mixer, mp3_folder = bank.instrument.program, None, None
-        if mp3:
-            length = round(bar_seconds(tempo) * RATE) + 2
-            voices = [bank.voices[lowest + row].held(length) for row in range(PITCHES)]
-            mixer = Mixer(tempo, lowest, np.stack(voices))
-            recordings = hashlib.sha256(mixer.voices.data).hexdigest()
-            mp3_folder = _folder("mp3", "audio.py", tempo, lowest, recordings)
-        midi_folder = _folder("midi", "midi.py", tempo, program, lowest)
-        folders = MediaFolders(midi_folder, mp3_folder, _folder("png", "roll.py", lowest))
-        return cls(tempo, program, lowest, mixer, folders)
+    def paths(self, code: str) -> Paths:
+        """A file's name spells its notes, and its folder's name is a hash of all else that shapes
+        it, so its path changes whenever its content would."""
+        midi, mp3, png = self._folders
+        return Paths(f"{midi}/{code}.mid", mp3 and f"{mp3}/{code}.mp3", f"{png}/{code}.png")
+
+    @cached_property
+    def _folders(self) -> tuple[str, str, str]:
+        setting, bank = self.setting, self.bank
+
+        def folder(medium: str, *shaping: object) -> str:
+            everything = repr((_own_source(), self.lowest, setting.as_written, *shaping))
+            return f"{medium}/{sha256(everything.encode()).hexdigest()[:12]}"
+
+        return (
+            folder("midi", setting, bank.instrument.program),
+            folder("mp3", setting, _digest(bank)) if self.mp3 else "",
+            folder("png", setting.metre, setting.times),
+        )
 
     @property
     def bytes_per_bar(self) -> float:
         """An estimate, for warning about a site's size before it exists."""
-        return _MIDI_AND_PNG_BYTES + bool(self.mixer) * bar_seconds(self.tempo) * KILOBITS * 130
+        kilobits = (self.setting.seconds + RELEASE) * KILOBITS
+        return _MIDI_AND_PNG_BYTES + self.mp3 * kilobits * _BYTES_PER_KILOBIT
 
-    def render(self, jobs: Iterable[Job], writer: Writer) -> int:
+    def render(self, jobs: Sequence[Job], writer: Writer) -> int:
         """Write the jobs' files, and return how many bars that was."""
+        midi, mixer, roll = _media(self)
+        bars = [(paths, self.setting.melody(Bar(ticks, self.metre))) for ticks, paths in jobs]
         # Finishing one medium before the next keeps its code and tables in the processor's cache.
-        bars = [(job, Bar(job.ticks).notes) for job in jobs]
-        files = [
-            (job.midi, midi_bytes([notes], self.tempo, self.program))
-            for job, notes in bars
-            if job.midi
-        ]
-        files += [(job.png, png_bytes(notes, self.lowest)) for job, notes in bars if job.png]
-        if mixer := self.mixer:
-            sounds = [(job.mp3, to_pcm(mixer.mix(notes))) for job, notes in bars if job.mp3]
-            files += [(path, mp3_bytes(pcm)) for path, pcm in sounds]
-        for path, content in files:
-            writer.write(path, content)
+        files = {paths.midi: midi(notes) for paths, notes in bars if paths.midi}
+        files |= {paths.png: roll(notes) for paths, notes in bars if paths.png}
+        files |= {paths.mp3: mp3_bytes(to_pcm(mixer(notes))) for paths, notes in bars if paths.mp3}
+        writer.write(files)
         return len(bars)
 
 
-def _folder(medium: str, module: str, *settings: object) -> str:
-    # The renderer's own source is in the hash, so a new version never reuses an old one's files.
-    source = Path(__file__).with_name(module).read_text("utf-8")
-    return f"{medium}/{hashlib.sha256(repr((source, settings)).encode()).hexdigest()[:12]}"
+@lru_cache(maxsize=2)
+def _media(renderer: Renderer) -> tuple[CellMidi, Mixer, CellRoll]:
+    """A worker prepares these once for all of a setting's batches."""
+    setting, bank = renderer.setting, renderer.bank
+    midi = CellMidi(setting, bank.instrument.program)
+    return midi, Mixer(setting, bank), CellRoll(setting, renderer.lowest)
+
+
+@lru_cache(maxsize=1)
+def _digest(bank: Bank) -> str:
+    return sha256(bank.content).hexdigest()
+
+
+@cache
+def _own_source() -> str:
+    """This is in every hash, so that a new version never reuses an old one's files."""
+    modules = sorted(Path(__file__).parent.glob("*.py"))
+    return sha256("".join(module.read_text("utf-8") for module in modules).encode()).hexdigest()

@@ -1,13 +1,15 @@
 """A note bank packed small enough for the page."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from generator.render.audio import RATE, RELEASE, mp3_bytes, to_pcm
-from generator.render.bank import Bank
+from generator.render.bank import Bank, load_voice
 
-_MOST_SAMPLES = 8
+_MOST_SAMPLES, _BASS_SAMPLES = 8, 2
+_NEAR = 6  # semitones
 _KILOBITS = 40
 _LEAD_IN, _CLICK, _GAP = (round(seconds * RATE) for seconds in (0.3, 0.05, 0.06))
 
@@ -38,19 +40,24 @@ class Sound:
     samples: tuple[Sample, ...]
 
 
-def sampled_pitches(lowest: int, highest: int) -> list[int]:
-    """A few pitches, spread so that none from `lowest` to `highest` is far from one."""
-    centres = (np.arange(_MOST_SAMPLES) + 0.5) / _MOST_SAMPLES
-    return np.unique(lowest + (centres * (highest - lowest + 1)).astype(int)).tolist()
+def sampled_pitches(melody: range, bass: int | None = None) -> list[int]:
+    """A few pitches, spread so that no note is far from one. `bass` is the chords' lowest."""
+    if bass is None or bass > melody.start - _NEAR:
+        return _spread(melody, _MOST_SAMPLES)
+    below = _spread(range(bass, melody.start), _BASS_SAMPLES)
+    return below + _spread(melody, _MOST_SAMPLES - _BASS_SAMPLES)
 
 
-def page_sound(bank: Bank) -> Sound:
-    pitches = sampled_pitches(min(bank.voices), max(bank.voices))
+def _spread(pitches: range, count: int) -> list[int]:
+    return sorted({pitches[int((place + 0.5) / count * len(pitches))] for place in range(count)})
+
+
+def page_sound(bank: Bank, pitches: Iterable[int]) -> Sound:
     parts = [np.zeros(_LEAD_IN, dtype=np.float32)]
     parts[0][_CLICK] = 0.9
     samples = []
-    for pitch in pitches if len(bank.voices) > _MOST_SAMPLES else bank.voices:
-        voice, start = bank.voices[pitch], sum(map(len, parts))
+    for pitch in pitches:
+        voice, start = load_voice(bank, pitch), sum(map(len, parts))
         times = (start, start + voice.loop_start, start + len(voice.samples))
         begin, loop_start, loop_end = (round(time / RATE, 6) for time in times)
         samples.append(Sample(pitch, begin, loop_start, loop_end, voice.decay))

@@ -1,3 +1,5 @@
+import errno
+
 import pytest
 
 from generator import LatentPadsError
@@ -5,11 +7,16 @@ from generator.output.folder import open_folder
 from tests.running import contents
 
 
-def write_site(root, *assets):
+def write_site(root, *assets, fault=None):
+    """Gives the assets that it had to write."""
     with open_folder(root) as folder:
-        for path in folder.claim(["index.html", *assets]) - {"index.html"}:
-            folder.writer.write(path, b"asset")
-        folder.publish({"index.html": " ".join(assets).encode()})
+        missing = folder.claim(["index.html", *assets]) - {"index.html"}
+        folder.writer.write(dict.fromkeys(missing, b"asset"))
+        folder.stage("index.html", [" ".join(assets).encode()])
+        if fault:
+            raise fault
+        folder.publish(["index.html"])
+    return missing
 
 
 def visible(root):
@@ -67,6 +74,38 @@ def test_a_deleted_file_is_written_again(root):
     assert (root / "a/old.js").read_bytes() == b"asset"
 
 
+@pytest.mark.parametrize("content", [b"", b"ass", b"Asset", b"asset and more"])
+def test_a_damaged_file_is_written_again_and_a_sound_one_is_not(root, content):
+    write_site(root, "a/damaged.js", "a/sound.js")
+    (root / "a/damaged.js").write_bytes(content)
+    assert write_site(root, "a/damaged.js", "a/sound.js") == {"a/damaged.js"}
+    assert (root / "a/damaged.js").read_bytes() == b"asset"
+
+
+def test_a_released_folder_has_no_checksums_and_is_rebuilt(root):
+    write_site(root, "a/kept.js", "a/old.js")
+    (root / ".latent-pads/checksums.txt").unlink()
+    assert write_site(root, "a/kept.js") == {"a/kept.js"}
+    assert visible(root) == {"index.html", "a/kept.js"}
+
+
+def test_a_build_that_fills_the_disk_takes_its_files_away_again(root):
+    write_site(root, "a/old.js")
+    before = contents(root)
+    with pytest.raises(LatentPadsError, match="No space"):
+        write_site(root, "a/old.js", "b/new.js", fault=OSError(errno.ENOSPC, "No space left"))
+    assert contents(root) == before
+
+
+def test_a_stopped_builds_files_are_reused_or_else_removed_before_anything_is_written(root):
+    write_site(root, "a/old.js")
+    with pytest.raises(KeyboardInterrupt):
+        write_site(root, "b/wanted.js", "b/unwanted.js", fault=KeyboardInterrupt)
+    with open_folder(root) as folder:
+        assert folder.claim(["index.html", "b/wanted.js"]) == set()
+        assert visible(root) == {"index.html", "a/old.js", "b/wanted.js"}
+
+
 def test_a_folder_turned_into_a_link_is_neither_written_nor_cleaned(root, outside):
     write_site(root, "a/old.js")
     (root / "a/old.js").unlink()
@@ -79,7 +118,10 @@ def test_a_folder_turned_into_a_link_is_neither_written_nor_cleaned(root, outsid
     assert (root / "a").is_symlink()
 
 
-@pytest.mark.parametrize("name", ["index.html", ".latent-pads/files.txt", ".latent-pads/lock"])
+@pytest.mark.parametrize(
+    "name",
+    ["index.html", *(f".latent-pads/{name}" for name in ("files.txt", "checksums.txt", "lock"))],
+)
 def test_a_file_turned_into_a_link_is_not_followed(root, outside, name):
     write_site(root)
     (root / name).unlink(missing_ok=True)

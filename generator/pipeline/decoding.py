@@ -1,0 +1,85 @@
+"""Each model's grid for each bar of a passage."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from generator.analysis.grid import Grid, ModelGrids
+from generator.errors import LatentPadsError
+from generator.music.bar import Bar
+from generator.music.drawing import text_roll
+from generator.music.key import Key
+from generator.music.slots import Slot
+from generator.progress import progress_bar, remark
+from generator.words import listed
+
+if TYPE_CHECKING:
+    from generator.models.model import Model
+
+
+def decode_grids(models: Sequence["Model"], slots: Sequence[Slot], steps: int) -> list[ModelGrids]:
+    """Bars that are alike share one `Grid`. Only those that the main model takes are compared."""
+    offered = [slot.bar for slot in slots]
+    varied = [bar if bar and models[0].takes(bar) else None for bar in offered]
+    if not any(varied):
+        first = slots[0]
+        reason = models[0].refusal(first.bar) if first.bar else f"{first.reason}."
+        raise LatentPadsError(
+            f"There is nothing for {models[0].name} to vary. In bar {first.number}: {reason}"
+        )
+    different = {_identity(bar): bar for bar in varied if bar}
+    total = sum(model.takes(bar) for model in models for bar in different.values())
+    decoded = []
+    with progress_bar("Decoding", total, "grid") as progress:
+        for model in models:
+            grids = {}
+            for identity, bar in different.items():
+                if model.takes(bar):
+                    grids[identity] = _compact(model.grid(bar, steps))
+                    progress.update()
+            in_order = [bar and grids.get(_identity(bar)) for bar in varied]
+            decoded.append(model.gather(varied if decoded else offered, in_order))
+    return decoded
+
+
+def _identity(bar: Bar) -> tuple[Bar, Key | None]:
+    """Bars compare equal whatever their keys, but a model is told the key."""
+    return bar, bar.key
+
+
+def _compact(grid: Grid) -> Grid:
+    """A long tune's grids are most of a build's memory."""
+    return replace(grid, cells=grid.cells.astype(np.int16))
+
+
+def point_out_gaps(models: Sequence[ModelGrids], slots: Sequence[Slot]) -> None:
+    """Say which bars each model sits out, and which it cannot copy exactly."""
+    for model in models:
+        for reason in dict.fromkeys(filter(None, model.reasons)):
+            out = (slot for slot, why in zip(slots, model.reasons, strict=True) if why == reason)
+            remark(f"{model.name} sits out {_bars(out)}. {reason}")
+        inexact = {
+            slot: grid
+            for slot, grid in zip(slots, model.grids, strict=True)
+            if grid and grid.reconstruction != grid.source
+        }
+        if first := next(iter(inexact.values()), None):
+            remark(
+                f"{model.name} does not reproduce {_bars(inexact)} exactly. "
+                f"{'The input' if len(inexact) == 1 else 'The first of those'}:\n"
+                f"{text_roll(first.source)}\nThe model's copy:\n{text_roll(first.reconstruction)}"
+            )
+
+
+def _bars(slots: Iterable[Slot]) -> str:
+    runs: list[list[int]] = []
+    for number in (bar.number for slot in slots for bar in slot.written):
+        if not runs or runs[-1][-1] != number - 1:
+            runs.append([])
+        runs[-1].append(number)
+    parts = []
+    for run in runs:
+        parts += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else map(str, run)
+    return f"bar{'s' * (sum(map(len, runs)) > 1)} {listed(parts)}"
