@@ -4,11 +4,13 @@ music21's parser refuses `Cmaj9` and `C9sus4`, and finds no third in `C69`, so i
 """
 
 import re
+from bisect import bisect_right
 from fractions import Fraction
+from itertools import pairwise
 from typing import NamedTuple
 
 from generator.music.key import MAJOR_SCALE
-from generator.music.tune import ChordSymbol
+from generator.music.tune import Backing, ChordSymbol, Tune, WrittenNote
 
 NO_CHORD = "N.C."
 
@@ -20,10 +22,10 @@ _NO_CHORD = re.compile(r"\(?(n\.? ?c\.?|no chord|tacet)\)?", re.I)
 _SYMBOL = re.compile(
     r"""(?P<root>[A-G][#b]?)
     (?P<suffix>
-        (?P<quality>min|mi|m(?!a)|-|dim|o(?!m)|ø|Ø|aug|\+|dom)?
-        \(?(?P<major>[Mm]aj|MAJ|ma|MA|M|Δ|j)?
+        (?P<quality>min|mi|m(?!a(?!dd))|-|dim|o(?!m)|ø|Ø|aug|\+|dom)?
+        \(?(?P<major>[Mm]aj|MAJ|ma(?!dd)|MA|M|Δ|j)?
         (?P<top>6/?9|2|4|5|6|7|9|11|13)?
-        (?P<extras>([(),\ ]|sus[24]?|alt|aug|dim|(add|omit|no)?[#b+-]?(2|3|4|5|6|7|9|11|13)|\+){0,12})
+        (?P<extras>([(),\ ]|sus[24]?|alt|aug|dim|(add|omit|no)?[#b+-]?([2-79]|1[13])|\+){0,12})
     )
     (/(?P<bass>[A-Ga-g][#b]?))?""",
     re.VERBOSE,
@@ -101,6 +103,22 @@ def chord_symbol(start: Fraction, text: str) -> ChordSymbol:
     above = {root + MAJOR_SCALE[(degree - 1) % 7] + alter for degree, alter in found.degrees}
     voicing = sorted({_LOWEST_ABOVE + pitch % 12 for pitch in above})
     return ChordSymbol(start, text.strip(), (_LOWEST_BASS + _pitch_class(found.bass), *voicing))
+
+
+def accompaniment(tune: Tune) -> tuple[Backing, ...]:
+    """All that sounds under the melody: its other tracks, and its chord symbols on a piano.
+
+    A chord is struck where it is written, and again in each bar for which it lasts.
+    """
+    starts = [chord.start for chord in tune.chords]
+    strokes = sorted({*starts, *(bar.start for bar in tune.bars), tune.bars[-1].end})
+    notes = tuple(
+        WrittenNote(start, end - start, pitch)
+        for start, end in pairwise(strokes)
+        if (place := bisect_right(starts, start))
+        for pitch in tune.chords[place - 1].pitches
+    )
+    return (*tune.backing, Backing("Chords", 0, False, notes)) if notes else tune.backing
 
 
 def _pitch_class(name: str) -> int:

@@ -4,22 +4,26 @@ It starts a pick-up at time zero with no metre of its own, so the bar lines show
 accents: a note on a written bar line is louder than all the others.
 """
 
-from collections.abc import Mapping
 from fractions import Fraction
 
+from generator.formats.midi.events import SLACK, Recording
+
 # The text event with which it opens a track of melody. Other programs' accents prove nothing.
-SIGNATURES = ("note track", "notes/lyric track")
-# Its notes start a pulse late, and the notes of a chord are spread out.
-_DIVISIONS, _SPREAD = 24, 0.12
+_SIGNATURES = ("note track", "notes/lyric track")
+# Its notes start a pulse late.
+_DIVISIONS = 24
 
 
-def downbeats(velocities: Mapping[float, int]) -> list[Fraction]:
-    """When bars are known to start, given each onset's velocity, in order."""
-    if len(set(velocities.values())) < 2:
+def downbeats(recording: Recording) -> list[Fraction]:
+    """When bars are known to start. Empty for a file from any other program."""
+    places = [voice for _, text, voice in recording.texts if text in _SIGNATURES]
+    if not places or places[0] >= len(recording.voices):
         return []
-    loudest = max(velocities.values())
+    strokes = recording.voices[places[0]].strokes
+    velocities = {stroke.velocity for stroke in strokes}
+    loudest = max(velocities)
     times: list[Fraction] = []
-    for time, velocity in velocities.items():
-        if velocity == loudest and not (times and time - times[-1] < _SPREAD):
-            times.append(Fraction(round(time * _DIVISIONS), _DIVISIONS))
+    for stroke in strokes if len(velocities) > 1 else ():
+        if stroke.velocity == loudest and not (times and stroke.start - times[-1] < SLACK):
+            times.append(Fraction(round(stroke.start * _DIVISIONS), _DIVISIONS))
     return times

@@ -14,10 +14,13 @@ from typing import NamedTuple
 
 from generator.errors import Unreadable
 from generator.formats import limits
+from generator.formats.melody import top_line
 from generator.formats.midi import signatures
+from generator.formats.midi.labels import Label
 from generator.formats.text import decode
 from generator.music.key import Key
 from generator.music.metre import Metre
+from generator.music.tune import WrittenNote
 
 _NOTE_OFF, _NOTE_ON, _PROGRAM, _META = 0x80, 0x90, 0xC0, 0xFF
 _TEXT, _TRACK_NAME, _MARKER, _TEMPO = 0x01, 0x03, 0x06, 0x51
@@ -26,9 +29,8 @@ _DATA_BYTES = {0x80: 2, 0x90: 2, 0xA0: 2, 0xB0: 2, 0xC0: 1, 0xD0: 1, 0xE0: 2}
 _SYSTEM_DATA_BYTES = {0xF1: 1, 0xF2: 2, 0xF3: 1}
 _DRUM_CHANNEL = 9
 
-# In quarter notes. Notes that start within this of each other, and sound together for longer,
-# are a chord.
-TOGETHER = 0.1
+# In quarter notes: how far a played note may miss a bar line, or the rest of its chord.
+SLACK = 0.12
 
 
 class Stroke(NamedTuple):
@@ -61,6 +63,7 @@ class Recording:
     tempos: dict[Fraction, float] = field(default_factory=dict)
     metres: dict[Fraction, Metre] = field(default_factory=dict)
     keys: dict[Fraction, Key] = field(default_factory=dict)
+    labels: dict[Fraction, Label] = field(default_factory=dict)
     texts: list[tuple[Fraction, str, int]] = field(default_factory=list)
     """With each text or marker, the index of the first voice in or after its track."""
 
@@ -154,7 +157,10 @@ def _note_meta(recording: Recording, time: Fraction, kind: int, data: bytes) -> 
         # A transposing instrument's track has its own signature, and the first is the score's.
         recording.keys.setdefault(time, key)
     elif kind in (_TEXT, _MARKER):
-        recording.texts.append((time, data.decode("latin-1"), len(recording.voices)))
+        text = data.decode("latin-1")
+        recording.texts.append((time, text, len(recording.voices)))
+        if label := Label.parse(text):
+            recording.labels[time] = label
 
 
 def _strokes(presses: list[tuple[float, int, int]]) -> list[Stroke]:
@@ -171,7 +177,7 @@ def _strokes(presses: list[tuple[float, int, int]]) -> list[Stroke]:
                 surplus[pitch] -= 1
                 places.popleft()
             places.append(len(strokes))
-            end = following.get(time, int(time + TOGETHER) + 1)
+            end = following.get(time, int(time + SLACK) + 1)
             strokes.append(Stroke(time, end, pitch, velocity))
         elif places:
             place = places.popleft()
@@ -194,17 +200,5 @@ def _voices(name: str, channels: dict[int, list[Stroke]], programs: dict[int, in
 
 
 def _is_one_line(strokes: list[Stroke]) -> bool:
-    return not any(
-        is_chord(first, second) or (first.pitch > second.pitch and is_held_over(first, second))
-        for first, second in pairwise(strokes)
-    )
-
-
-def is_chord(first: Stroke, second: Stroke) -> bool:
-    delay, overlap = second.start - first.start, min(first.end, second.end) - second.start
-    return delay == 0 or delay < TOGETHER < overlap
-
-
-def is_held_over(first: Stroke, second: Stroke) -> bool:
-    """Whether `first` overlaps the later note by too much for legato."""
-    return first.end - second.start >= min(0.5, max(TOGETHER, 0.9 * (second.end - second.start)))
+    notes = [WrittenNote(Fraction(on), Fraction(off - on), pitch) for on, off, pitch, _ in strokes]
+    return not top_line(notes)[1]

@@ -1,177 +1,111 @@
-"""Read Standard MIDI Files. mido decodes the events of each track."""
+"""Make a `Score` of a MIDI file."""
 
-import io
-import re
-import struct
-from bisect import bisect_right
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from fractions import Fraction
 from functools import partial
-from itertools import groupby, pairwise, zip_longest
-from operator import itemgetter
-from typing import Any, NamedTuple
 
-import mido
-from mido.midifiles.meta import MetaSpec_sequencer_specific, add_meta_spec
+import numpy as np
 
-from generator.errors import Unreadable
-from generator.formats import accents, limits
-from generator.formats.melody import top_line
-from generator.formats.score import COMMON_TIME, Entry, Measure, Metre, Part, Score, Sound
-from generator.formats.text import decode
-
-_DRUM_CHANNEL = 9
-# Key signatures and SMPTE offsets are of no use here, and mido refuses a file over a bad one.
-_FUSSY_META = re.compile(rb"\xff(?:\x59(?=\x02)|\x54(?=\x05))")
-_TEXT_META = b"\xff\x01"
-# In quarter notes: how far a played note may miss a bar line, and how long a last note may ring.
-_SLACK, _LONGEST_NOTE = 0.12, 32
-
-# mido forgets the time before a meta event that it does not know, and all that follows is early.
-for _kind in {0x08, *range(0x0A, 0x7F)} - {0x20, 0x21, 0x2F, 0x51, 0x54, 0x58, 0x59}:
-    add_meta_spec(
-        type(f"MetaSpec_other_{_kind}", (MetaSpec_sequencer_specific,), {"type_byte": _kind})
-    )
-
-
-class _Key(NamedTuple):
-    time: float
-    pitch: int
-    down: bool
+from generator.formats.midi import accents, events
+from generator.formats.midi.bar_lines import BarLines, find_bar_lines
+from generator.formats.midi.beat import FILE_CLOCK, Clock
+from generator.formats.midi.events import Recording, Voice
+from generator.formats.midi.quantising import Quantiser
+from generator.formats.score import Barring, Entry, FileBar, Part, Score
+from generator.music.key import Key
+from generator.music.likeness import SCALES
+from generator.music.tune import DEFAULT_TEMPO, WrittenNote
 
 
 def read(data: bytes) -> list[Entry]:
-    start = data.find(b"MThd")  # It may be inside a RIFF or MacBinary wrapper.
-    if start < 0:
-        raise Unreadable("this is not a MIDI file", "It has no MIDI header.")
-    if len(data) < start + 14:
-        raise EOFError("it ends inside the header")
-    length, kind, _, resolution = struct.unpack_from(">IHHh", data, start + 4)
-    if resolution <= 0:
-        raise Unreadable("the MIDI is timed in film frames", "Export it with bars and beats.")
-    tracks = list(_track_chunks(data, start + 8 + length))
-    if not tracks:
-        raise EOFError("no track follows the header")
-    songs = [[track] for track in tracks] if kind == 2 else [tracks]
-    return [Entry(partial(_parse, song, resolution)) for song in songs]
+    songs, resolution = events.songs(data)
+    return [Entry(partial(_parse, tracks, resolution)) for tracks in songs]
 
 
-def _track_chunks(data: bytes, position: int) -> Iterator[bytes]:
-    """mido trusts the header's count of tracks, and refuses anything that lies between them."""
-    while (start := data.find(b"MTrk", position)) >= 0:
-        position = start + 8 + int.from_bytes(data[start + 4 : start + 8])
-        yield data[start:position]
+def _parse(tracks: list[bytes], resolution: int, barring: Barring) -> Score:
+    recording = events.record(tracks, resolution)
+    if all(voice.drums for voice in recording.voices):
+        parts = [Part(notes=[WrittenNote(Fraction(0), Fraction(1), 0)], drums=True)]
+        return Score(recording.title, parts * len(recording.voices), {}, performed=True)
+    found = find_bar_lines(recording, barring)
+    quantiser = Quantiser(found.bars, resolution)
+    unaltered = recording.labels and found.clock is FILE_CLOCK
+    parts = [
+        Part(
+            voice.name,
+            (unaltered and quantiser.as_they_are(voice))
+            or quantiser.notes(_on_clock(voice, found.clock)),
+            drums=voice.drums,
+            program=voice.program,
+        )
+        for voice in recording.voices
+    ]
+    bars, on_pick_up = _with_pick_up(found, parts)
+    on_key = _give_keys(bars, recording, found.clock)
+    for part in parts:
+        part.bars, part.changes = bars, [*found.remarks, *on_pick_up, *on_key]
+    return Score(recording.title, parts, _tempos(recording, found.clock), performed=True)
 
 
-def _events(chunk: bytes) -> Iterator[tuple[int, Any]]:
-    header = struct.pack(">4sIHHH", b"MThd", 6, 0, 1, 1)
-    file = io.BytesIO(header + chunk[:8] + _FUSSY_META.sub(_TEXT_META, chunk[8:]))
-    tick = 0
-    for message in mido.MidiFile(file=file, clip=True).tracks[0]:
-        tick += message.time
-        yield tick, message
+def _on_clock(voice: Voice, clock: Clock) -> Voice:
+    times = clock(np.array([stroke[:2] for stroke in voice.strokes])).tolist()
+    strokes = zip(times, voice.strokes, strict=True)
+    return voice._replace(strokes=[events.Stroke(*when, *stroke[2:]) for when, stroke in strokes])
 
 
-def _parse(chunks: list[bytes], resolution: int) -> Score:
-    score = Score("", [], {}, performed=True)
-    metres = {Fraction(0): COMMON_TIME}
-    note_count = 0
-    downbeats: list[Fraction] = []
-    for index, chunk in enumerate(chunks):
-        name, accented = "", False
-        velocities: dict[float, int] = {}
-        keys: dict[int, list[_Key]] = defaultdict(list)
-        for tick, message in _events(chunk):
-            if message.type in ("note_on", "note_off"):
-                down = message.type == "note_on" and message.velocity > 0
-                keys[message.channel].append(_Key(tick / resolution, message.note, down))
-                if down:
-                    note_count += 1
-                    velocities.setdefault(tick / resolution, message.velocity)
-            elif message.type == "set_tempo" and message.tempo:
-                score.tempos[Fraction(tick, resolution)] = mido.tempo2bpm(message.tempo)
-            elif message.type == "time_signature" and message.numerator:
-                metres[Fraction(tick, resolution)] = Metre(message.numerator, message.denominator)
-            elif message.type == "track_name" and not name:
-                name = decode(message.name.encode("latin-1")).strip("\0 ")
-            elif message.type == "text":
-                accented |= message.text in accents.SIGNATURES
-        limits.check_notes(note_count)
-        if accented and not downbeats:
-            downbeats = accents.downbeats(velocities)
-        if index == 0 and (not keys or len(chunks) == 1):
-            score.title = name
-        score.parts += _parts(name, {channel: _pair(keys[channel]) for channel in sorted(keys)})
-
-    sounds = [sound for part in score.parts for sound in part.sounds]
-    # Only notes set the length: a stray event or a stuck note can lie hours after the music.
-    last = max((sound.start for sound in sounds), default=0)
-    ends = [sound.end - _SLACK for sound in sounds if sound.end < last + _LONGEST_NOTE]
-    measures = _measures(metres, downbeats, max([last + _SLACK, *ends]))
-    _restore_short_bars(measures)
-    for part in score.parts:
-        part.measures = measures
-    return score
+def _with_pick_up(found: BarLines, parts: list[Part]) -> tuple[list[FileBar], list[str]]:
+    """Mark a first bar that only silence makes whole. If its number means nothing, shorten it."""
+    struck = Counter(note.start for part in parts if not part.drums for note in part.notes)
+    first = min(struck)
+    place = max(0, bisect_right(found.bars, first, key=lambda bar: bar.start) - 1)
+    bar, silence = found.bars[place], first - found.bars[place].start
+    if not silence or not bar.full or max(struck) < bar.end:
+        return found.bars, []
+    chords_enter = struck[bar.end] > max(count for time, count in struck.items() if time < bar.end)
+    at_time_zero = found.clock.inverse(float(first)) < events.SLACK and found.moved
+    if found.downbeat is not None:
+        certain = leads_in = bar.end <= found.downbeat
+    else:
+        certain = chords_enter or at_time_zero or silence > bar.length / 2
+        leads_in = certain or silence == bar.length / 2
+    if leads_in and found.moved:
+        bar.start, bar.length = first, bar.end - first
+        return found.bars[place:], []
+    bar.leads_in = leads_in
+    doubt = f"The first half bar was taken as a pick-up; --downbeat {float(bar.start):g} makes it a bar."
+    return found.bars, [doubt] if leads_in and not certain else []
 
 
-def _parts(name: str, channels: dict[int, list[Sound]]) -> list[Part]:
-    """A part for each channel, unless they take turns at one line, as MPE and guitar files do."""
-    drums = Part(name, channels.pop(_DRUM_CHANNEL, []), drums=True)
-    together = [sound for sounds in channels.values() for sound in sounds]
-    if len(channels) < 2 or not top_line(together)[1]:
-        return [Part(name, together), drums]
-    return [*(Part(f"channel {each + 1}", channels[each]) for each in channels), drums]
+def _give_keys(bars: list[FileBar], recording: Recording, clock: Clock) -> list[str]:
+    keys = recording.keys | {time: label.key for time, label in recording.labels.items()}
+    if set(keys.values()) == {Key(0)} and _has_another_key(recording):
+        return ["The file's key signature, C major, does not fit its notes, and was passed over."]
+    if keys:
+        times, in_order = zip(*sorted(keys.items()), strict=True)
+        changes = (clock(np.array(times, dtype=float)) - events.SLACK).tolist()
+        for bar in bars:
+            bar.key = in_order[max(0, bisect_left(changes, bar.start) - 1)]
+    return []
 
 
-def _pair(keys: list[_Key]) -> list[Sound]:
-    """A release ends the oldest note of its pitch. A note with none lasts until the next starts."""
-    surplus = Counter(key.pitch for key in keys if key.down)
-    surplus.subtract(key.pitch for key in keys if not key.down)
-    following = dict(pairwise(sorted({key.time for key in keys if key.down})))
-    sounds: list[Sound] = []
-    held: dict[int, deque[int]] = defaultdict(deque)
-    for time, pitch, down in keys:
-        places = held[pitch]
-        if down:
-            if places and surplus[pitch] > 0:  # The last one's release is lost, not late.
-                surplus[pitch] -= 1
-                places.popleft()
-            places.append(len(sounds))
-            sounds.append(Sound(time, following.get(time, int(time + _SLACK) + 1), pitch))
-        elif places:
-            place = places.popleft()
-            sounds[place] = sounds[place]._replace(end=time)
-    return sounds
+def _has_another_key(recording: Recording) -> bool:
+    """Sequencers write C major when nobody has chosen a key. A writer of scores means it."""
+    if recording.labels or accents.downbeats(recording):
+        return False
+    pitches = [
+        each.pitch for voice in recording.voices if not voice.drums for each in voice.strokes
+    ]
+    held = SCALES @ np.bincount(np.array(pitches) % 12, minlength=12)
+    return bool(held.max() > held[0])
 
 
-def _measures(
-    metres: dict[Fraction, Metre], downbeats: list[Fraction], end: float
-) -> list[Measure]:
-    """A new metre starts a new bar, as does a known downbeat. Restating the metre does not."""
-    changes = [next(same) for _, same in groupby(sorted(metres.items()), key=itemgetter(1))]
-    measures: list[Measure] = []
-    for (now, metre), following in zip_longest(changes, changes[1:]):
-        while now < end and not (following and now == following[0]):
-            length = min(metre.length, following[0] - now) if following else metre.length
-            if (place := bisect_right(downbeats, now)) < len(downbeats):
-                gap = downbeats[place] - now
-                # The bar after a pick-up has no accent if it opens with a rest or a tie.
-                length = min(length, gap if measures else gap % metre.length or gap)
-            pick_up = bool(downbeats) and length < metre.length / 2
-            measures.append(Measure(now, length, metre, opens_section=pick_up))
-            limits.check_bars(len(measures))
-            now += length
-    return measures
-
-
-def _restore_short_bars(measures: list[Measure]) -> None:
-    """Notation programs export a short bar in a metre of its own.
-
-    In 4/4, that makes 3/4 and 1/4 of a bar split by a repeat sign, or of the last and the pick-up.
-    """
-    for before, short, rest in zip(
-        measures, measures[1:], measures[2:] + measures[:1], strict=False
-    ):
-        if short.metre != rest.metre and short.length + rest.length == before.metre.length:
-            short.metre = rest.metre = before.metre
+def _tempos(recording: Recording, clock: Clock) -> dict[Fraction, float]:
+    """A beat that was followed has a speed even if the file gives none."""
+    followed = len(clock.in_file) > 2
+    tempos = recording.tempos or ({Fraction(0): DEFAULT_TEMPO} if followed else {})
+    times = clock(np.array(list(tempos), dtype=float)).tolist()
+    return {
+        Fraction(round(max(time, 0) * 24), 24): tempo * clock.speed
+        for time, tempo in sorted(zip(times, tempos.values(), strict=True))
+    }

@@ -1,0 +1,217 @@
+"""From the times at which notes were played to the times at which they would be written.
+
+A unit is a quarter note, or an eighth in a metre of eighths. Each unit is divided evenly, as finely
+as its notes need and the playing can show. A file that is already exact comes through unchanged.
+"""
+
+from fractions import Fraction
+from math import lcm
+from typing import NamedTuple
+
+import numpy as np
+
+from generator.formats.midi.beat import NEAR_TICK, misses
+from generator.formats.midi.events import SLACK, Stroke, Voice
+from generator.formats.score import FileBar
+from generator.music.bar import Floats, Ticks
+from generator.music.tune import WrittenNote
+
+_DIVISIONS = np.arange(1, 49)
+_PLAYABLE = np.isin(_DIVISIONS, (1, 2, 3, 4, 6, 8))
+# Where in a quarter note an exact file's notes nearly always fall.
+_EXACT_PLACES = np.unique([part / whole for whole in (5, 7, 9, 24) for part in range(whole + 1)])
+# In log odds: the cost of two notes on one place, which loses the shorter.
+_COLLISION = 6
+# In quarter notes: a note this far ahead of a unit belongs to it.
+_AHEAD = 0.1
+
+
+class _Places(NamedTuple):
+    """Times as a bar, a whole number of units and the rest of one."""
+
+    bars: Ticks
+    units: Ticks
+    parts: Floats
+    sizes: Floats
+    """Of the unit, in quarter notes."""
+
+    @property
+    def names(self) -> Ticks:
+        """A number for each unit that grows with time."""
+        return self.bars * 2**20 + self.units
+
+
+class Quantiser:
+    def __init__(self, bars: list[FileBar], resolution: int) -> None:
+        self._resolution = resolution
+        self._exact = max(0.55 / resolution, 0.003)
+        self._lines = np.array([bar.start for bar in bars], dtype=float)
+        self._sizes = [min(Fraction(4, bar.metre.lower), Fraction(1)) for bar in bars]
+        # A pick-up's beats are counted back from its end.
+        self._origins = [
+            bar.end - bar.metre.length if bar.opens_section or bar is bars[0] else bar.start
+            for bar in bars
+        ]
+        self._floats = np.array([self._origins, self._sizes], dtype=float)
+
+    def as_they_are(self, voice: Voice) -> list[WrittenNote] | None:
+        """The file's own times, if every one is simple enough to write."""
+        times = [
+            [Fraction(round(time * self._resolution), self._resolution) for time in stroke[:2]]
+            for stroke in voice.strokes
+        ]
+        if any(start.denominator > 200 or end.denominator > 200 for start, end in times):
+            return None
+        return [
+            WrittenNote(start, end - start, stroke.pitch)
+            for (start, end), stroke in zip(times, voice.strokes, strict=True)
+            if end > start
+        ]
+
+    def notes(self, voice: Voice) -> list[WrittenNote]:
+        chords = _chords(voice)
+        onsets = np.array([chord[0].start for chord in chords])
+        starts, lag, divisions = self._starts(onsets)
+        # Of notes that fall on one place without being a chord, the shorter are ornaments.
+        kept: dict[Fraction, list[Stroke]] = {}
+        for start, chord in zip(starts, chords, strict=True):
+            rival = kept.get(start, [])
+            kept[start] = rival + chord if voice.drums else max(chord, rival, key=_longest)
+        struck = [(start, stroke) for start in sorted(kept) for stroke in kept[start]]
+        ends = self._ends(struck, lag, divisions)
+        return [
+            WrittenNote(start, end - start, stroke.pitch)
+            for (start, stroke), end in zip(struck, ends, strict=True)
+        ]
+
+    def _starts(self, onsets: Floats) -> tuple[list[Fraction], float, dict[int, int]]:
+        """Also how late the whole voice is, and the division of each unit that has notes."""
+        ticks = self._on_ticks(onsets)
+        if ticks and len(set(ticks)) == len(ticks):
+            return ticks, 0.0, {}
+        lag = float(np.median(misses(onsets)))
+        if self._share_exact(onsets) >= max(0.6, self._share_exact(onsets - lag)):
+            lag = 0.0
+        onsets = onsets - lag
+        places = self._places(onsets)
+        nearest = np.rint(places.parts[:, None] * _DIVISIONS)
+        errors = np.abs(nearest / _DIVISIONS - places.parts[:, None]) * places.sizes[:, None]
+        if self._share_exact(onsets) >= 0.6:
+            costs = errors / (self._exact / 3)
+        else:
+            costs = errors / max(np.abs(misses(onsets)).mean(), 0.02)
+            costs[~_PLAYABLE | (places.sizes[:, None] / _DIVISIONS < 1 / 8)] += 1000
+        costs += np.log(_DIVISIONS)
+        names, firsts, unit_of = np.unique(places.names, return_index=True, return_inverse=True)
+        costs[1:] += _COLLISION * (
+            (np.diff(unit_of) == 0)[:, None] & (np.diff(nearest, axis=0) == 0)
+        )
+        costs = np.add.reduceat(costs, firsts)
+        # A division that the voice uses elsewhere is likelier here, so a slip makes no triplet.
+        usage = np.bincount(costs.argmin(1), minlength=len(_DIVISIONS)) + 1 + (_DIVISIONS == 4)
+        chosen = _DIVISIONS[(costs - np.log(usage)).argmin(1)]
+        divisions = dict(zip(names.tolist(), chosen.tolist(), strict=True))
+        return self._rounded(places, chosen[unit_of]), lag, divisions
+
+    def _ends(
+        self, struck: list[tuple[Fraction, Stroke]], lag: float, divisions: dict[int, int]
+    ) -> list[Fraction]:
+        starts = [start for start, _ in struck]
+        written = np.array(starts, dtype=float)
+        played, ends = (np.array([stroke[:2] for _, stroke in struck]) - lag).T
+        following = np.searchsorted(written, written, side="right")
+        waits = np.append(written, np.inf)[following] - written
+        exact = self._share_exact(ends, rough=True) >= 0.8
+        if not exact and (gate := _gate((ends - played) / waits)):
+            ends = written + (ends - played) / gate
+        ticks = None if divisions else self._on_ticks(ends)
+        if ticks and all(start < end for start, end in zip(starts, ticks, strict=True)):
+            return ticks
+
+        places = self._places(ends)
+        own = self._places(written)
+        twelfths = np.rint(own.parts * 12) % 3 > 0
+        triplets = dict.fromkeys(own.names[twelfths].tolist(), 3) | divisions
+        fine = [triplets.get(name, 1) for name in places.names.tolist()]
+        if exact:
+            return self._after(starts, self._rounded(places, np.lcm(fine, 24)), Fraction(1, 24))
+        sixteenths = np.maximum(places.sizes * 4, 1).astype(int)
+        rounded = self._rounded(places, np.where(np.array(fine) > 2, fine, sixteenths))
+        results = self._after(starts, rounded, Fraction(1, 4))
+        for index, place in enumerate(following.tolist()):
+            # A breath before the next note is no rest, and a legato overlap is no chord.
+            gap = abs(written[index] + waits[index] - ends[index])
+            if gap < np.clip(waits[index] / 5, SLACK, 0.4):
+                results[index] = starts[place]
+        return results
+
+    @staticmethod
+    def _after(starts: list[Fraction], ends: list[Fraction], least: Fraction) -> list[Fraction]:
+        """Give a length to notes that rounding left with none."""
+        return [
+            end if end > start else start + min(least, _step(start))
+            for start, end in zip(starts, ends, strict=True)
+        ]
+
+    def _on_ticks(self, times: Floats) -> list[Fraction] | None:
+        """The nearest sixteenths and triplets, if every time is clearly nearest to one."""
+        places = self._places(times)
+        in_quarters = places.parts * places.sizes
+        late = np.where(
+            places.sizes == 1, misses(in_quarters), (in_quarters + 1 / 8) % 0.25 - 1 / 8
+        )
+        if np.abs(late).max() > NEAR_TICK or places.sizes.min() < 0.5:
+            return None
+        return self._rounded(self._places(times - late), np.full(len(times), 12))
+
+    def _share_exact(self, times: Floats, rough: bool = False) -> float:
+        """`rough` leaves out fifths and the like, which are also what a gate of 80% gives."""
+        places = np.arange(25) / 24 if rough else _EXACT_PLACES
+        return float(np.mean(np.abs(times[:, None] % 1 - places).min(1) <= self._exact))
+
+    def _places(self, times: Floats) -> _Places:
+        bars = np.maximum(np.searchsorted(self._lines, times + _AHEAD, side="right") - 1, 0)
+        origins, sizes = self._floats[:, bars]
+        counted = (times - origins) / sizes
+        units = np.floor(counted + _AHEAD).astype(np.int64)
+        return _Places(bars, units, counted - units, sizes)
+
+    def _rounded(self, places: _Places, divisions: Ticks) -> list[Fraction]:
+        steps = places.units * divisions + np.rint(places.parts * divisions).astype(np.int64)
+        return [
+            max(self._origins[bar] + self._sizes[bar] * Fraction(step, division), Fraction(0))
+            for bar, step, division in np.stack([places.bars, steps, divisions], 1).tolist()
+        ]
+
+
+def _chords(voice: Voice) -> list[list[Stroke]]:
+    chords: list[list[Stroke]] = []
+    for stroke in voice.strokes:
+        if chords and _together(chords[-1][0], stroke):
+            chords[-1].append(stroke)
+        else:
+            chords.append([stroke])
+    return chords
+
+
+def _together(first: Stroke, second: Stroke) -> bool:
+    """Quick notes start as closely as those of a spread chord, but do not overlap."""
+    delay = second.start - first.start
+    return not delay or delay < SLACK < min(first.end, second.end) - second.start
+
+
+def _longest(chord: list[Stroke]) -> float:
+    return max((stroke.end - stroke.start for stroke in chord), default=-1)
+
+
+def _gate(shares: Floats) -> float | None:
+    """The share of its written length for which a program sounds each note, if it has one."""
+    gate = float(np.median(shares))
+    alike = np.abs(shares - gate) < 0.02
+    return gate if 0.7 < gate < 1 and alike.mean() > 0.5 and alike.sum() >= 3 else None
+
+
+def _step(start: Fraction) -> Fraction:
+    return Fraction(
+        1, start.denominator if start.denominator % 3 == 0 else lcm(start.denominator, 4)
+    )
