@@ -13,7 +13,7 @@ from pydub import AudioSegment
 
 from generator.models.checkpoint import load_checkpoint
 from generator.models.model import Latent, Model
-from generator.music.bar import TICK_BEATS
+from generator.music.bar import tick_times
 
 SOUNDFONT = Path(pretty_midi.__file__).with_name("TimGM6mb.sf2")
 SECONDS_PER_BEAT = 0.5
@@ -32,7 +32,7 @@ def make_cell(latent: Latent, stem: Path) -> float:
     started = perf_counter()
     piano = pretty_midi.Instrument(0)
     for start, end, pitch in bar.notes:
-        times = (float(TICK_BEATS[tick]) * SECONDS_PER_BEAT for tick in (start, end))
+        times = (float(tick_times(bar.metre)[tick]) * SECONDS_PER_BEAT for tick in (start, end))
         piano.notes.append(pretty_midi.Note(90, pitch, *times))
     midi = pretty_midi.PrettyMIDI()
     midi.instruments.append(piano)

@@ -11,17 +11,20 @@ from time import perf_counter
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
 
+from benchmarks.music import random_bars
 from benchmarks.plain_pipeline import make_cell
 from benchmarks.timing import time_command
-from generator import Bar, load_checkpoint, save_midi
-from generator.corpus.collection import read_corpus
-from generator.corpus.split import bars_of
+from generator import Bar, load_checkpoint, read_tune, save_midi
 from generator.models.model import Model
-from generator.music.bar import LOWEST, Ticks, codes, distinct
+from generator.music.bar import LOWEST, Ticks, distinct
+from generator.music.codes import codes
 from generator.output.folder import open_folder
-from generator.pipeline.sounds import main_instrument
-from generator.render.audio import Mixer, mp3_bytes, to_pcm
+from generator.render.audio import mp3_bytes, to_pcm
+from generator.render.bank import open_bank
+from generator.render.instruments import INSTRUMENTS
 from generator.render.media import Job, Renderer
+from generator.render.mixer import Mixer
+from generator.render.setting import Setting
 
 CELLS = 10_000
 
@@ -44,26 +47,23 @@ def plain_side(model: Model, bar: Bar, sample: int, jobs: int, folder: Path) -> 
     }
 
 
-def encoder_seconds(mixer: Mixer, bars: Ticks) -> float:
-    seconds = 0.0
+def seconds_per_bar(renderer: Renderer, bars: Ticks, folder: Path) -> tuple[float, float]:
+    """In the MP3 encoder alone, and to make and write all three files."""
+    mixer, encoding = Mixer(renderer.setting, renderer.bank), 0.0
     for ticks in bars:
-        pcm = to_pcm(mixer.mix(Bar.from_array(ticks).notes))
+        pcm = to_pcm(mixer(Bar.from_array(ticks).notes))
         started = perf_counter()
         mp3_bytes(pcm)
-        seconds += perf_counter() - started
-    return seconds
-
-
-def seconds_per_bar(renderer: Renderer, bars: Ticks, folder: Path) -> float:
+        encoding += perf_counter() - started
     jobs = [
-        Job(tuple(ticks), *renderer.folders.paths(code))
+        Job(tuple(ticks), renderer.paths(code))
         for ticks, code in zip(bars.tolist(), codes(bars, LOWEST), strict=True)
     ]
     with open_folder(folder) as site:
-        site.claim([path for job in jobs for path in job[1:]])
+        site.claim([path for job in jobs for path in job.paths])
         started = perf_counter()
         renderer.render(jobs, site.writer)
-        return (perf_counter() - started) / len(jobs)
+        return encoding / len(bars), (perf_counter() - started) / len(bars)
 
 
 def compare(model: Model, bar: Bar, sample: int, jobs: int, folder: Path) -> dict[str, float]:
@@ -71,28 +71,28 @@ def compare(model: Model, bar: Bar, sample: int, jobs: int, folder: Path) -> dic
     row = plain_side(model, bar, sample, jobs, folder / "plain")
 
     save_midi(bar, folder / "input.mid")
-    options = ["--input", folder / "input.mid", "--no-compare", "--device", "cpu", "--jobs", jobs]
+    options = ["--input", folder / "input.mid", "--downbeat", 0, "--no-compare"]
+    options += ["--device", "cpu", "--jobs", jobs]
     whole = time_command("build", *options, "--out", folder / "site")
     files = [file for file in (folder / "site").rglob("*") if file.is_file()]
 
     bars = np.random.default_rng(0).permutation(distinct(model.grid(bar).cells)[0])
-    renderer = main_instrument("piano", None, [LOWEST], 120.0, True)[1][LOWEST]
-    shares = np.array_split(bars, jobs)
-    encoder = float(
-        np.mean(Parallel(jobs)(delayed(encoder_seconds)(renderer.mixer, each) for each in shares))
-    )
-    # Like the baseline's, this is measured with every worker busy.
+    (slot,) = read_tune(folder / "input.mid", downbeat=0).slots
+    setting = Setting.of(slot, slot.notes_of(bar), [], 120.0)
+    renderer = Renderer(setting, bar.metre, LOWEST, open_bank(INSTRUMENTS["piano"]), mp3=True)
+    # Like the baseline's, these are measured with every worker busy.
     calls = (
-        delayed(seconds_per_bar)(renderer, each[:sample], folder / str(n))
-        for n, each in enumerate(shares)
+        delayed(seconds_per_bar)(renderer, each[: 2 * sample], folder / str(n))
+        for n, each in enumerate(np.array_split(bars, jobs))
     )
-    one_bar = 1000 * float(np.mean(Parallel(jobs)(calls)))
+    encoding, rendering = np.mean(Parallel(jobs)(calls), axis=0)
+    encoder, one_bar = encoding * len(bars) / jobs, 1000 * rendering
     return {
         **row,
         "distinct bars": len(bars),
         "build, s": whole.seconds,
         "build, times faster": row["plain, s (scaled)"] / whole.seconds,
-        "encoder alone, s": encoder,
+        "encoder alone, s (scaled)": encoder,
         "encoder alone, times faster": row["plain, s (scaled)"] / encoder,
         "build / encoder": whole.seconds / encoder,
         "one bar, ms": one_bar,
@@ -110,15 +110,12 @@ def main() -> None:
     if options.jobs < 2:
         parser.error("The comparison is between pools of workers, so --jobs must be 2 or more.")
     model = load_checkpoint("lsr.pt", device="cpu")
-    unseen = np.random.default_rng(options.seed).permutation(
-        bars_of(read_corpus("ryansMammoth").tunes)
-    )
     rows = []
     # Nothing is deleted until the end, so that no timing shares the disk with a clean-up.
     with tempfile.TemporaryDirectory() as scratch:
-        for ticks in unseen[: options.inputs]:
+        for bar in random_bars(options.inputs, options.seed):
             folder = Path(tempfile.mkdtemp(dir=scratch))
-            rows.append(compare(model, Bar.from_array(ticks), options.sample, options.jobs, folder))
+            rows.append(compare(model, bar, options.sample, options.jobs, folder))
     print(f"{options.jobs} workers. The plain side is {options.sample} random cells, scaled up.")
     for name in rows[0]:
         print(f"{name:<30}" + "".join(f"{row[name]:>12,.2f}" for row in rows))

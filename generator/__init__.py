@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from generator.pipeline.build import build as build
     from generator.pipeline.vary import vary as vary
     from generator.plots.write import figures as figures
+    from generator.training.bars import training_bars as training_bars
     from generator.training.train import train as train
 
 _HOMES = {
@@ -43,6 +44,7 @@ _HOMES = {
     "save_midi": "formats.writers",
     "to_pretty_midi": "formats.writers",
     "train": "training.train",
+    "training_bars": "training.bars",
     "vary": "pipeline.vary",
     "write_tune": "formats.writers",
 }

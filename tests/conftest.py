@@ -22,9 +22,9 @@ def run_folder(tmp_path_factory, worker_id):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def session_cache(tmp_path_factory):
+def session_cache(run_folder):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("LATENT_PADS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("LATENT_PADS_CACHE", str(run_folder / "cache"))
         yield
 
 

@@ -1,9 +1,12 @@
 import doctest
+import inspect
 import re
 from importlib import import_module
 
 import pytest
 
+import generator
+from generator.cli.commands import commands
 from generator.music.attributes import ATTRIBUTES
 from tests.running import ROOT, cells
 
@@ -27,7 +30,7 @@ def test_the_python_guides_examples_run(tmp_path):
     assert cells(tmp_path / "my-site")
 
 
-@pytest.mark.parametrize("module", ["music.bar", "music.attributes", "model.checkpoint"])
+@pytest.mark.parametrize("module", ["music.bar", "music.attributes", "models.checkpoint"])
 def test_docstring_examples_run(module):
     failed, attempted = doctest.testmod(import_module(f"generator.{module}"))
     assert failed == 0 and attempted
@@ -37,3 +40,13 @@ def test_docstring_examples_run(module):
 def test_links_between_pages_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_option_is_in_the_manual_and_is_a_keyword_in_python():
+    manual = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+    spelled_otherwise = {"no_compare", "no_mp3", "as_json", "attributes", "file"}
+    for name, command in commands.commands.items():
+        keywords = inspect.signature(getattr(generator, name)).parameters
+        for option in command.params:
+            assert option.name == "file" or re.search(rf"`{option.opts[0]}[ `]", manual), option
+            assert option.name in keywords.keys() | spelled_otherwise, (name, option)

@@ -1,12 +1,11 @@
-"""The package, installed away from the checkout, builds a site."""
+"""The package, installed away from the checkout, does all that it does inside."""
 
 import os
 import shutil
 import subprocess
 import sys
 
-import pytest
-
+from tests.browser import require
 from tests.running import ROOT, cells
 
 PIP = [sys.executable, "-m", "pip", "--quiet"]
@@ -33,17 +32,26 @@ def git_url(project):
     return f"git+{project.as_uri()}"
 
 
-@pytest.mark.parametrize("package", [wheel, git_url])
-def test_an_installed_copy_builds_a_site(package, tmp_path):
-    source, installed = package(copy_of_the_project(tmp_path / "project")), tmp_path / "installed"
+def install(package, folder):
+    """Gives the environment in which `latent-pads` is that installed copy."""
+    source, installed = package(copy_of_the_project(folder / "project")), folder / "installed"
     subprocess.run([*PIP, "install", *OFFLINE, "--target", installed, source], check=True)
-    result = subprocess.run(
-        [sys.executable, "-m", "generator", "build", "--checkpoint", "lsr.pt", "--steps", "2"],
-        cwd=tmp_path,
-        env={**os.environ, "PYTHONPATH": str(installed)},
-        capture_output=True,
-        text=True,
-    )
+    path = f"{installed / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    return {**os.environ, "PYTHONPATH": str(installed), "PATH": path}
+
+
+def test_every_command_works_from_a_wheel(tmp_path):
+    require(shutil.which("npm"), "Install Node.js, which `build --live` needs.")
+    command = [sys.executable, ROOT / ".ci/every_command.py"]
+    result = subprocess.run(command, env=install(wheel, tmp_path), capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert str(installed / "generator/assets/models/lsr.pt") in result.stderr
-    assert len(cells(tmp_path / "build")) == 2 * 2**4
+    assert str(tmp_path / "installed/generator/assets/models/lsr.pt") in result.stderr
+
+
+def test_a_copy_from_a_git_url_builds_a_site(tmp_path):
+    command = [sys.executable, "-m", "generator", "build", "--steps", "2", "--jobs", "1"]
+    environment = install(git_url, tmp_path)
+    result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert str(tmp_path / "installed/generator/assets/models/lsr.pt") in result.stderr
+    assert len(cells(tmp_path / "build")) == 3 * 2**4

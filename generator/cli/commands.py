@@ -98,7 +98,7 @@ def vary(file: str, out: str, **given: Any) -> None:
 @click.option("--out", required=True, metavar="FOLDER")
 @click.option("--format", type=click.Choice(["pdf", "svg", "png"]), default="pdf")
 @options.input_file
-@options.music(bars=None)
+@options.music(bars=1)
 @options.model()
 @option("--steps", Steps, "N", "Levels for each control.", 10)
 def figures(**given: Any) -> None:
@@ -158,7 +158,9 @@ def train(out: str, **given: Any) -> None:
     check_controls(given["controls"])
     Destination(Path(check("out", out, Path)), given["overwrite"]).check(resume=given["resume"])
     findings = generator.train(out, **given).findings
-    click.echo(
-        f"Saved {click.format_filename(out)}. It reproduces {findings.bar_accuracy:.1%} of "
-        f"{findings.test_bars:,} held-out bars. Give it to `evaluate` or `build` as --checkpoint."
-    )
+    said = [f"Saved {click.format_filename(out)}."]
+    if findings and findings.bar_accuracy is not None:
+        said += [
+            f"It reproduces {findings.bar_accuracy:.1%} of {findings.test_bars:,} held-out bars."
+        ]
+    click.echo(" ".join([*said, "Give it to `evaluate` or `build` as --checkpoint."]))

@@ -127,14 +127,13 @@ def model(
     )
 
 
-def music(bars: int | str | None) -> Decorator:
-    """The options that choose bars from a file. `bars` is None where only one bar is used."""
-    how_many = [option("--bars", BarCount, "N|all", "How many written bars.", bars)] if bars else []
+def music(bars: BarCount) -> Decorator:
+    """The options that choose bars from a file. `bars` is how many, by default."""
     return together(
         option("--track", int, "N", "Which track, voice or part.  [default: the melody]"),
         option("--tune", int, "N", "Which tune, in a file with several.  [default: the first]"),
         option("--bar", int, "N", "The first bar.  [default: the first full bar with notes]"),
-        *how_many,
+        option("--bars", BarCount, "N|all", "How many written bars.", bars),
         click.option(
             "--metre", metavar="3/4", help="[default: the file's, or found from its notes]"
         ),

@@ -180,7 +180,7 @@ def open_folder(root: Path) -> Iterator[SiteFolder]:
         except Timeout:
             raise LatentPadsError(f"Another build is writing to {root}. Wait for it.") from None
         with lock:
-            shutil.rmtree(root / _SCRATCH, ignore_errors=True)  # what a killed build left
+            _clear_scratch(root)  # what a killed build left
             folder = SiteFolder(root)
             try:
                 yield folder
@@ -189,4 +189,10 @@ def open_folder(root: Path) -> Iterator[SiteFolder]:
                     folder.remove_unfinished()
                 raise
             finally:
-                shutil.rmtree(root / _SCRATCH, ignore_errors=True)
+                _clear_scratch(root)
+
+
+def _clear_scratch(root: Path) -> None:
+    shutil.rmtree(root / _SCRATCH, ignore_errors=True)
+    for partial in (root / STATE).glob(".*.partial"):
+        partial.unlink()

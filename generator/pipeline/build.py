@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Union
 
@@ -19,6 +20,7 @@ from generator.output.folder import check_folder
 from generator.pipeline.catalogue import Catalogue
 from generator.pipeline.decoding import decode_grids, point_out_gaps
 from generator.pipeline.lineup import choose_models, open_models
+from generator.pipeline.pairing import with_whole_pairs
 from generator.pipeline.sounds import notice, sound_calls
 from generator.pipeline.table import cells_csv
 from generator.pipeline.writing import Built, write_site
@@ -44,7 +46,7 @@ def build(
     *,
     model: str | Path | object | None = None,
     corpus: str | Path | None = None,
-    controls: Sequence[str | int] | str | None = None,
+    controls: Sequence[str | int] | None = None,
     compare: bool | str | Path | Sequence[str | Path | object] | object | None = True,
     input: Union[str, Path, "PrettyMIDI", None] = None,
     track: int | None = None,
@@ -81,10 +83,10 @@ def build(
 
     # 2. Read the music, and gather what else the site needs.
     file = DEFAULT_TUNE if input is None else input
-    passage = read_tune(
-        file, track=track, tune=tune, bar=bar, bars=bars, metre=metre, key=key, downbeat=downbeat
+    read = partial(
+        read_tune, file, track=track, tune=tune, bar=bar, metre=metre, key=key, downbeat=downbeat
     )
-    passage, tempo = _settle_tempo(passage, tempo)
+    passage = read(bars=bars)
     _check_size(steps**CONTROLS * len(sources), len(passage.bars), render_all)
     bank = open_bank(voice, None if soundfont is None else Path(soundfont))
     runtime = load_runtime() if live else None
@@ -102,7 +104,9 @@ def build(
         remark(f"This live site publishes the weights of {names}, and {PACKAGE} to run them.")
 
     # 4. Decode a grid for each bar.
-    places = slots(passage.tune, models[0].network.metres)
+    metres = models[0].network.metres
+    passage, tempo = _settle_tempo(with_whole_pairs(passage, bars, metres, read), tempo)
+    places = slots(passage.tune, metres)
     _introduce(models, passage, places)
     grids = decode_grids(models, places, steps)
     point_out_gaps(grids, places)
@@ -141,7 +145,9 @@ def build(
 def _introduce(models: Sequence["Model"], passage: Passage, places: Sequence[Slot]) -> None:
     for model in models:
         remark(f"{'Model' if model is models[0] else 'Compared with'}: {model.path or model.name}")
-    remark(f"Input: {passage.title or 'an untitled tune'}, from bar {places[0].number}")
+    remark(
+        f"Input: {passage.title or 'an untitled tune'}, from bar {passage.tune.first_bar.number}"
+    )
     for sentence in (*passage.changes, *remarks(places)):
         remark(sentence)
 

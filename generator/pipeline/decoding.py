@@ -11,9 +11,8 @@ from generator.errors import LatentPadsError
 from generator.music.bar import Bar
 from generator.music.drawing import text_roll
 from generator.music.key import Key
-from generator.music.slots import Slot
+from generator.music.slots import SILENT, Slot, named_bars
 from generator.progress import progress_bar, remark
-from generator.words import listed
 
 if TYPE_CHECKING:
     from generator.models.model import Model
@@ -24,7 +23,7 @@ def decode_grids(models: Sequence["Model"], slots: Sequence[Slot], steps: int) -
     offered = [slot.bar for slot in slots]
     varied = [bar if bar and models[0].takes(bar) else None for bar in offered]
     if not any(varied):
-        first = slots[0]
+        first = next((slot for slot in slots if slot.reason != SILENT), slots[0])
         reason = models[0].refusal(first.bar) if first.bar else f"{first.reason}."
         raise LatentPadsError(
             f"There is nothing for {models[0].name} to vary. In bar {first.number}: {reason}"
@@ -74,12 +73,4 @@ def point_out_gaps(models: Sequence[ModelGrids], slots: Sequence[Slot]) -> None:
 
 
 def _bars(slots: Iterable[Slot]) -> str:
-    runs: list[list[int]] = []
-    for number in (bar.number for slot in slots for bar in slot.written):
-        if not runs or runs[-1][-1] != number - 1:
-            runs.append([])
-        runs[-1].append(number)
-    parts = []
-    for run in runs:
-        parts += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else map(str, run)
-    return f"bar{'s' * (sum(map(len, runs)) > 1)} {listed(parts)}"
+    return named_bars([bar.number for slot in slots for bar in slot.written])

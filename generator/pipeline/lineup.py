@@ -6,6 +6,7 @@ from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from generator.arguments import Device
 from generator.models.locate import BUNDLED, DEFAULT_CHECKPOINT, DEFAULT_COMPARISONS, choose_source
 
 if TYPE_CHECKING:
@@ -33,8 +34,8 @@ def open_models(
     sources: Sequence[object],
     *,
     corpus: str | Path | None,
-    controls: Sequence[str | int] | str | None,
-    device: str,
+    controls: Sequence[str | int] | None,
+    device: Device,
 ) -> list["Model"]:
     from generator.models.opening import open_comparison, open_model
 

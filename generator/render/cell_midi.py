@@ -12,6 +12,7 @@ from math import lcm
 from mido import Message, MetaMessage, bpm2tempo
 from mido.midifiles.meta import encode_variable_int
 
+from generator.formats.midi.labels import Label
 from generator.formats.midi.signatures import key_signature, time_signature
 from generator.music.bar import Note
 from generator.render.setting import Setting
@@ -30,11 +31,14 @@ class CellMidi:
         resolution = exact if exact < 2**15 else _FINEST_RESOLUTION
         self._at = [round(time * resolution) for time in setting.times]
         self._end = round(setting.length * resolution)
+        label = str(Label(False, setting.metre, setting.key))  # which keeps the mode
         self._opening = b"".join(
             [
+                _meta("track_name", name="Melody"),
+                _meta("text", text=label),
                 _wait(0) + time_signature(setting.metre),
                 _wait(0) + key_signature(setting.key),
-                _wait(0) + bytes(MetaMessage("set_tempo", tempo=bpm2tempo(setting.tempo)).bytes()),
+                _meta("set_tempo", tempo=bpm2tempo(setting.tempo)),
                 _program(0, program),
             ]
         )
@@ -65,6 +69,10 @@ class CellMidi:
 
 
 _END_OF_TRACK = bytes(MetaMessage("end_of_track").bytes())
+
+
+def _meta(kind: str, **fields: object) -> bytes:
+    return _wait(0) + bytes(MetaMessage(kind, **fields).bytes())
 
 
 def _program(channel: int, program: int) -> bytes:

@@ -5,6 +5,7 @@ import shutil
 import signal
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -69,12 +70,13 @@ def refuse_writes(*processes):
     [
         (lambda process, _: os.killpg(process.pid, signal.SIGINT), "Stopped"),
         (lambda process, _: process.terminate(), "Stopped"),
+        (lambda process, _: os.killpg(process.pid, signal.SIGHUP), "Stopped"),
         (lambda process, _: process.kill(), ""),
         (kill_a_worker, "worker process died"),
         (lambda _, children: refuse_writes(*children), "Could not write"),
         (lambda process, _: refuse_writes(process), "Could not write"),
     ],
-    ids=["ctrl-c", "terminate", "kill", "dead worker", "no room for bars", "no room for pages"],
+    ids=["ctrl-c", "terminate", "hang-up", "kill", "dead worker", "bars refused", "pages refused"],
 )
 def test_a_stopped_build(site, sites, fault, message):
     process, children = start_rendering(site)
@@ -84,6 +86,7 @@ def test_a_stopped_build(site, sites, fault, message):
     assert message in result.stderr.splitlines()[-1]
     psutil.wait_procs(children, timeout=1)
     assert not any(map(is_alive, children))
+    assert not list(Path("/dev/shm").glob(f"*[-_]{process.pid}[-_]*"))
     assert_survives_and_recovers(site, sites)
 
 

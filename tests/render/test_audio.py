@@ -7,12 +7,15 @@ import pytest
 
 from generator import Bar, LatentPadsError
 from generator.render.audio import mp3_bytes, to_pcm
-from generator.render.bank import load_bank
+from generator.render.bank import load_voice, open_bank
+from generator.render.cell_midi import CellMidi
 from generator.render.fluidsynth import play_midi
-from generator.render.media import Renderer
-from generator.render.midi import midi_bytes
+from generator.render.instruments import find_instrument
+from generator.render.mixer import Mixer
+from generator.render.sound import sampled_pitches
 from tests.browser import require
 from tests.hearing import RATE, between, decode_mp3, onset_near, pitch_of, spectral_likeness
+from tests.render.settings import plain_setting, setting_of
 from tests.running import BEAT_OF_TICK
 from tests.strategies import bar_of
 
@@ -22,9 +25,12 @@ BANK_FONT = Path("/usr/share/sounds/sf2/FluidR3_GM.sf2")
 DETACHED = Bar.from_notes([(1, 4, 57), (8, 10, 66), (13, 16, 72), (21, 24, 83)])
 
 
-def mix(bar, instrument, tempo=120, lowest=55, soundfont=None):
-    bank = load_bank(instrument, range(lowest, lowest + 30), soundfont)
-    return Renderer.create(bank, tempo, lowest, mp3=True).mixer.mix(bar.notes)
+def bank(instrument, soundfont=None):
+    return open_bank(find_instrument(instrument, any_program=bool(soundfont)), soundfont)
+
+
+def mix(bar, instrument, tempo=120, soundfont=None):
+    return Mixer(plain_setting(tempo=tempo), bank(instrument, soundfont))(bar.notes)
 
 
 @pytest.fixture
@@ -38,7 +44,8 @@ def fluidsynth():
 def test_an_mp3_sounds_like_fluidsynth_playing_the_same_midi(fluidsynth, instrument, soundfont):
     program = {"piano": 0, "fiddle": 110, "flute": 73, "25": 24}[instrument]
     ours = decode_mp3(mp3_bytes(to_pcm(mix(DETACHED, instrument, 60, soundfont=soundfont))))
-    theirs = play_midi(midi_bytes([DETACHED.notes], 60, program), soundfont or BANK_FONT)
+    midi = CellMidi(plain_setting(tempo=60), program)(DETACHED.notes)
+    theirs = play_midi(midi, soundfont or BANK_FONT)
     for start, _, pitch in DETACHED.notes:
         at = BEAT_OF_TICK[start]
         assert pitch_of(between(ours, at + 0.1, at + 0.3)) == pitch
@@ -49,9 +56,9 @@ def test_an_mp3_sounds_like_fluidsynth_playing_the_same_midi(fluidsynth, instrum
 
 @pytest.mark.parametrize("instrument", INSTRUMENTS)
 def test_every_pitch_sounds_in_tune_from_the_bass_up(instrument):
-    for pitch, voice in load_bank(instrument, range(40, 97)).voices.items():
-        assert pitch_of(between(voice.samples, 0.15, 0.35)) == pitch
-    assert all(v.samples.std() > 1e-3 for v in load_bank(instrument, [0, 127]).voices.values())
+    for pitch in range(40, 97):
+        assert pitch_of(between(load_voice(bank(instrument), pitch).samples, 0.15, 0.35)) == pitch
+    assert all(load_voice(bank(instrument), pitch).samples.std() > 1e-3 for pitch in (0, 127))
 
 
 @pytest.mark.parametrize("instrument", INSTRUMENTS)
@@ -77,4 +84,22 @@ def test_the_fastest_run_does_not_clip(instrument):
 def test_a_bad_soundfont_is_refused_and_not_swapped_for_another(fluidsynth, tmp_path, content):
     (tmp_path / "bad.sf2").write_bytes(content)
     with pytest.raises(LatentPadsError, match="not a SoundFont"):
-        load_bank("piano", [60], tmp_path / "bad.sf2")
+        bank("piano", tmp_path / "bad.sf2")
+
+
+def test_a_jigs_sound_is_in_jig_time_with_its_chord_softly_under_it(tmp_path):
+    _, setting = setting_of(tmp_path, "6/8", 'z"C"z2 zc\'z|', tempo=60)
+    sound = Mixer(setting, bank("piano"))(Bar.from_notes([(8, 10, 84)], setting.metre).notes)
+    assert len(sound) / RATE == pytest.approx(3.08, abs=0.001)
+    assert not between(sound, 0, 0.5).any()
+    chord, with_melody = between(sound, 0.6, 1), between(sound, 2.02, 2.4)
+    spectrum = np.abs(np.fft.rfft(chord * np.hanning(len(chord)), RATE))
+    assert all(spectrum[hertz] > 20 * np.median(spectrum[:1000]) for hertz in (131, 165, 196))
+    assert pitch_of(with_melody) == 84
+
+
+def test_the_pages_few_samples_reach_down_to_the_chords():
+    alone, over_chords = sampled_pitches(range(55, 85)), sampled_pitches(range(55, 85), bass=36)
+    assert len(alone) == len(over_chords) == 8
+    assert max(min(abs(pitch - each) for each in alone) for pitch in range(55, 85)) <= 2
+    assert max(min(abs(pitch - each) for each in over_chords) for pitch in range(36, 85)) <= 5
