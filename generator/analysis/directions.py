@@ -20,7 +20,7 @@ from generator.analysis.grid import (
 )
 from generator.errors import LatentPadsError
 from generator.music.attributes import measure
-from generator.music.bar import BarSet, Flags, Floats, Ticks
+from generator.music.bar import BarSet, Flags, Floats, Ticks, onsets
 from generator.music.metre import Metre
 
 _LEAST_VARIETY = 0.05  # the share of bars that differ from an attribute's commonest value
@@ -43,9 +43,12 @@ def check_variety(bars: Mapping[Metre, BarSet], attributes: Sequence[str]) -> No
 def attribute_limits(bars: BarSet, attributes: Sequence[str]) -> Floats:
     """(4, 2): what the lowest and highest level of each control ask for."""
     values = measure(bars.ticks, attributes, bars.metre)
-    limits = _percentiles(values)
-    if "density" in attributes and limits[k := attributes.index("density"), 1] > 2:
-        limits[k, 0] = 2  # one note has no range and no jump
+    # One note has no range and no jump, so density starts at two, and the others must suit that.
+    notes = onsets(bars.ticks).sum(-1)
+    counted = "density" in attributes and notes.max() > 2
+    limits = _percentiles(values[notes > 1] if counted else values)
+    if counted:
+        limits[attributes.index("density"), 0] = 2
     return np.where(_is_whole(values)[:, None], whole_numbers(limits), limits)
 
 

@@ -4,8 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from torch.optim import Optimizer
+
 from generator.analysis.grid import Tie
 from generator.models.objective import Objective
+from generator.models.optimisers import only_adamw
 from generator.models.torch_network import TorchNetwork
 
 
@@ -24,5 +27,6 @@ class Recipe:
     config: Callable[..., Any]
     """The network's dataclass of sizes. With no arguments, the usual ones."""
     objective: type[Objective]
+    optimisers: Callable[[Objective], list[Optimizer]] = only_adamw
     options: Mapping[str, float] = field(default_factory=dict)
     """The keywords that `objective` takes, with their defaults."""

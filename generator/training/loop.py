@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.optim import Optimizer
 
 from generator.errors import LatentPadsError
 from generator.models.checkpoint import load_tensors, save_tensors
@@ -23,9 +24,15 @@ _CURVE_POINTS = 100
 class Run:
     """One training run. `settings` holds all that decides its result."""
 
-    def __init__(self, objective: Objective, settings: dict[str, Any], state_path: Path) -> None:
+    def __init__(
+        self,
+        objective: Objective,
+        optimisers: list[Optimizer],
+        settings: dict[str, Any],
+        state_path: Path,
+    ) -> None:
         self.objective, self.settings, self.state_path = objective, settings, state_path
-        self.optimiser = torch.optim.AdamW(objective.parameters(), betas=(0.9, 0.98), fused=True)
+        self.optimisers = optimisers
         self.done = 0
         self.curves: dict[str, list[tuple[int, float]]] = {}
 
@@ -37,7 +44,8 @@ class Run:
             ]
             if not changed:
                 self.objective.load_state_dict(state["weights"])
-                self.optimiser.load_state_dict(state["optimiser"])
+                for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
+                    optimiser.load_state_dict(saved)
                 self.done, self.curves = state["done"], state["curves"]
         except Exception as error:
             raise LatentPadsError(
@@ -75,12 +83,13 @@ class Run:
                     self._save()
 
     def _descend(self, loss: torch.Tensor, rate: float) -> None:
-        self.optimiser.param_groups[0]["lr"] = rate
-        self.optimiser.zero_grad()
+        self.objective.zero_grad()
         loss.backward()
         # One overflowing batch must not turn every weight into NaN.
         if torch.nn.utils.clip_grad_norm_(self.objective.parameters(), 1).isfinite():
-            self.optimiser.step()
+            for optimiser in self.optimisers:
+                optimiser.param_groups[0]["lr"] = rate
+                optimiser.step()
 
     def _save(self) -> None:
         state = {
@@ -88,7 +97,7 @@ class Run:
             "done": self.done,
             "curves": self.curves,
             "weights": self.objective.state_dict(),
-            "optimiser": self.optimiser.state_dict(),
+            "optimisers": [optimiser.state_dict() for optimiser in self.optimisers],
         }
         with writing_to(self.state_path):
             save_tensors(state, self.state_path)

@@ -108,7 +108,7 @@ def train(
     }
 
     with destination.held(), repeatable():
-        run = Run(objective, settings, destination.state)
+        run = Run(objective, chosen.optimisers(objective), settings, destination.state)
         if destination.state.exists():
             run.restore()
         remark(

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from generator.analysis.findings import Findings
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import BarsByMetre, unseen_bars, split_tunes
+from generator.corpus.split import BarsByMetre, split_tunes, unseen_bars
 from generator.music.metre import COMMON_TIME
 
 

@@ -11,6 +11,7 @@ from generator.analysis.grid import CONTROLS, Tie
 from generator.corpus.edits import Editor
 from generator.models.measure_vae.vae import MeasureVAE, Sizes, to_tokens
 from generator.models.objective import Objective, Task
+from generator.models.optimisers import muon_and_adamw
 from generator.models.recipe import Recipe
 from generator.music.attributes import measure
 from generator.music.bar import Ticks
@@ -72,6 +73,7 @@ PLAIN = Recipe(
     network=MeasureVAE,
     config=Sizes,
     objective=PaperLosses,
+    optimisers=muon_and_adamw,
     options={"beta": 0.001},
 )
 PAPER = replace(
