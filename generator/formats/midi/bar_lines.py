@@ -19,9 +19,9 @@ from generator.music.bar import Floats
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.tune import DEFAULT_TEMPO
 
-# The evidence, in log odds, that it takes to overrule a file whose grid the notes fit: if it is
-# from a program that puts a pick-up at time zero, if it states no metre, and otherwise.
-_TRUST_UNPADDED, _TRUST_NO_METRE, _TRUST = 0.5, 3.0, 12.0
+# The evidence, in log odds, that it takes to overrule a file whose grid the notes fit. A melody
+# alone may well be syncopated throughout, so it is trusted most.
+_LITTLE_TRUST, _SOME_TRUST, _TRUST, _GREAT_TRUST = 1.0, 3.0, 5.0, 9.0
 # A second reading is named if it comes within this of the one taken.
 _DOUBT = 1.5
 _MUSIC21_RESOLUTION = 10080
@@ -123,14 +123,14 @@ def _search(
         lines, clock = [Fraction(0)], clock.later(_nearest_step(line) if free else line)
         return _from_lines(clock, notes, metre, lines, remarks, known=True)
 
-    downbeats = Downbeats(cues, metre)
+    downbeats = Downbeats(cues, metre, fits and notes.starts[0] < SLACK)
     evidence = downbeats.evidence()
     favoured = np.zeros_like(evidence)
     own = file_line % len(evidence)
     if fits:
-        favoured[own] = _trust(recording, notes, stated)
+        favoured[own] = _trust(recording, notes, cues)
         if (evidence + favoured).argmax() == own:
-            remarks += _doubt(evidence + np.minimum(favoured, 2 * _DOUBT), own, cues, clock)
+            remarks += _doubt(evidence + favoured, own, cues, clock)
             return BarLines(FILE_CLOCK, lay_out({Fraction(0): metre}, [], notes.end), remarks)
     lines, opening = downbeats.follow(favoured)
     place = int(lines[0] * STEPS) % len(evidence)
@@ -146,12 +146,13 @@ def _nearest_step(time: float) -> float:
     return round(time * 4) / 4
 
 
-def _trust(recording: Recording, notes: Performance, stated: Metre | None) -> float:
-    if _is_unpadded(recording, notes):
-        return _TRUST_UNPADDED
-    if stated:
-        return _TRUST
-    return _TRUST_UNPADDED if recording.metres else _TRUST_NO_METRE
+def _trust(recording: Recording, notes: Performance, cues: Cues) -> float:
+    placeholder = recording.metres and not _stated_metre(recording.metres, notes)
+    if placeholder or _is_unpadded(recording, notes):
+        return _LITTLE_TRUST
+    if not recording.metres:
+        return _SOME_TRUST if cues.accompanied else _TRUST
+    return _TRUST if cues.accompanied or notes.starts[0] < SLACK else _GREAT_TRUST
 
 
 def _find_metre(recording: Recording, cues: Cues, fits: bool, remarks: list[str]) -> Metre:

@@ -20,7 +20,7 @@ _PER_CORRELATION = 12
 # Music repeats itself, so more bars than this tell no more.
 _TELLING_BARS = 16
 # The evidence that it takes to cut a bar short.
-_SHORT_BAR = 2.5
+_SHORT_BAR = 3
 
 
 def metre_evidence(cues: Cues) -> dict[Metre, float]:
@@ -49,10 +49,10 @@ def _recurs(cue: Floats, lags: list[int]) -> float:
 class Downbeats:
     """The evidence for each place in the bar. A place is a step, counted from time zero."""
 
-    def __init__(self, cues: Cues, metre: Metre) -> None:
+    def __init__(self, cues: Cues, metre: Metre, from_zero: bool = False) -> None:
+        """`from_zero`: the music starts with the file, as when a score is exported."""
         self._size = size = max(2, round(metre.length * STEPS))
         self._beats = [round(time * STEPS) for time in accumulate(metre.beats[:-1], initial=0)]
-        self._cues = cues
         halves = [0, size // 2] if len(self._beats) % 2 == 0 else [0]
         struck = (cues.struck > 0).astype(float)
         if cues.accompanied:
@@ -73,11 +73,12 @@ class Downbeats:
             for cue, places in ((on_bar, [0]), (on_half, halves), (on_beat, self._beats))
         )[self._first_bar :]
 
-        # Pick-ups tend to be short, and a melody's last note is on a strong beat.
+        # Pick-ups tend to be short, and the last note is on a strong beat. A band's opening and
+        # close are freer than a written tune's.
         places = np.arange(size)
         pick_up = (places - cues.first) % size / size
         self._opening = -1.3 * pick_up
-        if not cues.accompanied:
+        if from_zero or not cues.accompanied:
             ends_strongly = np.isin((cues.last - places) % size, halves)
             self._opening = -6 * pick_up - 1.3 * (pick_up == 0) + 1.5 * ends_strongly / len(halves)
 

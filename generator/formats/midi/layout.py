@@ -28,7 +28,7 @@ def lay_out(
             if (place := bisect_right(downbeats, now)) < len(downbeats):
                 gap = downbeats[place] - now
                 # The first known downbeat may be any number of bars after a pick-up.
-                length = min(length, gap if bars else gap % metre.length or gap)
+                length = min(length, gap if place or bars else gap % metre.length or gap)
             bars.append(FileBar(now, length, metre))
             limits.check_bars(len(bars))
             now += length
