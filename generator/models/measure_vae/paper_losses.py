@@ -14,10 +14,11 @@ from generator.models.objective import Objective, Task
 from generator.models.optimisers import muon_and_adamw
 from generator.models.recipe import Recipe
 from generator.music.attributes import measure
-from generator.music.bar import Ticks
+from generator.music.bar import REST, Ticks, onsets
 from generator.music.metre import COMMON_TIME
 
 _BATCH = 128
+_BUSY = range(13, 18)  # notes in a bar
 
 
 def order_loss(dimensions: Tensor, attributes: Tensor, delta: float) -> Tensor:
@@ -28,7 +29,7 @@ def order_loss(dimensions: Tensor, attributes: Tensor, delta: float) -> Tensor:
 
 class PaperLosses(Objective):
     network: MeasureVAE
-    full_steps = 20_000
+    full_steps = 5000
     warm_start_steps = 1000
 
     def __init__(
@@ -60,7 +61,13 @@ class PaperLosses(Objective):
         return {"loss": loss, "reconstruction": reconstruction, "kl": kl}
 
     def _batch(self, random: np.random.Generator) -> Ticks:
-        return Editor(self.task.bars[COMMON_TIME], random).diversify(_BATCH).ticks
+        """Varied more widely than the corpus, since users bring anything."""
+        bars = Editor(self.task.bars[COMMON_TIME], random).diversify(4 * _BATCH).ticks
+        # Runs of sixteenths are rare, and the hardest bars to remember.
+        odds = np.where(np.isin(onsets(bars).sum(-1), _BUSY), 4, 1)
+        bars = random.choice(bars, _BATCH, replace=False, p=odds / odds.sum())
+        bars[-1] = REST  # the corpus has no silent bars
+        return bars
 
 
 PLAIN = Recipe(
