@@ -15,7 +15,7 @@ from generator.music.bar import BarSet, Floats
 
 LATENT = "Latent"
 _BATCH = 251  # a prime, so that no other size in a network is taken for it
-_MOST_LAYERS, _MOST_UNITS = 12, 1024
+MOST_LAYERS, _MOST_UNITS = 12, 1024
 
 Calls = list[Tensor]
 """A layer's outputs during one batch, each as (rows, units)."""
@@ -58,7 +58,7 @@ def activations(network: Network, bars: BarSet) -> dict[str, Floats]:
         if (order := _row_order(calls, backwards.get(name, [])))
     }
     names = list(orders)
-    spaced = np.linspace(0, len(names) - 1, min(len(names), _MOST_LAYERS)).round().astype(int)
+    spaced = np.linspace(0, len(names) - 1, min(len(names), MOST_LAYERS)).round().astype(int)
     kept = {LATENT, *(names[k] for k in spaced)}
     parts: dict[str, list[Tensor]] = {name: [] for name in names if name in kept}
     for number, rows in enumerate(batches):

@@ -36,7 +36,7 @@ def evaluate(
     checkpoint: str | Path | object = DEFAULT_CHECKPOINT,
     *,
     model: str | Path | object | None = None,
-    controls: Sequence[str | int] | str | None = None,
+    controls: Sequence[str | int] | None = None,
     corpus: str | Path | None = None,
     metres: Sequence[Metre | str] | None = None,
     validation: bool = False,

@@ -60,7 +60,7 @@ class Findings:
     concepts: Concepts | None = None
 
     gaps: dict[str, str] = field(default_factory=dict)
-    """Why `naturalness`, `nearest` or `probes` is empty or incomplete."""
+    """Why `naturalness`, `nearest` or `probes` is empty, or some `layers` are missing."""
 
     def as_data(self) -> dict[str, Any]:
         return asdict(self)

@@ -27,10 +27,13 @@ def probe(fit: Examples, test: Examples) -> Floats:
     """For each attribute, the R² on `test` of a ridge regression learned on `fit`."""
     centre, scale = fit.activations.mean(0), fit.activations.std(0) + 1e-6
     inputs, typical = (fit.activations - centre) / scale, fit.attributes.mean(0)
-    width = inputs.shape[1]
+    (count, width), targets = inputs.shape, fit.attributes - typical
     # The penalty matters only when there are few bars for the layer's width.
-    penalty = width**2 / len(inputs) * np.eye(width)
-    weights = np.linalg.solve(inputs.T @ inputs + penalty, inputs.T @ (fit.attributes - typical))
+    penalty = width**2 / count * np.eye(min(count, width))
+    if width <= count:
+        weights = np.linalg.solve(inputs.T @ inputs + penalty, inputs.T @ targets)
+    else:  # the same weights, from the smaller system
+        weights = inputs.T @ np.linalg.solve(inputs @ inputs.T + penalty, targets)
     error = (test.activations - centre) / scale @ weights + typical - test.attributes
     return 1 - np.square(error).mean(0) / test.attributes.var(0)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from generator.analysis.activations import LATENT, activations, layers_of, untrained
+from generator.analysis.activations import LATENT, MOST_LAYERS, activations, layers_of, untrained
 from generator.analysis.audition import FEWEST_TO_TELL_APART, Naturalness, audition, on_same_grid
 from generator.analysis.findings import Findings
 from generator.analysis.grid import CONTROLS, STEPS
@@ -183,7 +183,7 @@ def _look_inside(model: Model, training: BarSet, test: BarSet) -> dict[str, Any]
 def _probe_layers(
     model: Model, both: Sequence[BarSet], names: list[str], values: list[Floats]
 ) -> dict[str, Any]:
-    if not layers_of(model.network):
+    if not (offered := layers_of(model.network)):
         return {"gaps": {"probes": "The model points to no torch.nn.Module, so it has no layers."}}
     joined = _joined(both)
 
@@ -208,7 +208,13 @@ def _probe_layers(
     encoder = list(learned)[: list(learned).index(LATENT)] if LATENT in learned else []
     clearest = max(encoder or learned, key=lambda name: sum(probes["trained"][name].values()))
     concepts = Concepts.fit(clearest, names, *map(Examples, learned[clearest], values))
-    return {"probes": probes, "concepts": concepts}
+    found: dict[str, Any] = {"probes": probes, "concepts": concepts}
+    if left_out := len(offered.keys() - learned.keys()):
+        found["gaps"] = {
+            "layers": f"Left out: {left_out} of its {len(offered)} layers. Each did not run, gave "
+            f"no output of its own for each bar, or was passed over to keep to {MOST_LAYERS}."
+        }
+    return found
 
 
 def _probe_scores(names: list[str], layer: list[Floats], values: list[Floats]) -> dict[str, float]:

@@ -23,13 +23,14 @@ def pad_maps(subject: Subject) -> Plot:
     titles = [each["name"] + (f" ({each['unit']})" if each["unit"] else "") for each in words]
     surfaces = measure(grid.surfaces, space.controls, grid.metre)
 
-    figure = subject.figure(f"the pads in {grid.metre}. The white dot is the input.", 11, 6.4)
+    figure = subject.figure(f"the pads in {grid.metre}. The white dot is the input.", 11, 5.8)
     table, rows = figure.subplots(len(PADS), 3), []
     letters = iter(ascii_lowercase)
     for pad, (x, y) in enumerate(PADS):
         counts = in_metre.pad_density[pad]
         # Training bars are always counted on ten levels, however many were decoded.
-        maps = [("bars", counts, level_values(ends, STEPS), LogNorm(1, max(counts.max(), 10)))]
+        bins = levels if grid.steps == STEPS else level_values(ends, STEPS)
+        maps = [("bars", counts, bins, LogNorm(1, max(counts.max(), 10)))]
         for k in (x, y):
             # Over at least the span asked for, so that a model that barely responds looks flat.
             both = np.append(surfaces[pad, ..., k], grid.asked[k])
@@ -41,7 +42,8 @@ def pad_maps(subject: Subject) -> Plot:
             else:
                 attribute = subject.attributes[what]
                 column, title, unit = attribute.name, attribute.label, attribute.unit
-            figure.colorbar(_draw(axes, values, scale), ax=axes, label=unit, shrink=0.85)
+            mesh = _draw(axes, values, scale)
+            figure.colorbar(mesh, ax=axes, label=unit, format="{x:,g}", shrink=0.85)
             home = grid.position[[x, y]] / (grid.steps - 1) * (len(values) - 1)
             axes.plot(*home.clip(0, len(values) - 1), "o", color="white", markeredgecolor="black")
             axes.set(title=f"{letter}) {title}", xlabel=titles[x], ylabel=titles[y])

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Union
 
@@ -19,6 +20,7 @@ from generator.music.slots import remarks, slots
 from generator.output.files import write_durably, writing_to
 from generator.pipeline.build import DEFAULT_TUNE
 from generator.pipeline.decoding import decode_grids
+from generator.pipeline.pairing import with_whole_pairs
 from generator.plots.controls import asked_against_delivered, effect_matrix
 from generator.plots.pads import pad_maps
 from generator.plots.rolls import roll_strip
@@ -45,7 +47,7 @@ def figures(
     format: Literal["pdf", "svg", "png"] = "pdf",
     model: str | Path | object | None = None,
     corpus: str | Path | None = None,
-    controls: Sequence[str | int] | str | None = None,
+    controls: Sequence[str | int] | None = None,
     input: Union[str, Path, "PrettyMIDI", None] = None,
     track: int | None = None,
     tune: int | None = None,
@@ -65,11 +67,11 @@ def figures(
     >>> figures("paper.pt", out="figures", format="svg")  # doctest: +SKIP
     """
     source, folder = choose_source(checkpoint, model), Path(out)
-    file = DEFAULT_TUNE if input is None else input
-    passage = read_tune(
-        file, track=track, tune=tune, bar=bar, bars=bars, metre=metre, key=key, downbeat=downbeat
-    )
+    choice: dict[str, Any] = {"track": track, "tune": tune, "bar": bar, "metre": metre, "key": key}
+    read = partial(read_tune, DEFAULT_TUNE if input is None else input, downbeat=downbeat, **choice)
+    passage = read(bars=bars)
     opened = open_model(source, corpus=corpus, controls=controls, device=device)
+    passage = with_whole_pairs(passage, bars, opened.network.metres, read)
     places = slots(passage.tune, opened.network.metres)
     first = next((each for each in places if each.bar and opened.takes(each.bar)), places[0])
     (decoded,) = decode_grids([opened], [first], steps)

@@ -38,6 +38,7 @@ class Layers(Answer):
     concept_layer: str
     concepts: list[Concept]
     notes: list[str]
+    left_out: str
 
 
 def examine_layers(
@@ -69,7 +70,16 @@ def examine_layers(
     notes = (
         [] if ends else ["No bars are shown: too few of this site’s can be placed in this layer."]
     )
-    return Layers(sentence, names, charts, scored_on(findings), layer, concepts, notes)
+    return Layers(
+        sentence,
+        names,
+        charts,
+        scored_on(findings),
+        layer,
+        concepts,
+        notes,
+        findings.gaps.get("layers", ""),
+    )
 
 
 def _chart(findings: Findings, names: list[str], attribute: Attribute) -> Chart:

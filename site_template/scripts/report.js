@@ -1,4 +1,4 @@
-/* global Bars, Piece, Player, Roll, Sampler, loadData */
+/* global Piece, Player, Roll, Sampler, Spelling, loadData */
 
 /** The report's only behaviour: its bars are drawn, and pressing one loops it or stops it. */
 (() => {
@@ -35,8 +35,8 @@
   }
 
   for (const button of document.querySelectorAll("button[data-bar]")) {
-    const bar = Bars.read(button.dataset.bar);
-    const against = button.dataset.against && Bars.read(button.dataset.against);
+    const bar = Spelling.read(button.dataset.bar);
+    const against = button.dataset.against && Spelling.read(button.dataset.against);
     new Roll(button.firstElementChild, { lanes: false }).show({ bar, against });
     button.addEventListener("click", () => toggle(button, bar));
   }

@@ -1,23 +1,22 @@
-"""The shipped model's scores, on a few inputs."""
-
-import json
+"""The shipped models' scores, on a few inputs."""
 
 import numpy as np
 import pytest
 
-from generator import Bar, evaluate
-from generator.analysis.evaluate import score_model
+from generator import Bar, evaluate, load_checkpoint, read_tune
+from generator.analysis.audition import on_same_grid
+from generator.analysis.evaluate import score_grids
+from generator.analysis.survey import reproduction
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import split_tunes
-from generator.formats import read_tune
+from generator.corpus.split import bars_of, split_tunes
 from generator.music.likeness import found_in
+from generator.music.metre import COMMON_TIME
 from generator.pipeline.build import DEFAULT_TUNE
-from tests.running import run
 from tests.strategies import bar_of
 
 
-def assert_meets_the_grid_targets(scores):
-    assert scores["control"] >= 0.95
+def assert_meets_the_grid_targets(scores, control=0.95):
+    assert scores["control"] >= control
     assert scores["backward_steps"] <= 0.01
     assert scores["hits"] >= 0.95
     assert scores["silent_cells"] == 0
@@ -27,11 +26,15 @@ def assert_meets_the_grid_targets(scores):
     assert scores["nearest_cell_accuracy"] >= 0.95
 
 
-def test_it_meets_the_targets_on_unseen_irish_bars():
-    scores = evaluate(inputs=4)
+def test_it_meets_the_targets_on_unseen_irish_bars(model):
+    scores = evaluate(model, inputs=4, metres=["4/4", "3/4", "6/8", "9/8"])
     assert_meets_the_grid_targets(scores)
+    for each in scores["metres"].values():
+        assert each["control"] >= 0.92 and each["off_key"] <= 0.01 and not each["spliced"]
     assert scores["token_accuracy"] >= 0.9985
     assert min(scores["interpretability"].values()) >= 0.99
+    assert list(scores["naturalness"]) == ["all metres", "4/4", "3/4", "6/8", "ryansMammoth"]
+    assert scores["beats_kept"] >= 0.7
 
 
 def test_it_meets_the_targets_on_bars_unlike_irish_tunes(model):
@@ -41,38 +44,29 @@ def test_it_meets_the_targets_on_bars_unlike_irish_tunes(model):
         Bar.from_notes([(6, 9, 59), (9, 12, 62), (12, 21, 66), (21, 24, 64)]),
         bar_of((0, 70), (3, 73), (6, 75), (12, 78), (15, 77), (18, 73)),
     ]
-    assert_meets_the_grid_targets(
-        score_model(model, np.array([bar.ticks for bar in inputs]), inputs)
-    )
+    assert_meets_the_grid_targets(score_grids(model, {COMMON_TIME: inputs})[COMMON_TIME])
 
 
-def test_it_reproduces_a_collection_that_it_never_saw():
-    scores = evaluate(corpus="ryansMammoth", inputs=1)
-    assert scores["unseen_bars"] > 5000
-    assert scores["bar_accuracy"] >= 0.95
+def test_it_reproduces_a_collection_that_it_never_saw(model):
+    bars = bars_of(read_corpus("ryansMammoth").tunes, model.network.metres)
+    assert sum(len(each.ticks) for each in bars.values()) > 5000
+    assert reproduction(model, bars)["bar_accuracy"] >= 0.95
 
 
 def test_the_plain_models_controls_do_not_obey():
-    assert abs(evaluate("plain.pt", inputs=1)["control"]) < 0.3
+    inputs = {COMMON_TIME: read_tune(DEFAULT_TUNE).bars}
+    assert abs(score_grids(load_checkpoint("plain.pt"), inputs)[COMMON_TIME]["control"]) < 0.3
 
 
-def test_it_was_trained_on_todays_split_which_shares_no_bar(model):
-    split = split_tunes(read_corpus().tunes)
-    assert (len(split.training), len(split.test)) == (
-        model.findings.training_bars,
-        model.findings.test_bars,
-    )
-    unseen = np.concatenate([split.test, split.validation, [read_tune(DEFAULT_TUNE).bars[0].ticks]])
-    assert not found_in(unseen, split.training).any()
-
-
-@pytest.mark.parametrize("as_json", [True, False])
-def test_the_command_prints_a_table_or_json(as_json, tmp_path):
-    (tmp_path / "one.abc").write_text("X:1\nK:C\nC2E^F G_B2c|\n")
-    result = run("evaluate", "--corpus", tmp_path, *["--json"] * as_json)
-    if as_json:
-        scores = json.loads(result.stdout)
-        assert list(scores["interpretability"]) == ["complexity", "range", "density", "jump"]
-        assert (scores["unseen_bars"], scores["bar_accuracy"]) == (1, 1)
-    else:
-        assert result.stdout.split()[:2] == ["token_accuracy", "100.00%"]
+@pytest.mark.parametrize("name", ["lsr.pt", "paper.pt", "plain.pt"])
+def test_each_was_trained_on_todays_split_which_shares_no_bar(name):
+    model = load_checkpoint(name)
+    split, findings = split_tunes(read_corpus().tunes, model.network.metres), model.findings
+    counts = [sum(len(bars.ticks) for bars in part.values()) for part in split]
+    assert counts[::2] == [findings.training_bars, findings.test_bars]
+    default = read_tune(DEFAULT_TUNE).bars[0]
+    unseen = [(bars.ticks, bars.metre) for part in split[1:] for bars in part.values()]
+    for ticks, metre in [*unseen, (default.array[None], default.metre)]:
+        assert not found_in(ticks, on_same_grid(split.training, metre)).any()
+    shuffled = [list(layer.values()) for layer in findings.probes["shuffled"].values()]
+    assert np.max(shuffled) < 0.15

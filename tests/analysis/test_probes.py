@@ -1,6 +1,10 @@
 import numpy as np
 import pytest
 from scipy.linalg import orthogonal_procrustes
+from sklearn.linear_model import Ridge
+from sklearn.metrics import r2_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from generator.analysis.probes import Concepts, Examples, probe, single_units, varies_enough
 
@@ -13,6 +17,14 @@ FIT, TEST = Examples(LAYER[:2000], ATTRIBUTES[:2000]), Examples(LAYER[2000:], AT
 
 def test_a_probe_finds_as_much_as_was_planted():
     assert probe(FIT, TEST) == pytest.approx([1, 1, 1, 0.5], abs=0.04)
+
+
+@pytest.mark.parametrize("count", [8, 50])
+def test_a_probe_agrees_with_scikit_learn_for_wide_and_narrow_layers(count):
+    few = Examples(LAYER[:count], ATTRIBUTES[:count])
+    ridge = make_pipeline(StandardScaler(), Ridge(alpha=12**2 / count)).fit(*few)
+    expected = r2_score(TEST.attributes, ridge.predict(TEST.activations), multioutput="raw_values")
+    assert probe(few, TEST) == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_probe_on_shuffled_labels_scores_near_zero():

@@ -1,49 +1,165 @@
-import html
+"""Faults are planted, and the report's sentences must name them."""
+
+import json
 import re
+from dataclasses import replace
+from html import unescape
 
+import numpy as np
 import pytest
-import torch
 
-from generator import build, load_checkpoint
-from generator.models.checkpoint import save_checkpoint
+from generator import build, load_checkpoint, open_model
+from generator.analysis import verdicts
+from generator.analysis.findings import Findings
+from generator.analysis.survey import survey
+from generator.corpus.collection import read_corpus
+from generator.corpus.split import Split, bars_of
+from generator.music.attributes import find_attributes, measure
+from generator.music.metre import COMMON_TIME
+from generator.report.answer import TOO_LITTLE_VARIATION, score
 from generator.report.charts import Axis
+from generator.report.dimensions import examine_dimensions
+from generator.report.layers import examine_layers
+from generator.report.obedience import examine_controls
+from generator.report.provenance import examine_provenance
+from generator.report.realism import examine_realism
+from generator.site.wording import control_labels
 from generator.words import percent
+from tests.analysis.test_evaluate import Forgetful
+from tests.strategies import bar_of
+
+BAR = bar_of((0, 67), (3, 71), (6, 69), (9, 67), (12, 64), (18, 64))
 
 
 def answers(site):
+    """For each question, each model's sentence."""
     page = (site / "report.html").read_text(encoding="utf-8")
-    return [html.unescape(text) for text in re.findall(r'class="answer">(.*?)</p>', page)]
+    return {
+        part: [unescape(text) for text in re.findall(r'class="answer">(.*?)</p>', section)]
+        for part, section in re.findall(r'<section id="(\w+)"(.*?)</section>', page, re.S)
+    }
 
 
-def report_on_rewired(wiring, folder):
-    """Plant a fault in the weights: the decoder reads its four controls through `wiring`."""
-    model = load_checkpoint("lsr.pt", device="cpu")
-    sketcher = model.network.decoder.sketcher
-    with torch.no_grad():
-        for layer in (sketcher.read_controls[0], sketcher.plan):
-            layer.weight[:, :4] = layer.weight[:, :4] @ wiring
-    save_checkpoint(model, folder / "faulty.pt")
-    build(folder / "faulty.pt", out=folder / "site", steps=5, mp3=False, jobs=1)
-    return answers(folder / "site")[0]
+@pytest.fixture(scope="module")
+def grid(model):
+    return model.grid(BAR, 6)
+
+
+def examined(model, grid, cells):
+    return examine_controls(replace(grid, cells=cells), model.space, control_labels(model.space))
 
 
 def test_the_bundled_models_are_told_apart(built_site):
-    obeys, ignores, *others = answers(built_site)
-    assert obeys.startswith("All four controls obey")
-    assert "does almost nothing" in ignores
-    assert len(others) == 6 and all(re.search(r"\d", sentence) for sentence in others)
+    found = answers(built_site)
+    ours, papers, plain = found.pop("obedience")
+    assert ours.startswith("All four controls obey") and "of 10,000 cells" in ours
+    assert "All four" not in papers and "obey" not in plain
+    assert len(found) == 4
+    assert all(re.search(r"\d", sentence) for each in found.values() for sentence in each)
 
 
-def test_a_reversed_control_is_exposed(tmp_path):
-    answer = report_on_rewired(torch.diag(torch.tensor([1.0, 1, -1, 1])), tmp_path)
-    assert "The density control is reversed" in answer
-    assert "It obeys complexity, range and jump" in answer
+def test_a_reversed_control_is_exposed(model, grid):
+    sentence = examined(model, grid, np.flip(grid.cells, 2)).sentence
+    assert "“Number of notes” is reversed" in sentence
+    assert "It obeys “Off-beat rhythm”, “Low to high” and “Size of leaps”" in sentence
 
 
-def test_two_swapped_controls_are_exposed(tmp_path):
-    answer = report_on_rewired(torch.eye(4)[[0, 3, 2, 1]], tmp_path)
-    assert "The range and jump controls are swapped" in answer
-    assert "It obeys complexity and density" in answer
+def test_two_swapped_controls_are_exposed(model, grid):
+    sentence = examined(model, grid, grid.cells.swapaxes(1, 3)).sentence
+    assert sentence.count("“Low to high” and “Size of leaps” are swapped") == 1
+    assert "It obeys “Off-beat rhythm” and “Number of notes”" in sentence
+
+
+def test_a_model_that_ignores_its_pads_is_said_to(model, grid):
+    found = examined(model, grid, np.broadcast_to(BAR.array, grid.cells.shape))
+    assert found.sentence.startswith("It barely responds to “Off-beat rhythm”, “Low to high”, ")
+    near = np.abs(grid.asked - measure(BAR)[:, None]) <= np.ptp(grid.asked, axis=1)[:, None] / 5
+    assert found.counts["All cells"] == (near.sum(1).prod(), 6**4)
+
+
+def test_a_worst_cell_is_never_one_that_is_as_asked(model, grid):
+    cells, values = grid.cells.copy(), measure(grid.cells)
+    as_asked = verdicts.missed(values, grid.asked) == 0
+    possible = ~verdicts.cases(model.space.names, grid.asked, COMMON_TIME).impossible
+    worst = examined(model, grid, cells).worst
+    for cell in (tuple(np.subtract(each.levels, 1)) for each in worst):
+        assert possible[cell] and not as_asked[cell]
+    # On two levels, every bar within the limits is within a level of every request.
+    coarse = replace(grid, asked=grid.asked[:, [0, -1]])
+    easy = examined(model, coarse, np.tile(BAR.array, (2, 2, 2, 2, 1)))
+    assert len(worst) == 4 and easy.worst == [] and "an easy test" in easy.sentence
+
+
+def test_an_attribute_that_hardly_varies_gets_no_score(model, grid, small_corpus):
+    bars = bars_of(read_corpus(small_corpus).tunes)[COMMON_TIME]
+    notes = measure(bars.ticks, "density")[:, 0]
+    test = bars.take(np.append(np.flatnonzero(notes == 8)[:40], notes.argmax()))
+    split = Split({COMMON_TIME: bars.take(notes != 8)}, {}, {COMMON_TIME: test})
+    findings = survey(model, split, collection=None, tunes=30)
+    findings = Findings.from_data(json.loads(json.dumps(findings.as_data())))
+    # As a compared model, it answers about attributes that are not its own controls.
+    attributes = find_attributes(["contour", "range", "density", "register"])
+    traces = examine_dimensions(model, findings, grid, attributes).traces
+    assert [trace.excuse for trace in traces] == ["", "", TOO_LITTLE_VARIATION, ""]
+    assert traces[1].nearest[0][0] == 1 and traces[1].nearest[0][1] > 0.95
+    layers = examine_layers(model, findings, grid, attributes)
+    assert [each.title for each in layers.charts] == ["Falling or rising", "Low to high", "Height"]
+    assert layers.sentence.endswith(f"“Number of notes”: {TOO_LITTLE_VARIATION}.")
+    assert "too few unseen bars" in examine_realism(findings, model.space).sentence
+
+
+def test_with_no_unseen_bars_every_answer_says_so(model, grid, small_corpus):
+    training = bars_of(read_corpus(small_corpus).tunes)
+    findings = survey(model, Split(training, {}, {}), collection=None, tunes=30)
+    attributes = find_attributes(model.space.controls)
+    assert "no unseen bars" in examine_layers(model, findings, grid, attributes).sentence
+    assert (
+        "no unseen bars" in examine_dimensions(model, findings, grid, attributes).traces[0].excuse
+    )
+    assert "no unseen bars" in examine_realism(findings, model.space).sentence
+    assert "No bar of that corpus was left unseen" in examine_provenance(findings).sentence
+
+
+def test_version_1_findings_keep_only_what_can_be_trusted(model, grid):
+    controls, counts = ["syncopation", "contour", "density", "range"], np.ones((10,) * 4, int)
+    counts[0] = 1000
+    scores = [-0.06, 0.5, 0.5, 0.5]
+    old = {
+        **dict.fromkeys(["tunes", "seed", "warm_start", "copies"], 0),
+        **{"collection": "bach", "training_bars": 400, "test_bars": 51, "curves": {}},
+        **{"token_accuracy": 1, "bar_accuracy": 1, "leaks": scores},
+        "spread": [1.0] * len(model.encode(BAR).vector),
+        "explained": np.ones((4, 256)).tolist(),
+        "probes": {kind: {"Gone": scores} for kind in ("trained", "untrained", "shuffled")},
+        **{"concept_layer": "Gone", "concept_axes": np.eye(4, 9).tolist()},
+        "concept_correlations": np.diag([1, 0.7, 0.8, 0.9]).tolist(),
+    }
+    findings = Findings.from_version_1(old, controls, counts)
+    attributes = find_attributes(["syncopation", "jump", "density", "range"])
+    dimensions = examine_dimensions(model, findings, grid, attributes)
+    assert [(trace.leak, trace.nearest, trace.excuse) for trace in dimensions.traces[:3]] == [
+        (None, [], TOO_LITTLE_VARIATION),
+        (None, [], "not measured when it was trained"),
+        (0.5, [], ""),
+    ]
+    assert "version 0.1" in dimensions.notes[0] and "single tie" not in dimensions.sentence
+    layers = examine_layers(model, findings, grid, attributes)
+    assert [each.correlation for each in layers.concepts] == pytest.approx([0.8, 0.9])
+    assert "version 0.1" in examine_realism(findings, model.space).sentence
+
+
+def test_a_users_model_and_one_that_sits_the_bar_out_say_what_is_missing(small_corpus, tmp_path):
+    (tmp_path / "waltz.abc").write_text("X:1\nM:3/4\nL:1/4\nK:D\nDFA|d2A|\n")
+    own = open_model(Forgetful(), corpus=small_corpus)
+    options = {"input": tmp_path / "waltz.abc", "steps": 2, "mp3": False, "jobs": 1}
+    build(load_checkpoint("lsr.pt"), compare=own, out=tmp_path / "site", **options)
+    found = {part: sentences[1] for part, sentences in answers(tmp_path / "site").items()}
+    assert found["obedience"].startswith("It sits this bar out. This model knows only bars of 4/4")
+    assert "of its 27 dimensions" in found["dimensions"]
+    assert "points to no torch.nn.Module" in found["layers"]
+    assert found["provenance"].startswith("We cannot know")
+    page = (tmp_path / "site" / "report.html").read_text(encoding="utf-8")
+    assert "directions found after training" in page and "secret" not in page.lower()
 
 
 @pytest.mark.parametrize(
@@ -54,6 +170,7 @@ def test_an_axis_has_round_ticks_that_hold_its_values(values, labels):
     assert " ".join(Axis.spanning("", values).ticks.values()) == labels
 
 
-def test_a_share_is_not_rounded_to_all_or_nothing():
+def test_neither_a_share_nor_a_score_is_rounded_to_perfection():
     shares = [0, 0.0001, 0.256, 0.9999, 1]
     assert list(map(percent, shares)) == ["0%", "under 0.1%", "25.6%", "over 99.9%", "100%"]
+    assert list(map(score, [0.9999, 1, -0.001, -0.06])) == ["0.99", "1.00", "0.00", "−0.06"]
