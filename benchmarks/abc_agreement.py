@@ -1,137 +1,132 @@
-"""Compare the bars read from ABC collections with what abc2midi plays.
+"""How many tunes of an ABC collection open whole, and are note for note what abc2midi plays.
 
-    python -m benchmarks.abc_agreement [--show] [--no-staccato] [COLLECTION ...]
+    python -m benchmarks.abc_agreement [--show] [COLLECTION ...]
 
-abc2midi plays repeats out and writes no bar lines, so a bar agrees when its notes occur anywhere in
-abc2midi's performance of that tune: the same pitches at the same ticks, and no other onset within
-the bar. Every full bar with notes counts, also those that training leaves out as too quick.
+A tune opens whole when `--bars all` gives every note of its melody. It agrees when each of those
+has abc2midi's pitch, start and length, and abc2midi plays no other. abc2midi gets a copy with no
+repeat signs, ornaments or swing, so that it plays what is written, once through.
 """
 
 import argparse
 import re
 import subprocess
 import tempfile
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 import mido
-from generator.formats.fitting import BEAT, Change, Line
 from music21.common.pathTools import getCorpusFilePath
 
-from generator.corpus.harvest import phrase_groups
 from generator.errors import LatentPadsError
-from generator.formats import abc, abc_text, formats
-from generator.formats.melody import choose_part
-from generator.music.bar import TICK_BEATS, Bar
+from generator.formats import abc_text, registry
+from generator.formats.melody import choose_part, top_line
+from generator.formats.reading import read_passage
+from generator.formats.score import Barring
+from generator.music.tune import Tune
 
-Onsets = list[tuple[float, int]]
-ORNAMENTS = "!(?:trill|roll)!|[~TR]"
-TICK_TIMES = [float(beats) for beats in TICK_BEATS]
+# Decorations and staccato dots, and then bar lines of every kind with their endings.
+_MARKS = re.compile(r'("[^"]*")|![^!|]*!|[~TRH.]')
+_BAR_LINES = re.compile(r'("[^"]*")|(?::*\[?\|[|\]]*:*|::)(?:\s*\[?\d[\d,-]*)?|\[\d')
+# In quarter notes. abc2midi counts in 480ths, and lets go of each note one of them early.
+_TOLERANCE = 0.02
 
 
-def without_ornaments_or_swing(tune: str, marks: str) -> str:
-    """abc2midi swings a tune whose rhythm is "hornpipe", and plays rolls and trills out."""
+class Played(NamedTuple):
+    start: float
+    length: float
+    pitch: int
+
+
+class Verdict(NamedTuple):
+    tune: str
+    whole: bool
+    difference: str
+    """The first, or empty if the two agree."""
+
+
+def plain_copy(tune: str) -> str:
     lines = []
     for line in tune.splitlines():
         if not re.match(r"[A-Za-z]:(?![|:])|%", line):
-            line = re.sub(rf'("[^"]*")|{marks}', lambda match: match[1] or "", line)
-        if not line.startswith("R:"):
+            line = _MARKS.sub(lambda match: match[1] or "", line)
+            line = _BAR_LINES.sub(lambda match: match[1] or "|", line)
+        if not line.startswith(("R:", "P:")):
             lines.append(line)
+        if line.startswith("K:"):  # By default the notes of a chord are spread out in time.
+            lines.append("%%MIDI chordattack 0")
     return "\n".join(lines) + "\n"
 
 
-def performance(tune: str, marks: str) -> Onsets:
-    """abc2midi's onsets in quarter notes, with the top note of each chord."""
+def performance(tune: str) -> list[Played]:
+    """What abc2midi plays, with the top note of each chord."""
     with tempfile.TemporaryDirectory() as folder:
         source, played = Path(folder, "tune.abc"), Path(folder, "tune.mid")
-        # By default the notes of a chord are spread out in time.
-        text = re.sub(r"(?m)^K:.*\n", r"\g<0>%%MIDI chordattack 0\n", tune, count=1)
-        source.write_text(without_ornaments_or_swing(text, marks), encoding="utf-8")
+        source.write_text(plain_copy(tune), encoding="utf-8")
         command = ["abc2midi", str(source), "-NGRA", "-NGUI", "-NFER", "-o", str(played)]
         subprocess.run(command, capture_output=True, check=False, timeout=60)
-        if not played.exists():
+        if not played.exists() or not played.stat().st_size:
             return []
         midi = mido.MidiFile(played)
-    top: dict[int, int] = {}
+    top: dict[float, Played] = {}
     for track in midi.tracks:
-        now = 0
+        now, struck = 0.0, {}
         for message in track:
-            now += message.time
+            now += message.time / midi.ticks_per_beat
             if message.type == "note_on" and message.velocity:
-                top[now] = max(top.get(now, 0), message.note)
-    return [(now / midi.ticks_per_beat, top[now]) for now in sorted(top)]
+                struck[message.note] = round(now, 4)
+            elif message.type in ("note_on", "note_off") and message.note in struck:
+                start = struck.pop(message.note)
+                if start not in top or top[start].pitch < message.note:
+                    top[start] = Played(start, now - start, message.note)
+    return sorted(top.values())
 
 
-def occurs(bar: Bar, beat: float, played: Onsets) -> bool:
-    """Each played onset must be nearest to the tick where the bar has it."""
-    notes = bar.notes
-    times = [time for time, _ in played]
-    for time, pitch in played:
-        if pitch != notes[0].pitch:
-            continue
-        origin = time - TICK_TIMES[notes[0].start] * beat
-        heard = played[
-            bisect_left(times, origin - 0.02) : bisect_left(times, origin + 4 * beat - 0.02)
-        ]
-        if len(heard) == len(notes) and all(
-            pitch == note.pitch and is_nearest(note.start, (time - origin) / beat)
-            for (time, pitch), note in zip(heard, notes, strict=True)
-        ):
-            return True
-    return False
+def first_difference(tune: Tune, played: list[Played]) -> str:
+    offset = played[0].start - tune.notes[0].start if played else 0
+    for note, theirs in zip_longest(tune.notes, played):
+        if not (note and theirs):
+            return f"{len(tune.notes)} notes against {len(played)}"
+        ours = Played(note.start + offset, float(note.length), note.pitch)
+        if any(abs(mine - other) > _TOLERANCE for mine, other in zip(ours, theirs, strict=True)):
+            bar = next(bar for bar in tune.bars if bar.end > note.start)
+            shown = [tuple(round(value, 2) for value in each) for each in (ours, theirs)]
+            return f"bar {bar.number}: {shown[0]} against {shown[1]}"
+    return ""
 
 
-def is_nearest(tick: int, beats: float) -> bool:
-    # The margin is abc2midi's rounding to 480ths of a quarter note.
-    return abs(TICK_TIMES[tick] - beats) <= min(abs(time - beats) for time in TICK_TIMES) + 0.01
-
-
-def compare(path: Path, marks: str = ORNAMENTS) -> Iterator[tuple[str, int, str]]:
-    """For each bar: the tune's text, the bar's number, and "agrees" or how it fails to."""
-    found, data = formats.load(path)
-    for text, entry in zip(abc_text.split_tunes(data), abc.read(data), strict=True):
+def compare(path: Path) -> Iterator[Verdict]:
+    found, data = registry.load(path)
+    for text, entry in zip(abc_text.split_tunes(data), registry.entries(found, data), strict=True):
         try:
-            with formats.blaming_the_file(found):
-                line = Line(choose_part(entry.parse(), None)[0])
-        except LatentPadsError:
+            with registry.blaming_the_file(found):
+                score = entry.parse(Barring())
+            tune = read_passage(score).tune
+        except LatentPadsError as error:
+            yield Verdict(text, False, str(error))
             continue
-        groups = [measures for measures in phrase_groups(line) if measures[0].metre in BEAT]
-        played = performance(text, marks) if groups else []
-        for measures in groups:
-            bar, changes = line.fit(measures)
-            if not bar.notes or changes & {Change.PADDED, Change.CUT}:
-                continue
-            if occurs(bar, float(BEAT[measures[0].metre]), played):
-                verdict = "agrees"
-            elif Change.CROWDED in changes:
-                verdict = "too quick for the ticks"
-            else:
-                verdict = "differs"
-            yield text, measures[0].number, verdict
+        melody = top_line(choose_part(score, None)[0].notes)[0]
+        whole = [note[1:] for note in tune.notes] == [note[1:] for note in melody]
+        yield Verdict(text, whole, first_difference(tune, performance(text)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("collections", nargs="*", default=["oneills1850", "ryansMammoth"])
-    parser.add_argument("--show", action="store_true", help="list the bars that do not agree")
-    parser.add_argument(
-        "--no-staccato",
-        action="store_true",
-        help="hide staccato dots from abc2midi too, since it plays A>.B as two even notes",
-    )
+    collections = ["oneills1850", "ryansMammoth", "essenFolksong"]
+    parser.add_argument("collections", nargs="*", default=collections)
+    parser.add_argument("--show", action="store_true", help="list the tunes that do not agree")
     options = parser.parse_args()
-    marks = rf"{ORNAMENTS}|\." if options.no_staccato else ORNAMENTS
     for collection in options.collections:
-        verdicts: Counter[str] = Counter()
+        counts: Counter[str] = Counter()
         for path in sorted((getCorpusFilePath() / collection).glob("*.abc")):
-            for text, number, verdict in compare(path, marks):
-                verdicts[verdict] += 1
-                if options.show and verdict != "agrees":
-                    print(f"{path.name}\t{text.splitlines()[0]}\tbar {number}\t{verdict}")
-        share = verdicts["agrees"] / verdicts.total()
-        print(f"{collection}: {share:.2%} of {verdicts.total():,} bars agree, {dict(verdicts)}")
+            for place, verdict in enumerate(compare(path), 1):
+                counts.update(tunes=1, whole=verdict.whole, agree=not verdict.difference)
+                if options.show and (verdict.difference or not verdict.whole):
+                    print(f"{path.name}\t--tune {place}\t{verdict.difference or 'not whole'}")
+        whole, agree = (counts[name] / counts["tunes"] for name in ("whole", "agree"))
+        print(f"{collection}: {counts['tunes']:,} tunes, {whole:.2%} whole, {agree:.2%} agree")
 
 
 if __name__ == "__main__":

@@ -226,7 +226,7 @@ class _Voice:
         compound = (self.staff.metre or COMMON_TIME).upper in (6, 9, 12)
         time = time or _IN_THE_TIME_OF.get(notes, 3 if compound else 2)
         inner = _Tuplet(Fraction(time, notes), count or notes)
-        self.tuplets = [outer for outer in self.tuplets[:2] if outer.left >= inner.left] + [inner]
+        self.tuplets = [outer for outer in self.tuplets[:2] if outer.left > inner.left] + [inner]
 
     def _bar_line(self, line: str) -> None:
         bars = self.part.bars

@@ -14,6 +14,8 @@ from generator.music.tune import WrittenNote
 _OTHER_HAND = 10
 # How many notes on either side show the range of a hand.
 _NEIGHBOURS = 12
+# Where the ranges meet: the semitones that the melody may dip below its usual notes.
+_SLACK = 4
 
 
 def right_hand(notes: list[WrittenNote]) -> list[WrittenNote]:
@@ -34,10 +36,11 @@ def right_hand(notes: list[WrittenNote]) -> list[WrittenNote]:
     def is_melody(note: WrittenNote) -> bool:
         ceiling = lower.near(note)[-1]
         above = upper.near(note)
-        floor = above[len(above) // 4]
-        if ceiling < floor - 4:
-            return note.pitch > ceiling + (floor - ceiling) // 4
-        return note.pitch >= floor - 4
+        # In a rest the left hand lies over itself, so some of `above` may be its notes too.
+        clear = above[bisect_right(above, ceiling) :]
+        if len(clear) >= len(above) / 2 and (gap := clear[len(clear) // 4] - ceiling) > _SLACK:
+            return note.pitch > ceiling + gap // 4
+        return note.pitch >= above[len(above) // 4] - _SLACK
 
     return [note for note in notes if is_melody(note)]
 

@@ -1,7 +1,7 @@
 """Read MusicXML, plain or zipped.
 
 ElementTree parses it. Only what a `Score` holds is looked at, so nothing else (lyrics, layout) can
-make a file unreadable. music21 is many times slower: see `benchmarks/whole_tunes.py`.
+make a file unreadable. music21 is several times slower: see `benchmarks/musicxml_agreement.py`.
 """
 
 import io

@@ -1,5 +1,6 @@
 import io
 import zipfile
+from fractions import Fraction
 
 import pytest
 from music21 import converter
@@ -8,7 +9,9 @@ from music21.common.pathTools import getCorpusFilePath
 from generator.errors import LatentPadsError
 from generator.formats import musicxml as reader
 from generator.formats.melody import choose_part
-from tests.formats.writing import musicxml, onsets, pitches, told, xml_notes
+from generator.formats.reading import read_tune
+from generator.formats.score import Barring
+from tests.formats.writing import melody, musicxml, onsets, pitches, told, xml_notes
 
 SCALE = xml_notes("C5 D5 E5 F5")
 PITCHES = [72, 74, 76, 77]
@@ -21,10 +24,12 @@ def test_chorale_melody_is_the_soprano_as_music21_reads_it(name):
     score = converter.parse(path, forceSource=True, storePickle=False)
     soprano = next(part for part in score.parts if part.partName == "Soprano")
     expected = [
-        (note.offset, note.offset + note.quarterLength, note.pitch.midi)
+        (note.offset, note.quarterLength, note.pitch.midi, note.name.replace("-", "b"))
         for note in soprano.stripTies().flatten().notes
     ]
-    assert choose_part(reader.read(path.read_bytes())[0].parse(), None)[0].sounds == expected
+    assert (
+        choose_part(reader.read(path.read_bytes())[0].parse(Barring()), None)[0].notes == expected
+    )
 
 
 def test_short_first_measure_is_a_pick_up_even_when_not_marked(read):
@@ -61,6 +66,7 @@ def test_transposing_instrument_is_read_as_it_sounds(read):
     tune = read(musicxml([f"<attributes>{tenor_sax}</attributes>{SCALE}"]))
     assert pitches(tune) == [[58, 60, 62, 63]]
     assert "-14 semitones" in told(tune)
+    assert [note.spelling for note in tune.tune.notes] == ["Bb", "C", "D", "Eb"]
 
 
 def test_drum_part_is_no_melody(read):
@@ -119,3 +125,79 @@ def test_musescores_own_format_is_told_to_export(read):
 def test_archive_that_unzips_too_large_is_refused(read):
     with pytest.raises(LatentPadsError, match=r"unzipped.*20 MB"):
         read(zipped({"tune.xml": " " * 20_000_001}), "tune.mxl")
+
+
+def test_voice_that_crosses_staves_keeps_its_notes(read):
+    def on(staff, voice, names):
+        return xml_notes(names, extra=f"<voice>{voice}</voice><staff>{staff}</staff>")
+
+    for lower_voice in (5, 1):  # Some programs number each staff's voices from 1.
+        bar = on(2, 1, "A3") + on(1, 1, "C5 D5 E5") + BACK + on(2, lower_voice, "C3 C3 C3 C3")
+        assert pitches(read(musicxml([bar]))) == [[57, 72, 74, 76]]
+        assert pitches(read(musicxml([bar]), track=2)) == [[48] * 4]
+
+
+def test_piano_voice_of_aloha_oe_has_the_onsets_that_music21_finds_on_both_staves():
+    path = getCorpusFilePath() / "liliuokalani" / "aloha_oe.mxl"
+    (voice,) = (
+        part
+        for part in reader.read(path.read_bytes())[0].parse(Barring()).parts
+        if part.name.startswith("Piano") and part.name.endswith("voice 1")
+    )
+    assert len(read_tune(path, track=6, bar=14).tune.notes) == 5
+    assert min(note.pitch for note in voice.notes) < 60
+
+
+def test_entities_of_the_dtd_are_letters(read):
+    work = "<work><work-title>Caf&eacute; &amp; Dvo&rcaron;&aacute;k &lt;3</work-title></work>"
+    text = musicxml([SCALE]).replace("<part-list>", work + "<part-list>")
+    assert read(text).title == "Café & Dvořák <3"
+
+
+def test_tuplet_with_rounded_durations_is_exact(read):
+    tuplet = "<type>eighth</type><time-modification><actual-notes>3</actual-notes>"
+    tuplet += "<normal-notes>2</normal-notes></time-modification>"
+    bar = "<attributes><divisions>256</divisions></attributes>" + xml_notes("C5 D5", 85, tuplet)
+    bar += xml_notes("E5", 86, tuplet) + xml_notes("F5", 768)
+    third = Fraction(1, 3)
+    expected = [(0, third, 72), (third, third, 74), (2 * third, third, 76), (1, 3, 77)]
+    assert melody(read(musicxml([bar]))) == expected
+
+
+def key(fifths, mode=""):
+    mode = mode and f"<mode>{mode}</mode>"
+    return f"<attributes><key><fifths>{fifths}</fifths>{mode}</key></attributes>"
+
+
+def test_keys_come_from_the_signatures(read):
+    text = musicxml([key(-1, "dorian") + SCALE, SCALE, key(3, "minor") + SCALE])
+    keys = [str(bar.key) for bar in read(text, bars=3).tune.bars]
+    assert keys == ["G dorian", "G dorian", "F# minor"]
+
+
+@pytest.mark.parametrize(
+    ("notes", "name"), [("A4 C5 E5 A4", "A minor"), ("C5 E5 G4 C5", "C major"), ("D5", "C major")]
+)
+def test_signature_with_no_mode_is_minor_only_if_the_notes_plainly_are(read, notes, name):
+    assert str(read(musicxml([key(0) + xml_notes(notes)])).tune.first_bar.key) == name
+
+
+@pytest.mark.parametrize(
+    ("inside", "text"),
+    [
+        ("<kind>major</kind>", "Bb"),
+        ('<kind text="-7">minor-seventh</kind><bass><bass-step>F</bass-step></bass>', "Bb-7/F"),
+        ('<kind text="">half-diminished</kind>', "Bbm7b5"),
+        (
+            "<kind>dominant</kind><degree><degree-value>9</degree-value>"
+            "<degree-alter>-1</degree-alter><degree-type>add</degree-type></degree>",
+            "Bb7(b9)",
+        ),
+        ("<kind>none</kind>", "N.C."),
+    ],
+)
+def test_harmony_is_a_chord_symbol_at_its_offset(read, inside, text):
+    root = "<root><root-step>B</root-step><root-alter>-1</root-alter></root>"
+    symbol = f"<harmony>{root}{inside}<offset>4</offset></harmony>"
+    (chord,) = read(musicxml([symbol + xml_notes("D5", 8)])).tune.chords
+    assert chord[:2] == (2, text)

@@ -1,100 +1,94 @@
-"""Choosing and fitting bars. The tunes are ABC because that is shortest to write."""
+"""Choosing bars, and keeping them as written. The tunes are ABC, which is shortest to write."""
 
+from fractions import Fraction
+
+import pretty_midi
 import pytest
 
 from generator.errors import LatentPadsError
-from tests.formats.writing import abc, onsets, pitches, told
+from generator.formats.reading import read_tune
+from tests.formats.writing import abc, layout, melody, metre, midi, note, onsets, pitches, run, told
 
 
 def test_plain_bar_reports_no_change(read):
     tune = read(abc("C z D2|"))
-    assert (tune.bars[0].notes, tune.changes, tune.tempo) == ([(0, 6, 60), (12, 24, 62)], (), None)
+    assert (tune.bars[0].notes, told(tune), tune.tempo) == ([(0, 6, 60), (12, 24, 62)], "", None)
 
 
-def test_two_bars_of_two_four_fill_one_and_a_tie_holds_across_them(read):
-    tune = read(abc("G/|C D-|D E|F2|G2|", "2/4"), bars=2)
-    assert tune.bars[0].notes == [(0, 6, 60), (6, 18, 62), (18, 24, 64)]
-    assert tune.numbers == (1, 3)
-    assert "2/4" in told(tune)
+def test_short_bars_count_one_by_one_and_the_pick_up_comes_before_zero(read):
+    passage = read(abc("G/|C D-|D E|F2|G2|", "2/4"), bars=2)
+    assert melody(passage) == [(-0.5, 0.5, 67), (0, 1, 60), (1, 2, 62), (3, 1, 64)]
+    assert passage.numbers == (1, 2)
 
 
-@pytest.mark.parametrize(
-    ("metre", "music"), [("6/8", "CDE F3|G2A B3|"), ("12/8", "CDE F3 G2A B3|")]
-)
-def test_compound_eighths_are_triplets(read, metre, music):
-    tune = read(abc(music, metre, "1/8"))
-    assert [tick for tick, _ in onsets(tune)] == [0, 2, 4, 6, 12, 16, 18]
-    assert metre in told(tune)
+def test_tie_is_cut_only_at_the_ends_of_the_passage(read):
+    assert melody(read(abc("C4-|C2 D2-|D4|"), bar=2)) == [(0, 2, 60), (2, 2, 62)]
 
 
-def test_sixteenths_in_a_jig_each_get_a_tick_and_are_reported(read):
-    tune = read(abc("CDEFGA B6|c12|", "6/8", "1/16"))
-    assert [tick for tick, _ in onsets(tune)] == [0, 1, 2, 3, 4, 5, 6, 12]
-    assert "nearest tick" in told(tune)
+def test_pick_up_that_rests_pad_to_a_bar_has_a_number_only_when_asked_for(read):
+    text = abc("z2 z z/ G/|C4|D4|")
+    assert layout(read(text)) == [(0, -1, 1), (2, 0, 4)]
+    assert layout(read(text, bar=1)) == [(1, 0, 4)]
 
 
-def test_notes_too_quick_for_the_ticks_are_thinned_and_reported(read):
-    tune = read(abc("CDEF G28|", unit="1/32"))
-    assert onsets(tune) == [(0, 60), (1, 64), (2, 65), (3, 67)]
-    assert "too quick" in told(tune)
-
-
-def test_quick_note_before_a_bar_line_stays_in_its_own_bar(read):
-    assert pitches(read(abc("C63 D|E64|", unit="1/64"), bars=2)) == [[60, 62], [64]]
-
-
-@pytest.mark.parametrize(
-    ("metre", "music"), [("3/4", "C|CDE|CDE|"), ("9/8", "C9/2|"), ("5/4", "C5|")]
-)
-def test_metre_that_cannot_fit_is_named(read, metre, music):
-    with pytest.raises(LatentPadsError, match=f"is in {metre}"):
-        read(abc(music, metre))
-
-
-def test_change_to_a_metre_that_cannot_fit_matters_only_when_it_is_reached(read):
-    text = abc("C3|C3|[M:4/4] D4|[M:7/8] E7/2|", "3/4")
-    assert read(text).numbers == (3,)
-    assert "3/4" in told(read(text))
-    with pytest.raises(LatentPadsError, match="bar 4 is in 7/8"):
-        read(text, bars=2)
-
-
-def test_note_tied_in_is_not_an_onset_and_a_silent_bar_keeps_its_place(read):
+def test_silent_bar_keeps_its_place(read):
     tune = read(abc("C4-|C2 D2|Z2|E4|"), bars=5)
-    assert pitches(tune) == [[60], [62], [], [], [64]]
-    assert "In bar 2, a note held over" in told(tune)
+    assert pitches(tune) == [[60], [60, 62], [], [], [64]]
+    assert "Bars 3, 4 stay as written" in told(tune)
 
 
 def test_bar_split_by_a_repeat_sign_is_one_bar(read):
     tune = read(abc("G|C4|D3:|\n|:E|F4|G3:|"), bars=4)
     assert pitches(tune) == [[60], [62, 64], [65], [67]]
-    assert tune.numbers == (1, 2, 3, 4)
-    assert "In bar 4, rests were added" in told(tune)
+    assert layout(tune) == [(0, -1, 1), (1, 0, 4), (2, 4, 4), (3, 8, 4), (4, 12, 3)]
 
 
 def test_run_takes_the_last_ending_unless_it_starts_in_the_first(read):
-    text = abc("C4|1 D4:|2 E4||F4|")
-    assert read(text, bars=3).numbers == (1, 3, 4)
-    assert "first endings" in told(read(text, bars=3))
+    text = abc('"C"C4|1 "G"D4:|2 "Am"E4||F4|')
+    passage = read(text, bars=3)
+    assert melody(passage) == [(0, 4, 60), (4, 4, 64), (8, 4, 65)]
+    assert (passage.numbers, passage.tune.chords[1][:2]) == ((1, 3, 4), (4, "Am"))
+    assert "First endings" in told(passage)
     assert pitches(read(text, bar=2)) == [[62]]
+    assert read(text, bars="all").numbers == (1, 2, 3, 4)
 
 
-def test_pick_up_after_a_full_bar_has_no_number(read):
-    tune = read(abc("C4:|G|D4|"), bars=2)
-    assert (pitches(tune), tune.numbers) == ([[60], [62]], (1, 2))
-    assert "pick-up" in told(tune)
+def test_ending_that_starts_inside_a_bar_keeps_the_first_part_of_that_bar(read):
+    passage = read(abc("C4|D2 [1 E2:|[2 F2||G4|"), bars=3)
+    assert pitches(passage) == [[60], [62, 65], [67]]
+    assert [length for _, _, length in layout(passage)] == [4, 4, 4]
 
 
-def test_overfull_bar_is_passed_over_or_else_cut(read):
-    text = abc("C4 D|E4|F4|")
+def test_pick_up_after_a_full_bar_is_kept_and_has_no_number(read):
+    text = abc("C4:|G|D4|")
+    assert layout(read(text, bars=2)) == [(1, 0, 4), (0, 4, 1), (2, 5, 4)]
+    assert melody(read(text, bar=2)) == [(-1, 1, 67), (0, 4, 62)]
+    assert melody(read(text)) == [(0, 4, 60)]
+
+
+@pytest.mark.parametrize(
+    ("music", "reason"),
+    [
+        ("C4 D|[M:4/4]", "longer than a bar of 4/4"),
+        ("[M:11/8] C11/2|[M:4/4]", "does not take bars of 11/8"),
+        ("c d D,, e|", "spans more than"),
+    ],
+)
+def test_bar_that_no_model_can_take_stays_and_says_why_but_is_not_the_only_one(read, music, reason):
+    text = abc(f"{music} E4|F4|")
+    assert [bar.number for bar in read(text, bars=2).tune.bars] == [1, 2]
+    assert "Bar 1 stays as written" in told(read(text, bars=2))
+    assert reason in told(read(text, bar=1))
     assert read(text).numbers == (2,)
-    assert pitches(read(text, bar=1)) == [[60]]
-    assert "cut off" in told(read(text, bar=1))
 
 
-def test_tune_whose_bars_contradict_its_metre_is_refused(read):
-    with pytest.raises(LatentPadsError, match="full bar of 4/4"):
-        read(abc("CDE|CDE|CDE|"))
+def test_tune_with_no_bar_for_a_model_still_opens(read):
+    assert melody(read(abc("C11|D11|", "11/4"), bars=2)) == [(0, 11, 60), (11, 11, 62)]
+
+
+def test_metre_and_key_change_from_bar_to_bar(read):
+    bars = read(abc("C3|[M:7/8] [K:Gm] E7/2|", "3/4"), bars="all").tune.bars
+    assert [f"{bar.metre} {bar.key}" for bar in bars] == ["3/4 C major", "7/8 G minor"]
 
 
 def test_few_notes_are_padded_to_a_bar(read):
@@ -107,12 +101,6 @@ def test_bass_line_keeps_its_pitch_and_the_move_is_reported(read):
     assert "up 24 semitones" in told(tune)
 
 
-def test_outlier_is_folded_by_octaves(read):
-    tune = read(abc("c d D,, e|"))
-    assert pitches(tune) == [[72, 74, 50, 76]]
-    assert "by octaves" in told(tune)
-
-
 def test_run_stops_at_the_end_of_the_tune_and_says_so(read):
     tune = read(abc("C4|D4|z4|"), bars=8)
     assert tune.numbers == (1, 2)
@@ -123,11 +111,14 @@ def test_run_stops_at_the_end_of_the_tune_and_says_so(read):
     ("options", "message"),
     [
         ({"bar": 4}, "no bar 4. The tune has bars 1 to 3"),
-        ({"bar": 0}, "no bar 0"),
-        ({"bar": 2}, "no notes start in bar 2. Try --bar 3"),
-        ({"bars": 0}, "at least 1"),
-        ({"track": 0}, "no track 0"),
+        ({"bar": 0}, "bar must be"),
+        ({"bar": 2}, "no notes in bar 2. Try --bar 3"),
+        ({"bars": 0}, "from 1 up or 'all'"),
+        ({"track": 2}, "no track 2"),
         ({"tune": 2}, "only tune 1"),
+        ({"metre": "waltz"}, "not a metre"),
+        ({"key": "H"}, "not a key"),
+        ({"downbeat": 13}, "past the end"),
     ],
 )
 def test_choice_that_does_not_exist_is_answered_with_what_does(read, options, message):
@@ -135,7 +126,71 @@ def test_choice_that_does_not_exist_is_answered_with_what_does(read, options, me
         read(abc("G|C4|z4|D4|"), **options)
 
 
-def test_a_shortened_note_that_leaves_a_rest_is_reported(read):
-    tune = read("X:1\nL:1/80\nK:C\nC16z4 D20 E20 F20|\n")
-    assert tune.bars[0].notes[0] == (0, 5, 60)
-    assert tune.changes[-1].endswith("before rests were moved to the nearest tick.")
+def test_given_key_overrules_the_signature_and_changes_no_note(read):
+    passage = read(abc("F4|", key="G"), key="Dmix")
+    assert (str(passage.bars[0].key), pitches(passage)) == ("D mixolydian", [[66]])
+
+
+def test_given_metre_keeps_the_bar_lines_that_suit_it_and_redraws_others(read):
+    jig = read(abc("G/|C3|D3|", "3/4"), bars="all", metre="6/8")
+    assert (str(jig.bars[0].metre), layout(jig)) == ("6/8", [(0, -0.5, 0.5), (1, 0, 3), (2, 3, 3)])
+    waltz = read(abc("G|CDEF|GABc|"), bars="all", metre="3/4")
+    assert layout(waltz) == [(0, -1, 1), (1, 0, 3), (2, 3, 3), (3, 6, 2)]
+
+
+def test_given_downbeat_moves_the_bar_lines_of_a_score(read):
+    passage = read(abc("CDEF|GABc|"), bars="all", downbeat=1.5)
+    assert layout(passage) == [(0, -1.5, 1.5), (1, 0, 4), (2, 4, 2.5)]
+    assert melody(passage)[1] == (Fraction(-1, 2), 1, 62)
+
+
+@pytest.mark.parametrize(("music", "found"), [("CDE FGA|B3 c3|", "6/8"), ("C2D2E2|F4G2|", "3/4")])
+def test_score_with_no_metre_takes_that_of_its_bars(read, music, found):
+    passage = read(abc(music, "none", "1/8"), bars=2)
+    assert str(passage.bars[0].metre) == found
+    assert f"read as {found}; --metre" in told(passage)
+
+
+F_MAJOR = [65, 62, 62, 65, 70, 69, 67, 64, 65, 69, 72, 70, 69, 67, 64, 65]
+
+
+def test_bar_of_a_file_with_no_key_gets_the_key_of_its_tune(read):
+    passage = read(midi(metre(4, 4) + run(F_MAJOR)))
+    assert (pitches(passage), str(passage.bars[0].key)) == ([[65, 62, 62, 65]], "F major")
+    assert "F major; --key" in told(passage)
+
+
+def test_song_with_no_key_that_goes_up_a_semitone_has_two(read):
+    song = F_MAJOR * 3 + [pitch + 1 for pitch in F_MAJOR * 3]
+    keys = [str(bar.key) for bar in read(midi(metre(4, 4) + run(song)), bars="all").bars]
+    assert keys == ["F major"] * 12 + ["F# major"] * 12
+
+
+def test_other_tracks_are_the_backing_and_a_whole_tune_keeps_its_introduction(read):
+    song = midi(metre(4, 4) + run(F_MAJOR, start=4), run([(41, 48)] * 6, step=4, channel=1))
+    whole, first = read(song, bars="all"), read(song, bars=1)
+    assert [bar.start for bar in whole.tune.bars] == [-4, 0, 4, 8, 12, 16]
+    assert whole.numbers[0] == whole.tune.first_bar.number == 2
+    assert len(whole.tune.backing[0].notes) == 12
+    assert [each[:3] for each in first.tune.backing[0].notes] == [(0, 4, 41), (0, 4, 48)]
+
+
+def test_backing_is_cut_to_the_passage(read):
+    song = midi(metre(4, 4) + run(F_MAJOR), note(0, 16, 41, channel=1))
+    assert read(song, bar=2).tune.backing[0].notes[0][:3] == (0, 4, 41)
+
+
+def test_pretty_midi_is_read_as_its_file_would_be():
+    music = pretty_midi.PrettyMIDI(initial_tempo=120)
+    music.instruments.append(pretty_midi.Instrument(0))
+    music.instruments[0].notes = [
+        pretty_midi.Note(80, 60 + n, n / 2, n / 2 + 0.5) for n in range(4)
+    ]
+    assert melody(read_tune(music)) == [(0, 1, 60), (1, 1, 61), (2, 1, 62), (3, 1, 63)]
+
+
+@pytest.mark.parametrize("title", ["", "Untitled", "Music21 Fragment", "for Ann v2.mxl"])
+def test_untitled_tune_gives_away_no_file_name(read, title):
+    passage = read(f"X:1\nT:{title}\nK:C\nC8|", "for Ann v2.abc")
+    assert passage.title == ""
+    assert "Ann" not in repr(passage)

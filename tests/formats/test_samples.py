@@ -9,11 +9,14 @@ from pathlib import Path
 import pytest
 
 from generator.errors import LatentPadsError
-from generator.formats import read_tune
+from generator.formats.inspection import inspect
+from generator.formats.reading import read_tune
 from tests.formats.writing import onsets
 
 SAMPLES = Path(__file__).parent / "samples"
 EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
+WHOLE_TUNES = Path(__file__).parent / "whole_tunes"
+MELODIES = json.loads((WHOLE_TUNES / "expected.json").read_text())
 GOOD = [name for name, answer in EXPECTED.items() if "onsets" in answer]
 
 
@@ -24,6 +27,13 @@ def answer(name):
 @pytest.mark.parametrize("name", GOOD)
 def test_sample_gives_its_stored_onsets(name):
     assert onsets(read_tune(SAMPLES / name)) == answer(name)
+
+
+@pytest.mark.parametrize("name", MELODIES)
+@pytest.mark.parametrize("bars", ["all", 8])
+def test_whole_tune_gives_its_stored_melody(name, bars):
+    found = inspect(WHOLE_TUNES / name, bars=bars).as_data()["melody"]
+    assert (found["metre"], found["notes"]) == (MELODIES[name]["metre"], MELODIES[name]["notes"])
 
 
 @pytest.mark.parametrize("name", sorted(EXPECTED.keys() - GOOD))
@@ -58,7 +68,7 @@ def test_odd_folder_names_change_nothing_and_nothing_is_written_there(tmp_path):
     path.parent.mkdir()
     path.write_bytes((SAMPLES / "clean_type0.mid").read_bytes())
     tune = read_tune(path)
-    assert (tune.title, onsets(tune)) == ("~my tune", answer("clean_type0.mid"))
+    assert (tune.title, onsets(tune)) == ("", answer("clean_type0.mid"))
     assert list(path.parent.iterdir()) == [path]
 
 
@@ -68,7 +78,7 @@ def test_damage_anywhere_gives_a_bar_or_one_line(read, name):
     for place in range(0, len(data), 1 + len(data) // 150):
         for damaged in (data[:place], data[:place] + b"\xf7" + data[place + 1 :]):
             try:
-                assert read(damaged, name).bars[0].notes
+                assert read(damaged, name).tune.notes
             except LatentPadsError as error:
                 assert "\n" not in str(error)
 
@@ -82,10 +92,10 @@ def test_missing_file_folder_and_other_formats_are_told_apart(read, tmp_path):
         read(b"ID3\x04", "song.mp3")
 
 
-def test_midi_and_musicxml_are_read_without_importing_music21_or_torch():
+def test_every_format_is_read_without_importing_music21_or_torch():
     script = (
-        "import sys; from generator.formats import read_tune; [*map(read_tune, sys.argv[1:])];"
+        "import sys; from generator import inspect; [inspect(p).as_text() for p in sys.argv[1:]];"
         "assert not {'music21', 'torch'} & set(sys.modules)"
     )
-    files = [SAMPLES / "clean_type0.mid", SAMPLES / "compressed.mxl"]
+    files = [SAMPLES / "clean_type0.mid", SAMPLES / "compressed.mxl", SAMPLES / "clean.abc"]
     subprocess.run([sys.executable, "-c", script, *files], check=True, cwd=SAMPLES.parents[2])

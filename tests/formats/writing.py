@@ -4,6 +4,8 @@ import struct
 
 from mido.midifiles.meta import encode_variable_int
 
+from generator.formats.inspection import Inspection
+
 QUARTER = 480
 
 
@@ -15,8 +17,16 @@ def pitches(tune):
     return [[note.pitch for note in bar.notes] for bar in tune.bars]
 
 
-def told(tune):
-    return " ".join(tune.changes)
+def melody(passage):
+    return [(note.start, note.length, note.pitch) for note in passage.tune.notes]
+
+
+def layout(passage):
+    return [(bar.number, bar.start, bar.length) for bar in passage.tune.bars]
+
+
+def told(passage):
+    return " ".join(Inspection(passage).changes)
 
 
 def abc(music, metre="4/4", unit="1/4", key="C", header=""):

@@ -1,24 +1,30 @@
-import os
 import shutil
-import time
 
 import pytest
 
+from generator.corpus import collection
 from generator.corpus.collection import read_corpus
-from generator.corpus.workers import map_isolated
 from generator.errors import LatentPadsError
-from generator.formats import corpus
+from generator.music.metre import Metre
 from tests.formats.writing import abc, midi, musicxml, note, run, xml_notes
 
 
-def struck(found):
-    return [[[tick for tick in bar if tick >= 0] for bar in tune.tolist()] for tune in found.tunes]
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("LATENT_PADS_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+def struck(found, view="written"):
+    return [
+        [bar[bar >= 0].tolist() for bars in getattr(tune, view).values() for bar in bars.ticks]
+        for tune in found.tunes
+    ]
 
 
 @pytest.fixture
 def folder(tmp_path):
     files = {
-        "book.abc": (abc("G|C4|z4|D4|E3|") + "\n" + abc("CDE|", "3/4")).encode(),
+        "book.abc": (abc("G|C4|z4|D4|E3|") + "\n" + abc("C11|", "11/4")).encode(),
         "deep [é]/bass.MID": midi(run([36, 43], step=2)),
         "deep [é]/same.mid": midi(run([36, 43], step=2)),
         "score.xml": musicxml([xml_notes("A4", 8)]).encode(),
@@ -42,7 +48,7 @@ def test_folder_gives_full_bars_in_range_and_accounts_for_the_rest(folder):
         "Left out 1 file: a copy of another file (deep [é]/same.mid)",
         "Left out 1 file: the MIDI is damaged or cut short (broken.mid)",
         "Left out 1 file: this is not MIDI, MusicXML or ABC (cover.png)",
-        "Left out 1 tune: its bars are in 3/4 (book.abc)",
+        "Left out 1 tune: its bars are in 11/4 (book.abc)",
         "Left out 1 bar: incomplete (book.abc)",
         "Left out 1 bar: silent (book.abc)",
     ]
@@ -63,7 +69,7 @@ def test_only_changed_files_are_read_again(tmp_path, monkeypatch):
         (tmp_path / f"{pitch}.mid").write_bytes(midi(note(0, 4, pitch)))
     read_corpus(tmp_path, jobs=1)
     (tmp_path / "62.mid").write_bytes(midi(note(0, 4, 64)))
-    monkeypatch.setattr(corpus, "map_isolated", lambda _, files, **__: [None] * len(files))
+    monkeypatch.setattr(collection, "map_isolated", lambda *_, **__: [(0, None)])
     found = read_corpus(tmp_path)
     assert struck(found) == [[[60]]]
     assert "crashed or hung (62.mid)" in found.summary()
@@ -73,7 +79,8 @@ def test_bars_pair_afresh_in_each_section_and_rhythms_off_the_ticks_are_left_out
     music = "C2|1 D2:|2 E2||F2|G2|A3/8B/8 A3/2|c2|"
     (tmp_path / "polka.abc").write_text(abc(music, "2/4"))
     found = read_corpus(tmp_path / "polka.abc")
-    assert struck(found) == [[[60, 62], [65, 67]]]
+    assert struck(found) == [[[60], [62], [64], [65], [67], [72]]]
+    assert struck(found, "as_four_beats") == [[[60, 62], [65, 67]]]
     assert "1 bar: off the ticks" in found.summary()
 
 
@@ -97,12 +104,9 @@ def test_empty_folder_gives_no_tunes(tmp_path):
     assert read_corpus(tmp_path).summary() == "Used 0 bars from 0 tunes in 0 files."
 
 
-def test_crash_or_hang_costs_only_its_own_item():
-    def work(item):
-        if item == "crash":
-            os._exit(1)
-        time.sleep(600 * (item == "hang"))
-        return item
-
-    results = map_isolated(work, ["hang", "a", "crash", "b"], jobs=2, seconds=6)
-    assert list(results) == [None, "a", None, "b"]
+def test_each_bar_comes_in_its_own_metre_with_the_key_that_it_was_moved_to(tmp_path):
+    (tmp_path / "a.abc").write_text(abc("D3|[M:6/8][K:F] F,3/2 a3/2|", "3/4", key="D"))
+    ((waltz, jig),) = (tune.written.values() for tune in read_corpus(tmp_path).tunes)
+    assert (waltz.metre, waltz.ticks.shape, waltz.scales.tolist()) == (Metre(3, 4), (1, 18), [2])
+    assert (jig.metre, jig.ticks[0, ::6].tolist()) == (Metre(6, 8), [55, 83])
+    assert jig.scales.tolist() == [7]  # F major, moved up a tone
