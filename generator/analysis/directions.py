@@ -23,20 +23,22 @@ from generator.music.attributes import measure
 from generator.music.bar import BarSet, Flags, Floats, Ticks, onsets
 from generator.music.metre import Metre
 
-_LEAST_VARIETY = 0.05  # the share of bars that differ from an attribute's commonest value
+# So many bars must differ from an attribute's commonest value, kept within these shares of them all.
+_ENOUGH_THAT_DIFFER, _SHARES_THAT_DIFFER = 100, (0.01, 0.05)
 
 
 def check_variety(bars: Mapping[Metre, BarSet], attributes: Sequence[str]) -> None:
     """A control needs examples on both sides, to be learned and to be scored."""
     total = sum(len(each.ticks) for each in bars.values())
+    needed = int(np.ceil(np.clip(_ENOUGH_THAT_DIFFER, *np.multiply(_SHARES_THAT_DIFFER, total))))
     measured = [measure(each.ticks, attributes, metre).round(9) for metre, each in bars.items()]
     for k, name in enumerate(attributes):
         alike = sum(np.unique(values[:, k], return_counts=True)[1].max() for values in measured)
-        if total - alike < _LEAST_VARIETY * total:
+        if total - alike < needed:
             raise LatentPadsError(
-                f"'{name}' hardly varies in this corpus, so it cannot be a control: {alike:,} of "
-                f"the {total:,} training bars have the same value, and {_LEAST_VARIETY:.0%} must "
-                "differ. Choose another with --controls."
+                f"'{name}' hardly varies in this corpus, so it cannot be a control: only "
+                f"{total - alike:,} of the {total:,} training bars differ from its commonest value, "
+                f"and {needed:,} must. Choose another with --controls."
             )
 
 

@@ -81,7 +81,7 @@ PLAIN = Recipe(
     config=Sizes,
     objective=PaperLosses,
     optimisers=muon_and_adamw,
-    options={"beta": 0.001},
+    options={"beta": 0.003},
 )
 PAPER = replace(
     PLAIN,
@@ -91,5 +91,5 @@ PAPER = replace(
     "made the decoder obey them, so expect it to follow some controls loosely and others barely.",
     tie=Tie.ORDERED,
     bundled="paper.pt",
-    options={**PLAIN.options, "gamma": 0.2, "delta": 10},
+    options={**PLAIN.options, "gamma": 0.2, "delta": 3},
 )
