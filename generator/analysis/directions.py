@@ -23,7 +23,7 @@ from generator.music.attributes import measure
 from generator.music.bar import BarSet, Flags, Floats, Ticks, onsets
 from generator.music.metre import Metre
 
-# So many bars must differ from an attribute's commonest value, kept within these shares of them all.
+# So many bars must differ from an attribute's commonest value, kept within these shares of all.
 _ENOUGH_THAT_DIFFER, _SHARES_THAT_DIFFER = 100, (0.01, 0.05)
 
 
@@ -37,8 +37,8 @@ def check_variety(bars: Mapping[Metre, BarSet], attributes: Sequence[str]) -> No
         if total - alike < needed:
             raise LatentPadsError(
                 f"'{name}' hardly varies in this corpus, so it cannot be a control: only "
-                f"{total - alike:,} of the {total:,} training bars differ from its commonest value, "
-                f"and {needed:,} must. Choose another with --controls."
+                f"{total - alike:,} of the {total:,} training bars differ from its commonest "
+                f"value, and {needed:,} must. Choose another with --controls."
             )
 
 
