@@ -68,6 +68,7 @@ def variation_cost(
 
     anywhere = (
         np.sqrt(np.square(misses).sum(-1) + 1)
+        + 0.4 * (np.abs(misses) > 1).any(-1)
         + 0.07 * pitch_distance(bars, source)
         # Without this, the cheapest way to a wide range is to fling one note far from the rest.
         + 0.05 * np.sqrt(np.square(pitches - last_struck(source)).mean(-1))
@@ -84,12 +85,12 @@ def variation_cost(
         anywhere += 0.5 * (_cut_short(bars) & ~_cut_short(source)).sum(-1)
     # A small move should be what a player would do to this bar, and should do something.
     nearby = (
-        1.0 * lost_on_pulse
+        0.8 * lost_on_pulse
         + 0.6 * (repeats > _repeats(source))
-        + 0.15 * (awkward > 0)
-        + 0.4 * (awkward > _awkward_leaps(source))
-        + 0.45 * rhythms.is_rare(bars)
-        + 0.4 * (bars == source).all(-1) * (distance > 0.75)
+        + 0.3 * (awkward > 0)
+        + 0.6 * (awkward > _awkward_leaps(source))
+        + 1.0 * rhythms.is_rare(bars)
+        + 0.6 * (bars == source).all(-1) * (distance > 0.75)
     )
     return anywhere + nearby * np.clip(3.2 - distance, 0, 1)
 

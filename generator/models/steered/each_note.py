@@ -10,15 +10,15 @@ from generator.models.loop import Tensors, repeat
 
 def for_each_note(
     step: Callable[..., Tensors], state: Tensors, notes: Tensor, given: Tensors, counts: Tensor
-) -> Tensor:
+) -> Tensors:
     """`state = step(index, notes[:, index], *state, *given)`, for each index below a row's count.
-    Every tensor has a row for each bar. Returns the first tensor of the last state."""
+    Every tensor has a row for each bar. Returns the last state."""
     if torch.jit.is_tracing():
         # A graph cannot shrink its batch, so there a finished bar is carried along, to no effect.
         def with_note(index: Tensor, *tensors: Tensor) -> Tensors:
             return step(index, tensors[-1].index_select(1, index[None])[:, 0], *tensors[:-1])
 
-        return repeat(with_note, state, (*given, notes), counts.max().clamp(min=1))[0]
+        return repeat(with_note, state, (*given, notes), counts.max().clamp(min=1))
 
     # With the longest bars first, those that still have notes are a prefix. That halves the work.
     order = counts.argsort(descending=True, stable=True)
@@ -27,6 +27,7 @@ def for_each_note(
     state, given = (tuple(each.index_select(0, order) for each in part) for part in (state, given))
     columns, finished = notes[:, : len(indices)].index_select(0, order).unbind(1), []
     for index, note, size in zip(indices, columns, sizes, strict=True):
-        finished.append(state[0][size:])
+        finished.append(tuple(each[size:] for each in state))
         state = step(index, *(each[:size] for each in (note, *state, *given)))
-    return torch.cat([state[0], *reversed(finished)]).index_select(0, order.argsort())
+    parts = zip(state, *reversed(finished), strict=True)
+    return tuple(torch.cat(part).index_select(0, order.argsort()) for part in parts)

@@ -50,14 +50,14 @@ _ALWAYS = {"kl": 0.001, "anchor": 1, "sketch": 1}
 IMITATING = Stage(4e-3, {**_ALWAYS, "reconstruction": 1, "pairs": 1}, 64, (48, 96), None)
 SAMPLING = Stage(
     2e-3,
-    {**_ALWAYS, "reconstruction": 3, "pairs": 0.1, "policy": 2, "entropy": 0.04, "critic": 1},
+    {**_ALWAYS, "reconstruction": 3, "pairs": 0.15, "policy": 2, "entropy": 0.04, "critic": 1},
     reproduced=56,
     pairs=(0, 32),
-    requests=(16, 16, 24),
+    requests=(18, 18, 18),
 )
 _IMITATING_SHARE = 0.2
 # The critic's charge, on requests that real bars can meet and on the others.
-_CHARGE, _CHARGE_ANYWHERE = 0.8, 0.25
+_CHARGE, _CHARGE_ANYWHERE = 1.6, 0.3
 
 
 class Steering(Objective):
@@ -68,7 +68,7 @@ class Steering(Objective):
         super().__init__(network, task)
         self.critic = Critic()
         self._rhythms = {metre: Rhythms.of(bars) for metre, bars in task.bars.items()}
-        shares = np.array([len(bars.ticks) for bars in task.bars.values()]) ** 0.8
+        shares = np.array([len(bars.ticks) for bars in task.bars.values()]) ** 0.7
         self._shares = shares / shares.sum()
         # One unit for all metres lets them share what they learn: 4/4's limits lie at -2 and 2.
         self._unit = task.limits.get(COMMON_TIME, next(iter(task.limits.values())))

@@ -53,7 +53,7 @@ class SteeredVAE(TorchNetwork):
             "Encoder bar": self.encoder.read_bar,
             "Decoder bar": self.sketcher.context,
             "Decoder beats": self.rhythm.gru,
-            "Decoder notes": self.pitch.gru,
+            "Decoder notes": self.pitch.last_state,
         }
 
     def tick_of_dimension(self, dimension: int) -> int | None:

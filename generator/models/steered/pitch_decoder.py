@@ -87,6 +87,7 @@ class PitchDecoder(nn.Module):
         self.had_pitch = nn.Linear(config.tick, PITCHES)
         self.gru = nn.GRUCell(note, note)
         self.head = nn.Linear(note, len(_Preferences._fields))
+        self.last_state = nn.Identity()  # a place for probes to listen
         self.idiom = nn.Linear(note, _INTERVALS + 12)
         for table in (self.position, self.last_interval, self.last_degree, self.idiom):
             nn.init.zeros_(table.weight)
@@ -105,13 +106,15 @@ class PitchDecoder(nn.Module):
 
         by_tick = torch.cat([sketch.ticks, frame.ticks], -1)
         by_note = by_tick.gather(1, note_ticks[..., None].expand_as(by_tick))
-        return for_each_note(
+        pitches, hidden = for_each_note(
             partial(self._write_note, chooser),
             state=(torch.zeros_like(note_ticks), hidden.tanh(), *written),
             notes=torch.cat([by_note, outlook, aims, note_ticks[..., None].float()], -1),
             given=(torch.arange(counts.shape[0], device=scale.device), context, in_key, degrees),
             counts=counts[:, 0],
-        )
+        )[:2]
+        self.last_state(hidden)
+        return pitches
 
     def _write_note(self, chooser: Greedy, index: Tensor, note: Tensor, *rest: Tensor) -> Tensors:
         pitches, hidden, *so_far, rows, context, in_key, degrees = rest

@@ -1,6 +1,7 @@
 """The steered recipe, and what the page says of it."""
 
 from generator.analysis.grid import Tie
+from generator.models.optimisers import muon_and_adamw
 from generator.models.recipe import Recipe
 from generator.models.steered.layout import Config
 from generator.models.steered.losses import Steering
@@ -16,4 +17,5 @@ STEERED = Recipe(
     network=SteeredVAE,
     config=Config,
     objective=Steering,
+    optimisers=muon_and_adamw,
 )
