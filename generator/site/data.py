@@ -1,50 +1,86 @@
-"""Everything that the page is told, as plain JSON values. docs/site-data.md describes them."""
+"""Grids and instruments as plain JSON values. docs/site-data.md describes them."""
 
 from base64 import b64encode
 from collections.abc import Sequence
-from math import floor, log10
 from typing import Any
 
 import numpy as np
 
-from generator.analysis.grid import CONTROLS, Grid, ModelGrids, Space
-from generator.music.attributes import find_attributes, measure
-from generator.music.bar import LOWEST, TICKS, Floats, Ticks, codes, distinct, transpose
-from generator.music.possible import obstacles
+from generator.analysis import verdicts
+from generator.analysis.grid import CONTROLS, Grid, Space
+from generator.music.attributes import measure
+from generator.music.bar import Floats, Ticks, distinct, transpose
+from generator.music.codes import codes
+from generator.music.metre import Metre
 from generator.render.sound import Sound
+from generator.site.spelling import tick_bar_data
+from generator.site.wording import control_labels
 
 # A bar with fewer training bars like it than this is called unusual.
 FEW_SIMILAR_BARS = 5
 
-
-def control_data(space: Space) -> list[dict[str, Any]]:
-    """The words and the precision of each control."""
-    return [
-        {
-            "name": attribute.name,
-            "label": attribute.label,
-            "technical": attribute.technical,
-            "sentence": attribute.sentence,
-            "unit": attribute.unit,
-            "more": attribute.more,
-            "less": attribute.less,
-            "decimals": decimals,
-        }
-        for attribute, decimals in zip(
-            find_attributes(space.controls), _decimals(space), strict=True
-        )
-    ]
+_DIGITS = np.frombuffer(b"0123456789abcdefghijklmnopqrstuvwxyz", np.uint8)
 
 
-def bar_data(models: Sequence[ModelGrids], index: int) -> list[dict[str, Any]]:
-    """Each model's grid for one input bar, measured with the first model's controls."""
-    main = models[0]
-    grids = []
-    for model in models:
+def chart_data(
+    space: Space,
+    main: Space,
+    metre: Metre,
+    asked: Floats,
+    latent_levels: Floats,
+    responses: Sequence[verdicts.Response],
+) -> dict[str, Any]:
+    """What is known of a model's pads in one metre before any cell is decoded.
+
+    `main` is the space of the site's main model, whose attributes every model is measured by.
+    """
+    judge = space if space.controls == main.controls else main
+    cases = verdicts.cases(judge.names, asked, metre)
+    reasons = verdicts.reasons(cases, judge.names, control_labels(judge), responses)
+    sentences, sentence_index = np.unique(reasons, return_inverse=True)
+    counts = judge.at(metre).attribute_density
+    return {
+        "asked": asked.tolist(),
+        "latent": latent_levels.tolist(),
+        "decimals": verdicts.decimals(asked),
+        "tolerance": np.where(
+            verdicts.judged(judge.names), verdicts.tolerance(asked).astype(object), np.array(None)
+        ).tolist(),
+        "responses": [response.value for response in responses],
+        "cases": _digits(cases.index),
+        "reasons": sentence_index.reshape(len(reasons), -1).tolist(),
+        "sentences": sentences.tolist(),
+        "usual": _digits(verdicts.usual_cells(judge.names, asked, metre, counts).astype(int)),
+        "training": space.at(metre).pad_density.tolist(),
+    }
+
+
+def grid_data(grid: Grid, space: Space, main: Space) -> dict[str, Any]:
+    """One model's table of cells for one bar, measured by `main`'s attributes."""
+    parts = grid.cells, grid.surfaces, grid.reconstruction.array
+    table = np.concatenate([part.reshape(-1, grid.cells.shape[-1]) for part in parts])
+    rows = distinct(table)[1]
+    repeats = _distances_back(rows)
+    bars = table[repeats == 0].astype(np.int64)
+    values = measure(bars, main.controls, grid.metre)
+
+    by_row = values[np.argsort(rows[repeats == 0])][rows]
+    cell_values = by_row[: grid.steps**CONTROLS].reshape(*grid.cells.shape[:-1], CONTROLS)
+    responses = verdicts.responses(cell_values, grid.asked)
+    columns = [np.unique(column, return_inverse=True) for column in values.T]
+    return {
+        "chart": chart_data(space, main, grid.metre, grid.asked, grid.latent_levels, responses),
+        "input": tick_bar_data(grid.source),
+        "inputValues": measure(grid.source, main.controls).tolist(),
+        "position": grid.position.tolist(),
+        "lowest": grid.lowest,
+        "repeats": repeats.tolist(),
+        "codes": " ".join(codes(bars, grid.lowest)),
+        "values": [found.tolist() for found, _ in columns],
+        "valueIndex": [index.tolist() for _, index in columns],
         # A model with other controls counted its training bars by other attributes.
-        own = model.space if model.space.controls == main.space.controls else None
-        grids.append(_grid_data(model.judged_by(main, index), main.space, own))
-    return grids
+        "similar": _similar(grid, space, bars, values) if space.controls == main.controls else None,
+    }
 
 
 def sound_data(sound: Sound) -> dict[str, Any]:
@@ -65,45 +101,20 @@ def sound_data(sound: Sound) -> dict[str, Any]:
     }
 
 
-def _grid_data(grid: Grid, main: Space, own: Space | None) -> dict[str, Any]:
-    # One table, by columns because that compresses best. The page knows this order of rows.
-    parts = grid.cells, grid.surfaces, grid.reconstruction.array, grid.source.array
-    table = np.concatenate([part.reshape(-1, TICKS) for part in parts])
-    bars, rows = distinct(table)
-    measured = measure(bars, main.controls)
-    values = measured[rows]
-
-    cell_values = values[: grid.steps**CONTROLS].reshape(*grid.cells.shape[:-1], CONTROLS)
-    # Rounding keeps a value that is exactly one level off from counting as more than one.
-    missed = np.abs(grid.misses(cell_values)).round(9) > 1
-    blocked = obstacles(main.controls, grid.asked)
-    return {
-        "lowest": grid.lowest,
-        "position": grid.position.tolist(),
-        "latent": grid.latent_levels.tolist(),
-        "asked": grid.asked.tolist(),
-        "codes": "".join(codes(table, grid.lowest)),
-        "values": [
-            np.rint(column * 10**decimals).astype(int).tolist()
-            for column, decimals in zip(values.T, _decimals(main), strict=True)
-        ],
-        "misses": _hex_digits(missed @ (1 << np.arange(CONTROLS))),
-        "obstacles": None if blocked is None else _hex_digits(blocked),
-        "similar": own and _hex_digits(_similar_bars(own, bars, measured, grid.lowest)[rows]),
-    }
+def _distances_back(rows: Ticks) -> Ticks:
+    """How far back each number last occurred, or 0. Equal cells are neighbours, so this packs."""
+    order = np.argsort(rows, kind="stable")
+    distances = np.zeros_like(rows)
+    distances[order[1:]] = np.where(np.diff(rows[order]) == 0, np.diff(order), 0)
+    return distances
 
 
-def _similar_bars(space: Space, bars: Ticks, measured: Floats, lowest: int) -> Ticks:
-    if lowest != LOWEST:
+def _similar(grid: Grid, space: Space, bars: Ticks, values: Floats) -> str:
+    if grid.shift:
         # The training bars were counted at the model's pitch, not at the input's.
-        measured = measure(transpose(bars, LOWEST - lowest), space.controls)
-    return np.minimum(space.similar_bars(measured), FEW_SIMILAR_BARS)
+        values = measure(transpose(bars, grid.shift), space.controls, grid.metre)
+    return _digits(np.minimum(space.at(grid.metre).similar_bars(values), FEW_SIMILAR_BARS))
 
 
-def _decimals(space: Space) -> list[int]:
-    """One decimal place, or more where a control's whole span is less than 1."""
-    return [max(1, 1 - floor(log10(high - low))) for low, high in space.attribute_limits]
-
-
-def _hex_digits(numbers: Ticks) -> str:
-    return np.frombuffer(b"0123456789abcdef", np.uint8)[numbers.ravel()].tobytes().decode()
+def _digits(numbers: Ticks) -> str:
+    return _DIGITS[numbers.ravel()].tobytes().decode()

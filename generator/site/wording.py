@@ -1,44 +1,91 @@
-"""What the page calls each model, and what it says about how the model was trained."""
+"""What both pages call each control and each model."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
-from generator.analysis.grid import ModelGrids
-from generator.words import listed
+from generator.analysis.grid import Control, ModelGrids, Space, Tie
+from generator.music.attributes import Attribute, find_attributes
 
-_RECIPES = {
-    "steered": (
-        "Regularised",
-        "Training tied four of its latent dimensions to {controls}, and taught it to obey them.",
-    ),
-    "paper": (
-        "Paper’s recipe",
-        "Training lined four of its latent dimensions up with {controls}, "
-        "but did not teach it to obey them.",
-    ),
-    "plain": (
-        "Plain",
-        "Training tied its latent dimensions to nothing, so the pads have no set meaning for it.",
-    ),
+# "Points" mean nothing until the page says how they are scored.
+_SCORING = {
+    "complexity": "Each note scores points by where it starts: 0.2 on the first beat, and up to 2 "
+    "between beats.",
+    "syncopation": "Such a note scores 1 to 3 points, by how much stronger that beat is.",
 }
 
 
-def describe_models(models: Sequence[ModelGrids]) -> list[dict[str, Any]]:
-    """Each model's words. All are judged by the first model's controls."""
-    alike = len({model.space.recipe for model in models}) < len(models)
-    described = []
-    for model in models:
-        space = model.space
-        label, sentence = _RECIPES[space.recipe]
-        controls = listed(space.controls)
-        tied = space.recipe != "plain" and space.controls == models[0].space.controls
-        described.append(
-            {
-                "name": model.name,
-                "label": model.name if alike else label,
-                "sentence": sentence.format(controls=controls),
-                "tied": tied,
-                "musicalUnits": tied and space.has_musical_units,
-            }
+class Labelled(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def label(self) -> str: ...
+
+
+def model_labels(models: Sequence[Labelled]) -> list[str]:
+    """Each model's label, or its name where two share a label."""
+    labels = [model.label for model in models]
+    return [model.label if labels.count(model.label) == 1 else model.name for model in models]
+
+
+def control_labels(space: Space) -> list[str]:
+    return [
+        f"Dimension {control.dimension}" if control.tie is Tie.NUMBERED else attribute.label
+        for control, attribute in zip(space.layout, find_attributes(space.controls), strict=True)
+    ]
+
+
+def describe_controls(space: Space) -> list[dict[str, Any]]:
+    attributes = find_attributes(space.controls)
+    return [
+        {
+            "label": label,
+            "measure": attribute.label,
+            "technical": attribute.technical,
+            "sentence": _control_sentence(control, attribute),
+            "unit": attribute.unit,
+            "whole": attribute.whole,
+            "more": attribute.more,
+            "less": attribute.less,
+        }
+        for control, attribute, label in zip(
+            space.layout, attributes, control_labels(space), strict=True
         )
-    return described
+    ]
+
+
+def describe_models(models: Sequence[ModelGrids]) -> list[dict[str, Any]]:
+    """Each model's words, and the titles of its pads' axes."""
+    main = models[0].space
+    return [
+        {
+            "name": model.name,
+            "label": label,
+            "lesson": model.lesson,
+            "axes": [
+                _axis(control, own_attribute=control.attribute == measured)
+                for control, measured in zip(model.space.layout, main.controls, strict=True)
+            ],
+        }
+        for model, label in zip(models, model_labels(models), strict=True)
+    ]
+
+
+def _control_sentence(control: Control, attribute: Attribute) -> str:
+    sentence = f"{attribute.sentence} {_SCORING.get(attribute.name, '')}".strip()
+    if control.tie is not Tie.NUMBERED:
+        return sentence
+    return f"A latent dimension, shown with the measure that it best predicts. {sentence}"
+
+
+def _axis(control: Control, own_attribute: bool) -> dict[str, Any]:
+    """`latent` says whether the axis is numbered in latent values, or in what the levels ask."""
+    (attribute,) = find_attributes([control.attribute])
+    if not control.tied:
+        return {"name": f"Dimension {control.dimension}", "unit": "latent value", "latent": True}
+    if control.tie is Tie.FOUND:
+        return {"name": attribute.label, "unit": "found direction", "latent": not own_attribute}
+    if control.tie is Tie.ANCHORED and own_attribute:
+        unit = "" if attribute.unit in attribute.label else attribute.unit
+        return {"name": attribute.label, "unit": unit, "latent": False}
+    return {"name": attribute.label, "unit": "latent value", "latent": True}

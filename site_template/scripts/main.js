@@ -1,27 +1,35 @@
-/* global App, AtlasView, ControlsView, DownloadsView, NoticesView, PadView, PhraseView,
-   ReadingView, SettingsView, Transport, find */
+/* global App, Arrival, AtlasView, ComparisonView, ControlsView, DownloadsView, Live, PadView,
+   PhraseView, ReadingView, SettingsView, Site, TilesView, Transport, find, setUpIntroduction */
 
+const app = new App(Site.prepare(JSON.parse(find("#site").textContent)));
 {
-  const app = new App(JSON.parse(find("#site").textContent), NoticesView.showFailure);
-  const reading = new ReadingView(app);
-  const phrase = new PhraseView(app);
-  const notices = new NoticesView(app);
-  const transport = new Transport(app, (name, index) =>
-    name === "phrase" ? phrase.rolls[index] : reading.rolls[name],
-  );
-
+  const { site } = app;
+  const tiles = new TilesView();
+  app.transport = new Transport(app, tiles);
   app.views = [
-    reading,
-    ...app.site.pads.map((_, pad) => new PadView(app, pad, transport)),
-    ...app.site.pads.map((_, pad) => new AtlasView(pad)),
-    new ControlsView(app, transport),
+    new ReadingView(app),
+    ...site.pads.map((_, pad) => new PadView(app, pad)),
+    ...site.pads.map((_, pad) => new AtlasView(pad)),
+    ...(site.models.length > 1 ? [new ComparisonView(app)] : []),
+    new ControlsView(app),
     new SettingsView(app),
     new DownloadsView(app),
-    phrase,
-    notices,
-    transport,
+    new PhraseView(app),
+    tiles,
+    app.transport,
+    { render: () => find(".stage").removeAttribute("inert") },
   ];
+  setUpIntroduction();
+  if (site.live) Live.attach(app);
 
-  addEventListener("popstate", (event) => app.open(event.state));
-  app.open(null);
+  const takeInOtherTabs = () => {
+    const before = app.phrase;
+    app.book.refresh();
+    if (app.phrase === before) app.render();
+    else app.commit({ push: false });
+  };
+  addEventListener("storage", takeInOtherTabs);
+  addEventListener("pageshow", (event) => event.persisted && takeInOtherTabs());
+  addEventListener("popstate", (event) => Arrival.open(app, event.state, { fresh: false }));
+  Arrival.open(app, history.state, { fresh: true });
 }

@@ -1,4 +1,4 @@
-/* global clamp */
+/* global Words, clamp */
 /* exported Maps */
 
 /** The three plots of a pad, as numbers, and the geometry that lines them up with it. */
@@ -11,15 +11,15 @@ const Maps = (() => {
   const levelAt = (fraction, steps) => clamp(Math.floor(fraction * steps), 0, steps - 1);
 
   /**
-   * A map has `size` cells a side. `value(x, y)` is a cell's number and `shade(value)` its place on
-   * the colour scale. `inset` is the share of the pad that lies outside the map on each side.
+   * A map has `size` cells a side. `value(x, y)` is a cell's number, `text(value)` spells it, and
+   * `shade(value)` is its place on the colour scale. `inset` is the share of the pad that lies
+   * outside the map on each side. `rows` are the pad's, for a surface map.
    */
-  function make(kind, pad, grid, levels, fixed) {
-    return kind === "training" ? training(pad, grid) : surface(kind, pad, grid, levels, fixed);
-  }
+  const make = (kind, pad, grid, rows) =>
+    kind === "training" ? training(pad, grid) : surface(kind, pad, grid, rows);
 
-  function training(pad, { model, steps }) {
-    const counts = model.training[pad];
+  function training(pad, { chart, steps }) {
+    const counts = chart.training[pad];
     const size = counts.length;
     const most = Math.max(1, ...counts.flat());
     return {
@@ -27,49 +27,57 @@ const Maps = (() => {
       // The histogram has its own number of levels between the same two limits as the pad.
       inset: along((-0.5 * (steps - 1)) / (size - 1), steps),
       value: (x, y) => counts[x][y],
+      text: String,
       shade: (count) => Math.log1p(count) / Math.log1p(most),
       ends: ["0", String(most)],
-      unit: "bars, log scale",
+      unit: "bars",
+      scale: "bars, log scale",
     };
   }
 
-  function surface(kind, pad, grid, levels, fixed) {
+  function surface(kind, pad, grid, rows) {
     const control = grid.site.pads[pad][kind === "x" ? 0 : 1];
-    const { unit, label, decimals } = grid.site.controls[control];
+    const { unit, measure } = grid.site.controls[control];
+    const text = (value) => Words.number(value, grid, control);
     // The scale is the span of the request, so colours mean the same wherever the other pad is.
-    const [low, high] = [grid.asked(control)[0], grid.asked(control).at(-1)];
-    const row = (x, y) => (fixed ? grid.fixedRow(pad, x, y) : grid.padRow(pad, x, y, levels));
+    const [low, high] = [0, -1].map((end) => grid.chart.asked[control].at(end));
     return {
       size: grid.steps,
       inset: 0,
-      value: (x, y) => grid.value(row(x, y), control),
+      value: (x, y) => grid.value(rows[x * grid.steps + y], control),
+      text,
       shade: (value) => clamp((value - low) / (high - low), 0, 1),
-      ends: [`≤ ${Number(low.toFixed(decimals))}`, `≥ ${Number(high.toFixed(decimals))}`],
-      unit: unit || label.toLowerCase(),
+      ends: [`≤ ${text(low)}`, `≥ ${text(high)}`],
+      unit,
+      scale: unit || measure.toLowerCase(),
+      control,
     };
   }
 
-  /** Changes exactly when a pad's cells do: with the grid, or with the other pad's position. */
-  function sliceKey(pad, { state, grid }) {
-    const levels = grid.levels(state.at[state.bar]);
-    const others = levels.filter((_, control) => !grid.site.pads[pad].includes(control));
-    return [state.bar, state.model, state.fixed, ...others].join();
+  /** A map's number under a pad's cell. */
+  function valueAt(map, place, steps) {
+    return map.value(...place.map((level) => Math.round((level * (map.size - 1)) / (steps - 1))));
   }
 
   /** Round numbers along an axis whose levels have these values, as `{value, at}`. */
   function ticks(values) {
-    const [low, high] = [values[0], values.at(-1)];
+    const [first, last] = [values[0], values.at(-1)];
+    const [low, high] = [Math.min(first, last), Math.max(first, last)];
     if (!(high > low)) return [];
     const power = 10 ** Math.floor(Math.log10((high - low) / 5));
     const step = [1, 2, 5, 10].map((n) => n * power).find((size) => (high - low) / size <= 5.5);
     const found = [];
     for (let count = Math.ceil(low / step); count * step <= high; count++) {
       const value = Number((count * step).toPrecision(10));
-      const level = ((value - low) / (high - low)) * (values.length - 1);
+      // Levels that ask for whole numbers are uneven, and several may ask for the same one.
+      const exact = values.flatMap((each, level) => (each === value ? [level] : []));
+      if (!exact.length && !Number.isInteger(value) && values.every(Number.isInteger)) continue;
+      const even = ((value - first) / (last - first)) * (values.length - 1);
+      const level = exact.length ? (exact[0] + exact.at(-1)) / 2 : even;
       found.push({ value, at: along(level, values.length) });
     }
     return found;
   }
 
-  return { KINDS, along, levelAt, make, sliceKey, ticks };
+  return { KINDS, along, levelAt, make, valueAt, ticks };
 })();

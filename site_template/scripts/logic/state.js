@@ -1,55 +1,94 @@
 /* exported State */
 
 /**
- * Everything that a visitor can set, as one value that is replaced and never changed.
+ * Where the visitor is looking and listening, as one value that is replaced and never changed.
+ * Their work is not here: that is the `Phrase`.
  *
- * `at` has a position for each bar of the tune, and `bar` says which of them the pads move. An
- * entry of `phrase` is `{bar, follows}`: its notes, and the index of the tune's bar whose pads
- * rewrite them, or null for a bar that was kept.
+ * `at` has a position for each slot, and `slot` says which of them the pads move. While `input`
+ * holds a tick bar of the visitor's own, the pads move `inputAt` instead. `tempo` and `sound` are
+ * on trial, from a link or a slider in motion; when null, the phrase's apply.
  */
 const State = (() => {
   const HEARD = ["input", "output", "turns", "compared", "phrase"];
 
-  function initial(site) {
-    const tune = site.bars.map(({ source }, index) => ({ bar: source, follows: index }));
-    return {
-      at: site.bars.map(() => null),
-      bar: 0,
-      model: 0,
-      maps: site.pads.map(() => "none"),
-      fixed: false,
-      hear: "output",
-      tempo: site.tempo,
-      volume: 80,
-      sound: site.sounds[0].name,
-      phrase: tune.length > 1 ? tune : [],
-    };
-  }
+  const initial = (site) => ({
+    at: site.slots.map(() => null),
+    slot: Math.max(
+      0,
+      site.slots.findIndex(({ grids }) => grids[0]),
+    ),
+    input: null,
+    inputAt: null,
+    model: 0,
+    linked: true,
+    /** With the pads linked: `{pad, from}`, the pad that last moved and the position before it. */
+    lead: null,
+    maps: site.pads.map(() => "none"),
+    fixed: false,
+    hear: "output",
+    accompanied: true,
+    volume: 80,
+    tempo: null,
+    sound: null,
+  });
 
-  /** The tempo slider's ends: the usual ones, widened to reach the tune's own speed. */
-  const tempoRange = ({ tempo }) => [
-    Math.min(40, Math.floor(tempo)),
-    Math.max(240, Math.ceil(tempo)),
+  /** The tempo slider's ends: the usual ones, widened to reach a given speed. */
+  const tempoRange = (...tempos) => [
+    Math.floor(Math.min(40, ...tempos)),
+    Math.ceil(Math.max(240, ...tempos)),
   ];
 
-  /** The bars of the tune whose pads have left the input. */
-  const movedBars = (state) => state.at.flatMap((position, index) => (position ? [index] : []));
+  const position = (state) => (state.input ? state.inputAt : state.at[state.slot]);
 
-  /** Bring the phrase up to date with one bar's pads. An unmoved bar is the tune's own. */
-  function followed(state, index, grid) {
-    const bar = state.at[index] ? grid.output(state.at[index]) : grid.source;
-    const phrase = state.phrase.map((entry) =>
-      entry.follows === index ? { ...entry, bar } : entry,
-    );
-    return { ...state, phrase };
+  const placed = (state, at, lead = null) =>
+    state.input
+      ? { ...state, inputAt: at, lead }
+      : { ...state, at: state.at.with(state.slot, at), lead };
+
+  /**
+   * Where the other pad would rather be while `pad` moves: where the visitor left it. So a drag
+   * that comes back brings the other dot back too.
+   */
+  const origin = (state, grid, pad) =>
+    state.lead?.pad === pad ? state.lead.from : (position(state) ?? grid.home);
+
+  const isAt = (levels, controls, place) =>
+    controls.every((each, axis) => levels?.[each] === place[axis]);
+
+  /** The position that moving `pad` to `place`, an `[x, y]`, would give. */
+  function reached(state, grid, pad, place) {
+    const now = position(state);
+    if (isAt(now, grid.site.pads[pad], place)) return now;
+    if (!state.linked) return grid.withPad(grid.levels(now), pad, place);
+    return grid.linked(pad, place, origin(state, grid, pad));
   }
 
-  const moved = (state, position, grid) =>
-    followed({ ...state, at: state.at.with(state.bar, position) }, state.bar, grid);
+  function moved(state, grid, pad, place) {
+    const at = reached(state, grid, pad, place);
+    if (at === position(state)) return state;
+    return placed(state, at, state.linked ? { pad, from: origin(state, grid, pad) } : null);
+  }
 
-  const kept = (state, bar) => ({ ...state, phrase: [...state.phrase, { bar, follows: null }] });
+  /** The row that each place on a pad would give. */
+  const padRows = (state, grid, pad) =>
+    grid.places.map((place) => grid.row(reached(state, grid, pad, place)));
 
-  const removed = (state, place) => ({ ...state, phrase: state.phrase.toSpliced(place, 1) });
+  /** The pad whose dot the link has taken from where the visitor left it, or null. */
+  function pulled(state, site) {
+    if (!state.lead) return null;
+    const other = site.pads[1 - state.lead.pad];
+    const left = other.map((control) => Math.round(state.lead.from[control]));
+    return isAt(position(state), other, left) ? null : 1 - state.lead.pad;
+  }
 
-  return { HEARD, initial, tempoRange, movedBars, followed, moved, kept, removed };
+  /** Take the pads to the variations by which one phrase differs from another. */
+  function following(state, before, after) {
+    const place = (phrase, slot) => phrase?.places?.[slot].variation?.at ?? null;
+    const at = state.at.map((old, slot) =>
+      String(place(before, slot)) === String(place(after, slot)) ? old : place(after, slot),
+    );
+    return { ...state, at, lead: null };
+  }
+
+  return { HEARD, initial, tempoRange, position, placed, moved, padRows, pulled, following };
 })();

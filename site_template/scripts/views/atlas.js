@@ -1,4 +1,4 @@
-/* global Maps, Plot, find, findAll, whenChanged */
+/* global Plot, find, findAll, whenChanged */
 /* exported AtlasView */
 
 /** A pad's three plots side by side, each with its axes and colour scale. */
@@ -10,21 +10,18 @@ class AtlasView {
       plot: new Plot(figure, pad),
     }));
     this.onSlice = whenChanged();
-    const figures = find(".figures");
-    new IntersectionObserver((entries) => {
-      this.inView = entries.at(-1).isIntersecting;
-      figures.classList.toggle("out-of-view", !this.inView);
-    }).observe(figures);
+    new IntersectionObserver((entries) => (this.inView = entries.at(-1).isIntersecting)).observe(
+      find(".figures"),
+    );
   }
 
-  render(app) {
-    const { grid, position, state, committed } = app;
-    if (state !== committed && !this.inView) return;
-    for (const { plot } of this.figures) plot.showPosition(app);
-    this.onSlice(Maps.sliceKey(this.pad, app), () => {
-      for (const { kind, plot } of this.figures) {
-        plot.showMap(Maps.make(kind, this.pad, grid, grid.levels(position), state.fixed));
-      }
+  render({ grid, position, slices, moving }) {
+    const slice = slices[this.pad];
+    if ((moving && !this.inView) || (grid && !slice)) return;
+    for (const { plot } of this.figures) plot.showDots(grid, position, null);
+    this.onSlice([slice], () => {
+      for (const { kind, plot } of this.figures)
+        plot.showCells(slice && { grid, map: slice.maps[kind] });
     });
   }
 }

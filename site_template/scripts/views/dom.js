@@ -1,4 +1,6 @@
-/* exported find, findAll, element, fromTemplate, percent, setText, setAttribute, whenChanged */
+/* global Bars, Spelling */
+/* exported find, findAll, element, fromTemplate, percent, setText, setAttribute, setFlag,
+   whenChanged, describeRoll */
 
 const find = (selector, root = document) => root.querySelector(selector);
 
@@ -19,12 +21,23 @@ function setAttribute(node, name, value) {
   if (node.getAttribute(name) !== String(value)) node.setAttribute(name, value);
 }
 
-/** Returns a function `(key, draw)` that calls `draw` only when the key is not the last one. */
+/** For a property such as `hidden` or `checked`. */
+function setFlag(node, name, value) {
+  if (node[name] !== Boolean(value)) node[name] = Boolean(value);
+}
+
+/** Returns a function `(keys, draw)` that calls `draw` only when the keys are not the last ones. */
 function whenChanged() {
   let last;
-  return (key, draw) => {
-    if (key === last) return;
-    last = key;
+  return (keys, draw) => {
+    if (keys.length === last?.length && keys.every((key, index) => key === last[index])) return;
+    last = keys;
     draw();
   };
+}
+
+/** Say in the DOM what a roll's canvas shows. */
+function describeRoll({ canvas: { node }, view: { bar } }) {
+  setAttribute(node, "aria-label", `Piano roll: ${Bars.melody(bar)}`);
+  setAttribute(node, "data-bar", Spelling.write(bar));
 }

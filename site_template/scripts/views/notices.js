@@ -1,53 +1,45 @@
-/* global Shelf, State, find, findAll */
-/* exported NoticesView */
+/* global Shelf, element, find, fromTemplate, setText */
+/* exported Notices, setUpIntroduction */
 
-/** The introduction, and what the visitor is told about a link or the saved phrase. */
-class NoticesView {
-  constructor(app) {
-    this.notices = findAll("[data-notice]:not([data-notice=failure])");
-    this.stage = find(".stage");
-    this.setUpIntroduction();
-
-    const actions = {
-      dismiss: () => app.report({ damagedLink: false, linkedBar: null }),
-      keepLinkedBar() {
-        app.set(State.kept(app.state, app.problems.linkedBar));
-        app.report({ linkedBar: null });
-      },
-      showSaved: () => app.set(app.saved.read()),
-      saveShown() {
-        app.saved.write(app.state);
-        app.commit();
-      },
-      reload: () => location.reload(),
-    };
-    for (const button of findAll("[data-action]")) button.onclick = actions[button.dataset.action];
+/** What the visitor is told about a link, or a file that did not load. Each can be dismissed. */
+class Notices {
+  constructor() {
+    this.root = find("#notices");
+    this.shown = new Map();
   }
 
-  setUpIntroduction() {
-    const [introduction, toggle] = [find("#introduction"), find("#explain")];
-    const show = (shown) => {
-      introduction.hidden = !shown;
-      toggle.ariaExpanded = shown;
+  /** `actions` is `{label: callback}`. A notice of the same name is replaced. */
+  show(name, text, actions = {}) {
+    if (!this.shown.has(name)) this.shown.set(name, this.root.appendChild(fromTemplate("#notice")));
+    const notice = this.shown.get(name);
+    const button = ([textContent, action]) => {
+      const onclick = () => (this.hide(name), action?.());
+      return element("button", { type: "button", textContent, onclick });
     };
-    show(!Shelf.get("introduced"));
+    notice.dataset.notice = name;
+    setText(find("p", notice), text);
+    find("span", notice).replaceChildren(
+      ...Object.entries({ ...actions, Dismiss: null }).map(button),
+    );
+  }
+
+  hide(name) {
+    this.shown.get(name)?.remove();
+    this.shown.delete(name);
+  }
+}
+
+/** The opening sentence stays until it is dismissed. "What is this?" brings it back with more. */
+function setUpIntroduction() {
+  const [introduction, more, toggle] = [find("#introduction"), find("#more"), find("#explain")];
+  const show = (shown, expanded) => {
+    [introduction.hidden, more.hidden, toggle.ariaExpanded] = [!shown, !expanded, expanded];
+  };
+  show(!Shelf.get("introduced"), false);
+  toggle.onclick = () => show(more.hidden || !Shelf.get("introduced"), more.hidden);
+  find("button", introduction).onclick = () => {
     Shelf.set("introduced", "1");
-    toggle.onclick = () => show(introduction.hidden);
-    find("button", introduction).onclick = () => {
-      show(false);
-      toggle.focus();
-    };
-  }
-
-  render({ problems }) {
-    if (problems === this.problems) return;
-    this.problems = problems;
-    this.stage.inert = false;
-    const shown = { ...problems, [problems.unsaved]: true };
-    for (const notice of this.notices) notice.hidden = !shown[notice.dataset.notice];
-  }
-
-  static showFailure() {
-    find("[data-notice=failure]").hidden = false;
-  }
+    show(false, false);
+    toggle.focus();
+  };
 }

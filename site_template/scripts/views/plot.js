@@ -1,75 +1,120 @@
-/* global Maps, Words, element, find, findAll, percent, setText, whenChanged */
+/* global Canvas, Cells, Maps, element, find, findAll, percent, setFlag, setText, whenChanged */
 /* exported Plot */
 
-/** A square with a pad's two axes: its ticks and titles, a map, and the two dots. */
+/** A square with a pad's two axes: its ticks and titles, what lies in its cells, and the dots. */
 class Plot {
-  // From dark to light, so that the order shows without colour. `--scale` in the CSS is the same.
-  static SCALE = [
-    [27, 32, 54],
-    [42, 78, 110],
-    [52, 134, 140],
-    [138, 190, 142],
-    [244, 232, 164],
-  ];
-
-  static colour(shade) {
-    const along = shade * (Plot.SCALE.length - 1);
-    const below = Math.min(Math.floor(along), Plot.SCALE.length - 2);
-    const [from, to] = Plot.SCALE.slice(below);
-    const mixed = from.map((channel, index) => channel + (to[index] - channel) * (along - below));
-    return `rgb(${mixed.map(Math.round)})`;
-  }
-
-  /**
-   * Paint a map as an element's background, a gradient with hard stops for each row. A canvas would
-   * be a compositor layer of its own, and a dozen of those slow every frame of a drag.
-   */
-  static paint(node, { size, inset, value, shade }) {
-    const levels = [...Array(size).keys()];
-    const edge = (level) => percent((level + 1) / size);
-    // Each row runs to the bottom edge, behind the rows below it, so that no seam can show.
-    const rows = levels.map((y) => {
-      const stops = levels.map((x) => `${Plot.colour(shade(value(x, y)))} 0 ${edge(x)}`);
-      return `linear-gradient(to right, ${stops}) bottom / 100% ${edge(y)} no-repeat`;
-    });
-    node.style.background = rows.join();
-    node.style.inset = percent(inset);
-  }
-
   constructor(root, pad) {
     this.pad = pad;
     this.axes = findAll(".axis", root);
-    this.map = find(".map", root);
     this.scale = find(".scale", root);
-    this.scaleTexts = findAll("span", this.scale);
-    this.dot = find(".dot.current", root);
-    this.home = find(".dot.home", root);
-    this.onGrid = whenChanged();
+    this.canvas = new Canvas(find(".square canvas", root), (pen, size) => this.paint(pen, size));
+    /** The cells, drawn once for all the frames in which only a dot moves. */
+    this.backdrop = document.createElement("canvas");
+    [this.onGrid, this.onCells, this.onDots] = [whenChanged(), whenChanged(), whenChanged()];
+    this.cells = this.dots = null;
   }
 
-  /** Show a map, or none with null. */
-  showMap(map) {
-    this.map.hidden = this.scale.hidden = !map;
-    if (!map) return;
-    Plot.paint(this.map, map);
-    [...map.ends, map.unit].forEach((text, index) => setText(this.scaleTexts[index], text));
+  /** `cells` is `{grid, map, rows}`, where the map or the rows may be missing; or null for none. */
+  showCells(cells) {
+    this.cells = cells;
+    this.canvas.draw();
+    const { grid, map } = cells ?? {};
+    setFlag(this.scale, "hidden", !map);
+    const texts = map ? [...map.ends, map.scale] : [];
+    texts.forEach((text, index) => setText(findAll("span", this.scale)[index], text));
+    this.onGrid([grid], () =>
+      grid?.site.pads[this.pad].forEach((control, axis) => this.drawAxis(axis, grid, control)),
+    );
   }
 
-  showPosition({ grid, position }) {
-    this.onGrid(grid, () => {
-      grid.site.pads[this.pad].forEach((control, axis) => this.drawAxis(axis, grid, control));
-      this.place(this.home, grid, grid.home);
+  /** `from` is the position that the pads' link has pulled the dot away from, if it has. */
+  showDots(grid, position, from) {
+    const place = (levels) =>
+      levels && grid.site.pads[this.pad].map((index) => Maps.along(levels[index], grid.steps));
+    const dots = grid && {
+      home: place(grid.home),
+      now: place(position ?? grid.home),
+      from: place(from),
+    };
+    this.onDots([JSON.stringify(dots)], () => {
+      this.dots = dots;
+      this.canvas.draw();
     });
-    this.place(this.dot, grid, position ?? grid.home);
   }
 
-  place(dot, grid, levels) {
-    const [x, y] = grid.site.pads[this.pad].map((index) => Maps.along(levels[index], grid.steps));
-    dot.style.translate = `${100 * x}cqw ${-100 * y}cqh`;
+  paint(pen, size) {
+    if (!this.cells || !this.dots) return;
+    const { width, height } = pen.canvas;
+    this.onCells([this.cells, width, height], () => {
+      Object.assign(this.backdrop, { width, height });
+      this.canvas.drawWith(this.backdrop.getContext("2d"), size, (back) =>
+        this.paintCells(back, size.width),
+      );
+    });
+    pen.drawImage(this.backdrop, 0, 0, size.width, size.height);
+    this.paintDots(pen, size.width);
+  }
+
+  paintCells(pen, side) {
+    const { grid, map, rows } = this.cells;
+    if (map) Cells.paintMap(pen, side, map);
+    if (rows) Cells.paintRows(pen, side, grid, rows, map);
+  }
+
+  paintDots(pen, side) {
+    const { grid, map, rows } = this.cells;
+    const point = ([x, y]) => [x * side, (1 - y) * side];
+    const { home, now, from } = this.dots;
+    const circle = (at, radius) => (pen.beginPath(), pen.arc(...point(at), radius, 0, 2 * Math.PI));
+    const stroke = (strokeStyle, lineWidth) =>
+      Object.assign(pen, { strokeStyle, lineWidth }).stroke();
+    const fill = (fillStyle) => Object.assign(pen, { fillStyle }).fill();
+    const red = Canvas.theme["red-dot"];
+
+    if (rows && Cells.hasNumbers(side, grid.steps, map)) {
+      // Frames take the dots' place, so that each cell's number can still be read.
+      const cell = side / grid.steps;
+      const frame = (at, grown) => {
+        const [x, y] = point(
+          at.map((along) => Maps.along(Maps.levelAt(along, grid.steps), grid.steps)),
+        );
+        pen.beginPath();
+        pen.roundRect(
+          x - cell / 2 - grown,
+          y - cell / 2 - grown,
+          cell + 2 * grown,
+          cell + 2 * grown,
+          5,
+        );
+      };
+      frame(now, 1.5);
+      stroke("#ffffff", 5);
+      stroke(red, 3);
+      frame(home, -0.5);
+      stroke("#1b2036", 3);
+      stroke("#ffffff", 1.5);
+      return;
+    }
+    const radius = rows ? Math.min(10, side / 16) : 5;
+    if (from) {
+      circle(from, radius / 2);
+      pen.moveTo(...point(from));
+      pen.lineTo(...point(now));
+      stroke(`${red}b0`, 1.5);
+    }
+    circle(now, radius * 1.6);
+    fill(`${red}38`);
+    circle(now, radius);
+    fill(red);
+    stroke("#ffffff", 2);
+    // On top, so that it still shows when the red dot is at the input.
+    circle(home, Math.max(radius * 0.4, 3));
+    fill("#ffffff");
+    stroke("#1b2036a0", 1);
   }
 
   drawAxis(axis, grid, control) {
-    const { name, unit } = Words.axisTitle(grid, control);
+    const { name, unit } = grid.model.axes[control];
     setText(find(".axis-name", this.axes[axis]), name);
     setText(find(".axis-unit", this.axes[axis]), unit);
     const ticks = Maps.ticks(grid.axis(control)).map(({ value, at }) => {

@@ -1,66 +1,156 @@
-/* global Bars, Words, element, find, percent, setAttribute, whenChanged */
+/* global Bars, Canvas, Ticks */
 /* exported Roll */
 
-/** A piano roll: time runs to the right, and pitch upwards. */
+/**
+ * A piano roll: time runs to the right, and pitch upwards. Every bar on both pages is drawn here,
+ * from the output to the sketch in a pad's cell.
+ */
 class Roll {
-  constructor(root) {
-    this.root = root;
-    [this.lanes, this.ghosts, this.notes, this.playhead] = [
-      ".lanes",
-      ".ghosts",
-      ".notes",
-      ".playhead",
-    ].map((selector) => find(selector, root));
-    this.shown = [];
-    this.onSource = whenChanged();
-    this.onBar = whenChanged();
+  static MARK_COLOURS = { kept: "ink", raised: "teal", lowered: "teal", new: "accent" };
+  static BLACK_KEYS = [1, 3, 6, 8, 10];
+
+  constructor(node, { lanes = true } = {}) {
+    this.lanes = lanes;
+    this.playhead = null;
+    this.canvas = new Canvas(node, (pen, size) => this.view && this.paint(pen, size));
   }
 
-  /** With a `source`, its notes show faintly and the bar's are marked against them. */
-  show(bar, source) {
-    const sourceKey = `${bar.lowest}.${source?.code}`;
-    this.onSource(sourceKey, () => {
-      if (this.lanes) this.drawLanes(bar.lowest);
-      if (source) Roll.place(this.ghosts, Bars.notes(source), bar.lowest);
-    });
-    this.onBar(`${sourceKey}.${bar.code}`, () => {
-      this.shown = source ? Bars.marked(bar, source) : Bars.notes(bar);
-      Roll.place(this.notes, this.shown, bar.lowest);
-      setAttribute(this.root, "aria-label", `Piano roll: ${Words.melody(bar)}`);
-    });
+  /**
+   * The notes of `against` show faintly, and the bar's are marked by how they differ. The roll
+   * holds 30 pitches from `lowest`, and more if a note needs them.
+   */
+  show({ bar, against, lowest }) {
+    const notes = against ? Bars.marked(bar, against) : bar.notes;
+    const pitches = [...notes, ...(against?.notes ?? [])].map(({ pitch }) => pitch);
+    const [low, high] = [Math.min(...pitches), Math.max(...pitches)];
+    lowest ??= Math.min(Math.max(Ticks.LOWEST, high + 1 - Ticks.PITCHES), low);
+    const rows = Math.max(lowest + Ticks.PITCHES, high + 1) - Math.min(lowest, low);
+    this.view = { bar, against, notes, lowest: Math.min(lowest, low), rows };
+    this.canvas.draw();
   }
 
-  /** Put the playhead at a beat, or hide it with null. */
-  playAt(beat) {
-    this.playhead.toggleAttribute("hidden", beat === null);
-    this.playhead.style.transform = `translateX(${percent(beat / Bars.BEATS)})`;
-    const index = this.shown.findIndex(({ start, end }) => start <= beat && beat < end);
-    const sounding = beat === null ? undefined : this.notes.children[index];
-    if (sounding === this.sounding) return;
-    this.sounding?.classList.remove("sounding");
-    sounding?.classList.add("sounding");
-    this.sounding = sounding;
+  /** Put the playhead at a time in the bar, or take it away with null. */
+  playAt(time) {
+    this.playhead = time;
+    this.canvas.draw();
   }
 
-  drawLanes(lowest) {
-    const lanes = Array.from({ length: Bars.PITCHES }, (_, row) => {
-      const name = Bars.pitchName(lowest + row);
-      const lane = element("div", { className: /[♯♭]/.test(name) ? "black-key" : "" });
-      if (/^C-?\d/.test(name)) lane.dataset.name = name;
-      return lane;
-    });
-    this.lanes.replaceChildren(...lanes);
+  /** Where the notes lie, in CSS pixels, and which pitches that spans. */
+  box({ width, height } = this.canvas) {
+    const [left, top, right, bottom] = this.lanes ? [26, 12, 10, 8] : [5, 7, 5, 4];
+    const { lowest, rows } = this.view;
+    return { left, top, width: width - left - right, height: height - top - bottom, lowest, rows };
   }
 
-  /** Elements are reused, since this runs on every step of a drag. */
-  static place(layer, notes, lowest) {
-    while (layer.children.length > notes.length) layer.lastChild.remove();
-    notes.forEach(({ start, end, pitch, mark }, index) => {
-      const note = layer.children[index] ?? layer.appendChild(element("i", { className: "note" }));
-      note.style.left = percent(start / Bars.BEATS);
-      note.style.width = `calc(${percent((end - start) / Bars.BEATS)} - 1px)`;
-      note.style.bottom = percent((pitch - lowest) / Bars.PITCHES);
-      if (mark) setAttribute(note, "data-mark", mark);
-    });
+  /** The roll as it stands, without the playhead, at any size. Resolves to a PNG blob. */
+  picture(width, height, scale) {
+    const canvas = new OffscreenCanvas(width * scale, height * scale);
+    this.canvas.drawWith(canvas.getContext("2d"), { width, height }, (pen, size) =>
+      this.paint(pen, size, null),
+    );
+    return canvas.convertToBlob();
+  }
+
+  paint(pen, size, playhead = this.playhead) {
+    const { theme } = Canvas;
+    const { bar, against, notes } = this.view;
+    const box = this.box(size);
+    const thickness = Math.max(box.height / box.rows, 3);
+    const rectangle = (note) => Roll.rectangle(note, bar, box, thickness);
+    pen.fillStyle = theme.panel;
+    pen.fillRect(0, 0, size.width, size.height);
+    if (this.lanes) Roll.paintLanes(pen, box);
+    for (const { time, downbeat } of Bars.beats(bar)) {
+      pen.fillStyle = downbeat && time > 0 ? theme.edge : theme.line;
+      if (this.lanes || time > 0)
+        pen.fillRect(Math.round(Roll.across(time, bar, box)), box.top, 1, box.height);
+    }
+
+    pen.strokeStyle = theme.edge;
+    pen.setLineDash([3, 2]);
+    for (const [x, y, width, height] of against?.notes.map(rectangle) ?? []) {
+      pen.strokeRect(
+        Math.round(x) + 0.5,
+        Math.round(y) + 0.5,
+        Math.round(width) - 1,
+        Math.round(height) - 1,
+      );
+    }
+    for (const note of notes) {
+      pen.fillStyle = theme[Roll.MARK_COLOURS[note.mark ?? "kept"]];
+      const sounding = playhead !== null && note.start <= playhead && playhead < note.end;
+      Roll.paintNote(pen, rectangle(note), note.mark, sounding);
+    }
+    if (playhead === null) return;
+    pen.fillStyle = theme["red-dot"];
+    pen.fillRect(Roll.across(playhead, bar, box), box.top, 1.5, box.height);
+  }
+
+  static across(time, bar, box) {
+    return box.left + (time / bar.length) * box.width;
+  }
+
+  static middleOf(pitch, { top, height, lowest, rows }) {
+    return top + height * (1 - (pitch - lowest + 0.5) / rows);
+  }
+
+  /** `[x, y, width, height]`, with a gap that parts the note from the next. */
+  static rectangle({ start, end, pitch }, bar, box, thickness, gap = 1) {
+    const [from, to] = [Roll.across(start, bar, box), Roll.across(end, bar, box)];
+    return [
+      from,
+      Roll.middleOf(pitch, box) - thickness / 2,
+      Math.max(to - from - gap, 0.75),
+      thickness,
+    ];
+  }
+
+  static paintLanes(pen, box) {
+    const { theme } = Canvas;
+    const row = box.height / box.rows;
+    Object.assign(pen, { font: `10px ${theme.sans}`, textAlign: "right", textBaseline: "middle" });
+    for (let pitch = box.lowest; pitch < box.lowest + box.rows; pitch++) {
+      const middle = Roll.middleOf(pitch, box);
+      if (pitch % 12 === 0) {
+        pen.fillStyle = theme.muted;
+        pen.fillText(Bars.pitchName(pitch), box.left - 4, middle);
+      } else if (Roll.BLACK_KEYS.includes(pitch % 12)) {
+        pen.fillStyle = `${theme.edge}12`;
+        pen.fillRect(box.left, middle - row / 2, box.width, row);
+      }
+    }
+  }
+
+  /** A changed note has a sign above it, so that the marks do not depend on colour. */
+  static paintNote(pen, [x, y, width, height], mark, sounding) {
+    if (sounding) {
+      pen.globalAlpha = 0.3;
+      pen.fillRect(x - 3, y - 3, width + 6, height + 6);
+      pen.globalAlpha = 1;
+    }
+    const half = height > 5 ? 3.5 : 2.5;
+    const [middle, foot] = [x + width / 2, y - 2];
+    pen.beginPath();
+    pen.roundRect(x, y, width, height, Math.min(3, height / 3));
+    if (mark === "new") {
+      pen.rect(middle - half, foot - half - 0.75, 2 * half, 1.5);
+      pen.rect(middle - 0.75, foot - 2 * half, 1.5, 2 * half);
+    } else if (mark === "raised" || mark === "lowered") {
+      const [base, tip] = mark === "raised" ? [foot, foot - 1.3 * half] : [foot - 1.3 * half, foot];
+      pen.moveTo(middle - half, base);
+      pen.lineTo(middle + half, base);
+      pen.lineTo(middle, tip);
+    }
+    pen.fill();
+  }
+
+  /** Only the notes, in the pen's colour, centred in a small square. */
+  static sketch(pen, bar, { left, top, size }) {
+    const pitches = bar.notes.map((note) => note.pitch);
+    const [low, high] = [Math.min(...pitches), Math.max(...pitches)];
+    const rows = Math.max(Ticks.PITCHES, high - low + 1);
+    const [width, height, lowest] = [0.7 * size, 0.8 * size, (low + high + 1 - rows) / 2];
+    const box = { left: left + 0.15 * size, top: top + 0.1 * size, width, height, lowest, rows };
+    for (const note of bar.notes) pen.fillRect(...Roll.rectangle(note, bar, box, size / 17, 0));
   }
 }

@@ -1,36 +1,51 @@
-/* global State, find, findAll, setText */
+/* global Slider, State, find, findAll, setFlag, setText */
 /* exported SettingsView */
 
-/** The plain form fields: model, bar, instrument, tempo, volume and fixed maps. */
+/** The plain form fields: model, bar, instrument, tempo, volume and the switches. */
 class SettingsView {
   constructor(app) {
     this.models = findAll("[name=model]");
     this.sounds = findAll("[name=sound]");
-    this.bar = find("#bar");
-    this.fixed = find("#fixed");
-    this.sliders = [find("#tempo"), find("#volume")];
+    this.slot = find("#bar");
+    this.switches = findAll("#linked, #fixed, #accompanied");
 
-    this.models.forEach((radio, model) => (radio.onchange = () => app.choose({ model })));
-    for (const radio of this.sounds) radio.onchange = () => app.choose({ sound: radio.value });
-    if (this.bar) this.bar.onchange = () => app.choose({ bar: this.bar.selectedIndex });
-    this.fixed.onchange = () => app.set({ fixed: this.fixed.checked });
-    [find("#tempo").min, find("#tempo").max] = State.tempoRange(app.site);
-    for (const slider of this.sliders) {
-      slider.oninput = () => app.preview({ ...app.state, [slider.id]: slider.valueAsNumber });
-      slider.onchange = () => app.commit();
+    for (const radio of this.models) {
+      radio.onchange = async () => {
+        await app.choose({ model: Number(radio.value) });
+        app.transport.follow();
+      };
     }
+    for (const radio of this.sounds) {
+      radio.onchange = () => app.edit((phrase) => ({ ...phrase, sound: radio.value }));
+    }
+    if (this.slot) this.slot.onchange = () => app.chooseSlot(this.slot.selectedIndex);
+    for (const box of this.switches)
+      box.onchange = () => app.set({ [box.id]: box.checked, lead: null });
+
+    const preview = (key) => (value) => app.preview({ ...app.state, [key]: value });
+    const keepTempo = () => {
+      const { tempo } = app;
+      app.edit((phrase) => ({ ...phrase, tempo }));
+    };
+    this.tempo = new Slider(find("#tempo"), preview("tempo"), keepTempo);
+    this.volume = new Slider(find("#volume"), preview("volume"), () => app.commit({ push: false }));
   }
 
-  render({ state }) {
-    this.models.forEach((radio, index) => (radio.checked = index === state.model));
-    for (const radio of this.sounds) radio.checked = radio.value === state.sound;
-    if (this.bar && this.bar.selectedIndex !== state.bar) this.bar.selectedIndex = state.bar;
-    this.fixed.checked = state.fixed;
-    document.body.classList.toggle("fixed-maps", state.fixed);
-    for (const slider of this.sliders) {
-      const value = Math.round(state[slider.id]);
-      if (slider.valueAsNumber !== value) slider.value = value;
-      setText(slider.nextElementSibling, String(value));
+  render({ site, wanted, tempo, sound, moving }) {
+    for (const radio of this.models)
+      setFlag(radio, "checked", Number(radio.value) === wanted.model);
+    for (const radio of this.sounds) setFlag(radio, "checked", radio.value === sound);
+    for (const box of this.switches) setFlag(box, "checked", wanted[box.id]);
+    const slot = wanted.input ? -1 : wanted.slot;
+    if (this.slot && this.slot.selectedIndex !== slot) this.slot.selectedIndex = slot;
+    document.body.classList.toggle("fixed-maps", wanted.fixed);
+    if (!moving) [this.tempo.input.min, this.tempo.input.max] = State.tempoRange(site.tempo, tempo);
+    for (const [slider, value] of [
+      [this.tempo, Math.round(tempo)],
+      [this.volume, wanted.volume],
+    ]) {
+      slider.show(value);
+      setText(slider.input.nextElementSibling, String(value));
     }
   }
 }

@@ -1,122 +1,199 @@
-/* global Bars, Player, findAll, setAttribute, whenChanged */
+/* global Piece, Player, Spelling, find, findAll, setAttribute, setFlag, setText, whenChanged */
 /* exported Transport */
 
 /** The play buttons and the playhead, and what the player is given to play. */
 class Transport {
-  /** `rollFor(name, index)` gives the roll that shows a bar being played. */
-  constructor(app, rollFor) {
-    this.app = app;
-    this.rollFor = rollFor;
+  /** `tiles` is the view that shows the phrase's bars. */
+  constructor(app, tiles) {
+    Object.assign(this, { app, tiles, sampler: null, tracks: [] });
     this.playing = false;
-    this.silenced = false;
-    this.buttons = findAll("[data-hear]");
-    for (const button of this.buttons) button.onclick = () => this.toggle(button.dataset.hear);
+    /** Once the visitor has stopped the sound, a move is heard once, and does not loop. */
+    this.once = this.stopped = false;
+    /** Whether the output stands in for its bar while the tune plays. */
+    this.trying = false;
+    /** The model that "compared" plays. */
+    this.other = null;
+    this.onSound = whenChanged();
 
+    this.buttons = findAll("[data-hear]");
+    for (const button of this.buttons) {
+      const { hear, other } = button.dataset;
+      button.onclick = () => this.toggle(hear, other && Number(other));
+    }
+    [this.stopButton, this.status] = [find("#stop"), find("#sound-status")];
+    this.stopButton.onclick = () => {
+      find("[data-hear=output]").focus();
+      this.toggle(app.state.hear, this.other);
+    };
     addEventListener("keydown", (event) => {
       if (event.key !== " " || !event.target.matches(".surface, [type=range]")) return;
       event.preventDefault();
-      if (!event.repeat) this.toggle(app.state.hear);
+      if (!event.repeat) this.toggle(app.state.hear, this.other);
     });
     // On a touch screen, sound is allowed only once the finger lifts.
     addEventListener("pointerup", () => this.playing && this.player.context.resume());
+    if (app.site.accompaniment?.early) this.loadTracks();
   }
 
-  toggle(hear) {
-    this.silenced = this.playing && hear === this.app.state.hear;
-    if (this.silenced) this.stop();
-    else this.start(hear);
-    this.app.commit({ replace: true });
+  isPlaying(hear, other) {
+    return (
+      this.playing && hear === this.app.state.hear && (hear !== "compared" || other === this.other)
+    );
   }
 
-  /** Let a move be heard, unless the visitor has stopped the sound. */
+  toggle(hear, other) {
+    this.stopped = this.isPlaying(hear, other);
+    if (this.stopped) this.stop();
+    else this.start(hear, other);
+    this.app.commit({ push: false });
+  }
+
+  /** Let a move be heard: in its place if the tune is playing, and otherwise by itself. */
   accompany() {
-    const { hear, phrase, bar } = this.app.state;
-    const inPhrase = hear === "phrase" && phrase.some(({ follows }) => follows === bar);
-    const audible = inPhrase || ["output", "turns", "compared"].includes(hear);
-    if (this.silenced || (this.playing && audible)) return;
-    this.start(audible ? hear : "output");
-    this.render(this.app);
+    const { grid, state, phrase, written } = this.app;
+    if (!grid) return;
+    const inTune =
+      state.hear === "phrase" && written && phrase.places?.[state.slot].omitted === false;
+    if (this.playing && inTune) this.trying = true;
+    else if (!this.playing || !["output", "turns"].includes(state.hear)) {
+      this.start(state.hear === "turns" && !this.stopped ? "turns" : "output");
+    }
   }
 
-  start(wanted) {
-    const hear = this.parts(wanted).length > 0 ? wanted : "output";
+  /** After the model switch, what sounds is the model on the switch. */
+  follow() {
+    if (this.app.state.hear !== "compared") return;
+    if (this.playing) this.start("output");
+    this.app.set({ hear: "output" }, { push: false });
+  }
+
+  /** Sound one note now. */
+  audition(pitch) {
+    const { context } = this.wake();
+    const { currentTime: now } = context;
+    if (!this.playing) this.player.output.gain.setValueAtTime(this.gain, now);
+    this.sampler?.play(this.player.output, pitch, now + Player.TOO_SOON, now + 0.3);
+  }
+
+  wake() {
     // Without this, an iPhone's mute switch silences the page.
     if (navigator.audioSession) navigator.audioSession.type = "playback";
     this.player ??= new Player(new AudioContext());
     this.player.context.resume();
+    return this.player;
+  }
+
+  start(wanted, other) {
+    const { app } = this;
+    this.wake();
     this.stop();
-    this.app.state = { ...this.app.state, hear };
-    this.playing = true;
-    this.onMusic = whenChanged();
-    this.player.start(this.music());
+    this.other = other ?? app.site.models.findIndex((_, model) => model !== app.state.model);
+    const hear = app.parts(wanted, this.other).length > 0 ? wanted : "output";
+    app.state = { ...app.state, hear };
+    [this.playing, this.once, this.onMusic] = [true, this.stopped, whenChanged()];
+    this.loadTracks();
+    this.update();
     this.frame = requestAnimationFrame(() => this.animate());
   }
 
   stop() {
-    this.playing = false;
+    this.playing = this.trying = false;
     this.player.stop();
     cancelAnimationFrame(this.frame);
     this.roll?.playAt(null);
+    this.roll = null;
   }
 
-  /** The bars to loop, each with the name of the roll that shows it. */
-  parts(hear) {
-    const { state, grid, compared, position, output } = this.app;
-    const [before, after] = [
-      { name: "input", bar: grid.source },
-      { name: "output", bar: output },
-    ];
-    return {
-      input: [before],
-      output: [after],
-      turns: [before, after],
-      compared: compared ? [{ name: "compared", bar: compared.output(position) }] : [],
-      phrase: state.phrase.map(({ bar }) => ({ name: "phrase", bar })),
-    }[hear];
+  loadTracks() {
+    if (this.tracks.length > 0) return;
+    this.app.attempt("tracks", "The accompaniment did not load.", async () => {
+      this.tracks = await this.app.library.tracks();
+      this.update();
+    });
   }
 
-  music() {
-    const { hear, tempo, sound, volume } = this.app.state;
-    this.heard = this.parts(hear);
-    return {
-      bars: this.heard.map((part) => part.bar),
-      tempo,
-      sampler: this.app.library.samplers.get(sound),
-      gain: (volume / 100) ** 2, // Closer than a straight line to how loud it seems.
-    };
+  /** Nothing waits for an instrument: the last one plays on until it has come. */
+  loadSound(name) {
+    const { app, status } = this;
+    const { label } = app.site.sounds.find((sound) => sound.name === name);
+    const say = (text) => name === app.sound && setText(status, text);
+    app.attempt("sound", `The ${label} sound did not load.`, async () => {
+      say(`Loading ${label}…`);
+      const sampler = await app.library.sampler(name).catch((error) => {
+        say(`${label} did not load.`);
+        if (name === app.sound) throw error;
+      });
+      if (name !== app.sound) return;
+      say("");
+      this.sampler = sampler;
+      this.update();
+    });
+  }
+
+  get gain() {
+    return (this.app.state.volume / 100) ** 2; // Closer than a straight line to how loud it seems.
+  }
+
+  /** Bring what sounds into line with what is shown. */
+  update() {
+    const { app, player, sampler, tracks, gain, once } = this;
+    if (!this.playing || !sampler) return;
+    const parts = app.parts(app.state.hear, this.other);
+    if (parts.length === 0) return this.stop();
+    const unaccompanied = !app.state.accompanied;
+    const bars = parts.flatMap(({ bar, written, roll }) => [
+      Spelling.write(bar),
+      written?.start,
+      roll,
+    ]);
+    this.onMusic([app.tempo, sampler, tracks, gain, unaccompanied, ...bars], () => {
+      const music = {
+        piece: Piece.join(parts, tracks),
+        tempo: app.tempo,
+        sampler,
+        gain,
+        unaccompanied,
+        once,
+      };
+      if (player.music) player.change(music);
+      else player.start(music);
+    });
   }
 
   /** The roll is painted first. The sound loses nothing by waiting for the end of the frame. */
   respond() {
-    clearTimeout(this.pending);
-    this.pending = setTimeout(() => this.updateMusic());
+    this.pending ??= setTimeout(() => {
+      this.pending = null;
+      this.update();
+    });
   }
 
-  updateMusic() {
-    const { state } = this.app;
-    if (this.playing && this.parts(state.hear).length === 0) this.stop();
-    if (this.playing) {
-      const music = this.music();
-      const key = [state.tempo, state.sound, state.volume, ...music.bars.map(Bars.write)].join();
-      this.onMusic(key, () => this.player.change(music));
-    }
-  }
-
-  render({ state }) {
-    this.updateMusic();
+  render(app) {
+    this.onSound([app.sound], () => this.loadSound(app.sound));
+    this.update();
     for (const button of this.buttons) {
-      const { hear } = button.dataset;
-      setAttribute(button, "aria-pressed", this.playing && hear === state.hear);
-      if (hear === "phrase") button.toggleAttribute("disabled", state.phrase.length === 0);
+      const { hear, other } = button.dataset;
+      setAttribute(button, "aria-pressed", this.isPlaying(hear, Number(other)));
+      if (hear === "phrase") setFlag(button, "disabled", app.parts(hear).length === 0);
     }
+    setFlag(this.stopButton, "hidden", !this.playing || app.state.hear === "output");
+    setFlag(find("#muted"), "hidden", app.state.volume > 0);
   }
 
   animate() {
-    const { index, beat } = this.player.place();
-    const roll = this.rollFor(this.heard[index].name, index);
-    if (roll !== this.roll) this.roll?.playAt(null);
-    this.roll = roll;
-    roll.playAt(beat);
+    const time = this.player.music ? this.player.place() : undefined;
+    if (time === null) {
+      this.stop();
+      return this.app.render();
+    }
     this.frame = requestAnimationFrame(() => this.animate());
+    const part = this.player.music?.piece.parts.findLast(({ start }) => start <= time);
+    const roll = this.app.rolls[part?.roll] ?? this.tiles.tiles[part?.roll]?.roll;
+    if (roll !== this.roll) {
+      this.roll?.playAt(null);
+      this.tiles.reveal(part?.roll);
+    }
+    this.roll = roll;
+    roll?.playAt(time - part.start);
   }
 }

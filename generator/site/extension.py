@@ -1,0 +1,17 @@
+"""What an optional feature, such as live decoding, adds to the instrument page."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+
+class PageExtension(NamedTuple):
+    data: Any
+    """Plain JSON values, which the scripts find at `site.live`."""
+    scripts: Sequence[str]
+    """Names under `scripts/`, joined into the page's script before `main`."""
+    styles: Sequence[str]
+    """Names under `styles/`."""
+    files: Mapping[str, bytes]
+    """Published as they are, by path relative to the site's folder."""
+    markup: str | None = None
+    """A template to include under the input's roll."""

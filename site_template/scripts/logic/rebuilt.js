@@ -1,0 +1,67 @@
+/* global Phrase */
+/* exported Rebuilt */
+
+/** Carrying a phrase over to a site whose tune has changed since the phrase was made. */
+const Rebuilt = (() => {
+  /**
+   * For each old fingerprint, `{slot, same}`: the new bar that stands in its place, or null, and
+   * whether that bar is unchanged. This is the alignment with the fewest edits.
+   */
+  function align(before, after) {
+    const [rows, columns] = [before.length, after.length];
+    const differs = (row, column) => Number(before[row] !== after[column]);
+    if (rows === columns && before.every((_, row) => !differs(row, row))) {
+      return before.map((_, slot) => ({ slot, same: true }));
+    }
+    // The cost of aligning what is left from here. A changed bar costs a little less than a
+    // deletion and an insertion, so that as many bars as possible find themselves.
+    const CHANGE = 1.9;
+    const cost = Array.from({ length: rows + 1 }, () => new Float64Array(columns + 1));
+    const paired = (row, column) => cost[row + 1][column + 1] + CHANGE * differs(row, column);
+    for (let row = rows; row >= 0; row--) {
+      for (let column = columns; column >= 0; column--) {
+        cost[row][column] =
+          row === rows || column === columns
+            ? rows - row + columns - column
+            : Math.min(paired(row, column), cost[row + 1][column] + 1, cost[row][column + 1] + 1);
+      }
+    }
+    const found = before.map(() => ({ slot: null, same: false }));
+    for (let [row, column] = [0, 0]; row < rows && column < columns;) {
+      if (cost[row][column] === paired(row, column)) {
+        found[row] = { slot: column, same: !differs(row++, column++) };
+      } else if (cost[row][column] === cost[row + 1][column] + 1) row++;
+      else column++;
+    }
+    return found;
+  }
+
+  /** A list with an item for each old slot, as one for each new slot. */
+  function carried(items, alignment, site, missing) {
+    const found = site.slots.map(() => missing);
+    alignment.forEach(({ slot, same }, old) => same && (found[slot] = items[old] ?? missing));
+    return found;
+  }
+
+  /** Variations of unchanged bars stay in their places, and the others are set aside. */
+  function phrase(old, alignment, site) {
+    const fitting = (bar, index) => {
+      const slot = alignment[index]?.slot ?? null;
+      return { bar, slot: site.slots[slot]?.written.length === bar.length ? slot : null };
+    };
+    const moved = ({ bar, slot }) => fitting(bar, slot);
+    const [kept, aside] = [old.kept.map(moved), old.aside.map(moved)];
+    const varied = (old.places ?? []).flatMap(({ variation }, index) =>
+      variation ? [{ ...fitting(variation.bar, index), same: alignment[index].same }] : [],
+    );
+    const entry = ({ bar, slot }) => ({ bar, slot });
+    if (!old.places || !site.isTune) {
+      return { ...old, places: null, kept: [...varied.map(entry), ...kept], aside };
+    }
+    const places = carried(old.places, alignment, site, Phrase.AS_WRITTEN);
+    const displaced = varied.filter(({ same }) => !same).map(entry);
+    return { ...old, places, kept, aside: [...aside, ...displaced] };
+  }
+
+  return { align, carried, phrase };
+})();

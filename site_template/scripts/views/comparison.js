@@ -1,0 +1,40 @@
+/* global Roll, Words, describeRoll, find, findAll, setFlag, setText, whenChanged */
+/* exported ComparisonView */
+
+/** What the other models give at the same position. Their grids load when it is opened. */
+class ComparisonView {
+  constructor(app) {
+    this.root = find(".comparison");
+    this.rows = findAll("[data-model]", this.root).map((root) => {
+      const model = Number(root.dataset.model);
+      const roll = (app.rolls[`model ${model}`] = new Roll(find("canvas", root), { lanes: false }));
+      return {
+        root,
+        model,
+        roll,
+        text: find("p", root),
+        play: find("button", root),
+        onBar: whenChanged(),
+      };
+    });
+    this.root.ontoggle = () => app.render();
+  }
+
+  render(app) {
+    if (app.state.hear === "compared") setFlag(this.root, "open", true);
+    if (!this.root.open) return;
+    for (const { root, model, roll, text, play, onBar } of this.rows) {
+      setFlag(root, "hidden", model === app.state.model);
+      if (root.hidden) continue;
+      const { grid, row, reason } = app.compared(model);
+      setText(text, grid ? Words.changes(grid, row) : reason);
+      setFlag(play, "disabled", !grid);
+      setFlag(roll.canvas.node, "hidden", !grid);
+      if (!grid) continue;
+      onBar([grid, row], () => {
+        roll.show({ bar: grid.bar(row), against: grid.input, lowest: grid.source.lowest });
+        describeRoll(roll);
+      });
+    }
+  }
+}

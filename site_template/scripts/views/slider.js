@@ -1,0 +1,69 @@
+/* exported Slider */
+
+/**
+ * A range input whose whole gesture is one change: `preview(value)` as it moves, then `commit()`.
+ *
+ * The browser's own events will not do. It reports a change for every repeat of a held key, and it
+ * moves the thumb under a finger that is only starting to scroll the page.
+ */
+class Slider {
+  static SLOP = 8; // Pixels that a finger travels before its direction is clear.
+
+  constructor(input, preview, commit) {
+    Object.assign(this, { input, preview, commit });
+    /** `touch` is a finger whose meaning is not clear yet, and `moved` a preview not committed. */
+    this.touch = this.held = this.moved = false;
+
+    input.oninput = () => this.touch || this.apply();
+    input.onchange = () => this.touch || this.held || this.finish();
+    input.onkeydown = () => this.begin(true);
+    input.onkeyup = input.onblur = () => this.finish();
+    input.onpointerdown = ({ pointerType, clientX, clientY }) => {
+      this.begin(false);
+      if (pointerType !== "mouse") this.touch = { x: clientX, y: clientY };
+    };
+    input.onpointermove = ({ clientX, clientY }) => {
+      if (!this.touch) return;
+      const [across, down] = [Math.abs(clientX - this.touch.x), Math.abs(clientY - this.touch.y)];
+      if (across > Math.max(down, Slider.SLOP)) this.takeTouch();
+    };
+    input.onpointerup = () => {
+      if (this.touch) this.takeTouch();
+      this.finish();
+    };
+    // The page is scrolling. The browser may still report that touch, until the finger lifts.
+    input.onpointercancel = () => (this.touch ? this.restore() : this.finish());
+    const lifted = () => setTimeout(() => this.touch && (this.begin(false), this.restore()));
+    input.addEventListener("touchend", lifted);
+    input.addEventListener("touchmove", () => this.touch && this.restore(), { passive: true });
+  }
+
+  begin(held) {
+    [this.touch, this.held] = [false, held];
+  }
+
+  takeTouch() {
+    this.touch = false;
+    if (this.input.valueAsNumber !== this.value) this.apply();
+  }
+
+  apply() {
+    this.moved = true;
+    this.preview(this.input.valueAsNumber);
+  }
+
+  finish() {
+    const { moved } = this;
+    this.held = this.moved = false;
+    if (moved) this.commit();
+  }
+
+  restore() {
+    if (this.input.valueAsNumber !== this.value) this.input.value = this.value;
+  }
+
+  show(value) {
+    this.value = value;
+    if (!this.touch) this.restore();
+  }
+}
