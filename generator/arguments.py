@@ -106,7 +106,7 @@ class _Misfit(Exception):
 def _fit(value: Any, hint: Any) -> Any:
     origin, parts = get_origin(hint) or hint, get_args(hint)
     if origin in (Union, UnionType):
-        for part in sorted(parts, key=lambda part: part is not Path):
+        for part in _choices(parts):
             with suppress(_Misfit):
                 return _fit(value, part)
     elif origin is Annotated:
@@ -134,6 +134,11 @@ def _fit(value: Any, hint: Any) -> Any:
     elif _is_instance(value, origin):
         return value
     raise _Misfit
+
+
+def _choices(union: tuple[Any, ...]) -> list[Any]:
+    """Beside `Path`, `str` stands for a path too."""
+    return [part for part in union if not (part is str and Path in union)]
 
 
 def _fit_items(value: Any, origin: type, parts: tuple[Any, ...]) -> Any:
@@ -180,8 +185,7 @@ def _class_name(kind: Any) -> str:
 def _describe(hint: Any) -> str:
     origin, parts = get_origin(hint) or hint, get_args(hint)
     if origin in (Union, UnionType):
-        unsaid = (NoneType, str) if Path in parts else (NoneType,)
-        return listed([_describe(part) for part in parts if part not in unsaid], "or")
+        return listed([_describe(part) for part in _choices(parts) if part is not NoneType], "or")
     if origin is Annotated:
         return f"{_describe(parts[0])} {parts[1]}"
     if origin is Literal:

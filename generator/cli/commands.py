@@ -84,7 +84,7 @@ def inspect(file: str, as_json: bool, **given: Any) -> None:
 @options.music(bars="all")
 @options.model()
 @options.tempo
-@click.option("--instrument", default="piano", metavar="NAME", help="Or a General MIDI number.")
+@click.option("--instrument", metavar="NAME", help="Or a General MIDI number.  [default: as read]")
 def vary(file: str, out: str, **given: Any) -> None:
     """Write a variation of a whole tune."""
     variation = generator.vary(file, out, **given)

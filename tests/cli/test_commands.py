@@ -28,7 +28,7 @@ NO_GPU = pytest.mark.skipif(torch.cuda.is_available(), reason="This machine has 
         ("build --model missing.py", "missing.py does not exist"),
         ("build --model junk --checkpoint paper.pt", "not both"),
         ("build --tempo nan", "tempo must be"),
-        ("build --input=", "not a file"),
+        ("build --input=", "--input must be a path"),
         pytest.param(f"build --checkpoint {'x' * 300}", "does not exist", id="long name"),
         ("build --instrument kazoo", "piano, fiddle, flute"),
         ("build --soundfont missing.sf2", "missing.sf2 does not exist"),
