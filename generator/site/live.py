@@ -86,9 +86,7 @@ def _facts(model: Model, main: Model, steps: int) -> dict[str, Any]:
     own_metre = next(iter(model.space.axes))
     low, high = measure([_one_note(own_metre, pitch) for pitch in (60, 61)], main.space.controls)
     return {
-        "metres": list(bars),
         "width": max(map(tick_count, model.space.axes)),
-        "lowest": LOWEST,
         "refusals": refusals,
         "tooWide": model.refusal(Bar.from_notes([(0, 1, 0), (1, 2, 127)], own_metre)),
         "perSemitone": (high - low).tolist(),

@@ -7,7 +7,11 @@ const browser = await puppeteer.launch({
   browser: "firefox",
   executablePath,
   defaultViewport: { width: 1366, height: 768 },
-  extraPrefsFirefox: { "media.cubeb.force_mock_context": true, "browser.download.folderList": 2, "browser.download.dir": downloads },
+  extraPrefsFirefox: {
+    "media.cubeb.force_mock_context": true,
+    "browser.download.folderList": 2,
+    "browser.download.dir": downloads,
+  },
 });
 const [page] = await browser.pages();
 

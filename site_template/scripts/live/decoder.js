@@ -1,4 +1,4 @@
-/* global Library */
+/* global Ticks, loadData */
 /* exported Decoder */
 
 /** Gives the page, for any bar, a source of cells like a stored one, but decoded on demand. */
@@ -7,7 +7,6 @@ class Decoder {
   static BATCH = 50;
   /** The graph's word for a bar with no key, and for a control left where the input has it. */
   static UNSET = -1;
-  static REST = -2;
 
   constructor(site, engine) {
     this.site = site;
@@ -19,7 +18,7 @@ class Decoder {
 
   /** Start loading a model, ahead of its first use. */
   async prepare(index) {
-    const facts = this.facts[index] ?? Library.load(this.site.live.models[index].facts);
+    const facts = this.facts[index] ?? loadData(this.site.live.models[index].facts);
     [this.facts[index]] = await Promise.all([facts, this.engine.open(index)]);
     return this.facts[index];
   }
@@ -30,18 +29,21 @@ class Decoder {
     const chart = facts.charts[input.metre];
     if (!chart) return { reason: facts.refusals[input.metre] };
 
-    const padding = Array(facts.width - input.ticks.length).fill(Decoder.REST);
+    const padding = Array(facts.width - input.ticks.length).fill(Ticks.REST);
     const scale = input.key ? (((7 * input.key.fifths) % 12) + 12) % 12 : Decoder.UNSET;
     const tensor = (values, dimensions) => [Int32Array.from(values), dimensions];
     const inputs = {
       bar: tensor([...input.ticks, ...padding], [1, facts.width]),
-      metre: tensor([facts.metres.indexOf(input.metre)], [1]),
+      metre: tensor([Ticks.METRES.indexOf(input.metre)], [1]),
       scale: tensor([scale], [1]),
     };
     const cells = new Map();
     const decode = async (rows) => {
       const levels = rows.flatMap((row) => this.levels(row));
-      const given = { ...inputs, cells: tensor(levels, [rows.length, levels.length / rows.length]) };
+      const given = {
+        ...inputs,
+        cells: tensor(levels, [rows.length, levels.length / rows.length]),
+      };
       const outputs = await this.engine.run(index, given);
       rows.forEach((row, place) => {
         const start = place * facts.width;
@@ -64,7 +66,7 @@ class Decoder {
       input,
       inputValues: this.values(outputs, 0),
       position: [...outputs.position],
-      lowest: facts.lowest - shift,
+      lowest: Ticks.LOWEST - shift,
       cell: (row) => cells.get(row),
       fetch: (rows) => this.request({ rows: [...new Set(rows)], cells, decode }),
     };

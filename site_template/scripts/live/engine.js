@@ -1,22 +1,17 @@
-/* global Library */
+/* global loadData */
 /* exported Engine */
 
 /** The runtime and the models' graphs in a worker, each loaded when it is first needed. */
 class Engine {
-  /** `onProgress` is given the share that has loaded of what was asked for. */
+  /** `onProgress` is given the share of the files that has loaded, and null once all is done. */
   constructor(live, onProgress) {
     this.live = live;
     this.onProgress = onProgress;
     this.calls = new Map();
     this.callCount = 0;
-    this.reset();
-  }
-
-  reset() {
-    this.worker?.terminate();
     this.worker = this.started = null;
     this.opened = new Map();
-    this.parts = { asked: 0, loaded: 0 };
+    this.progress = { asked: 0, loaded: 0, opening: 0 };
   }
 
   /** Run a model's graph. Each input is `[data, dimensions]`, and each output a flat array. */
@@ -28,11 +23,12 @@ class Engine {
   /** What failed to load is forgotten, so that the next use tries again. */
   open(model) {
     if (!this.opened.has(model)) {
+      this.count("opening", 1);
       const graph = this.load(this.live.models[model].graph);
       const opening = Promise.all([graph, this.start()]).then(([graph]) =>
         this.call("open", { name: model, graph }),
       );
-      opening.catch(() => this.opened.delete(model));
+      opening.catch(() => this.opened.delete(model)).then(() => this.count("opening", -1));
       this.opened.set(model, opening);
     }
     return this.opened.get(model);
@@ -43,7 +39,9 @@ class Engine {
     this.started ??= Promise.all([worker, script, wasm].map((paths) => this.load(paths)))
       .then(([source, script, wasm]) => {
         // A page on disk may not start a worker from a file.
-        this.worker = new Worker(URL.createObjectURL(new Blob(source, { type: "text/javascript" })));
+        this.worker = new Worker(
+          URL.createObjectURL(new Blob(source, { type: "text/javascript" })),
+        );
         this.worker.onmessage = ({ data }) => this.answer(data);
         this.worker.onerror = ({ message }) => this.fail(message);
         return this.call("start", { script, wasm });
@@ -57,12 +55,14 @@ class Engine {
 
   /** A file comes in parts, because a script tells nothing of its progress until it is whole. */
   load(paths) {
-    const { parts } = this;
-    const tell = () => parts === this.parts && this.onProgress(parts.loaded / parts.asked);
-    parts.asked += paths.length;
-    tell();
-    const loadPart = (path) => Library.load(path).finally(() => tell(parts.loaded++));
-    return Promise.all(paths.map(loadPart));
+    this.count("asked", paths.length);
+    return Promise.all(paths.map((path) => loadData(path).finally(() => this.count("loaded", 1))));
+  }
+
+  count(what, by) {
+    const { progress } = this;
+    progress[what] += by;
+    this.onProgress(progress.opening ? progress.loaded / Math.max(progress.asked, 1) : null);
   }
 
   call(job, details) {
@@ -82,6 +82,8 @@ class Engine {
 
   fail(message) {
     for (const id of this.calls.keys()) this.answer({ id, error: message ?? "The worker stopped" });
-    this.reset();
+    this.worker?.terminate();
+    this.worker = this.started = null;
+    this.opened.clear();
   }
 }
