@@ -1,6 +1,7 @@
 """Each model's grid for each bar of a passage."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,8 @@ from generator.progress import progress_bar, remark
 
 if TYPE_CHECKING:
     from generator.models.model import Model
+
+_MOST_THREADS = 4  # more would queue for Python's lock
 
 
 def decode_grids(models: Sequence["Model"], slots: Sequence[Slot], steps: int) -> list[ModelGrids]:
@@ -34,10 +37,9 @@ def decode_grids(models: Sequence["Model"], slots: Sequence[Slot], steps: int) -
     with progress_bar("Decoding", total, "grid") as progress:
         for model in models:
             grids = {}
-            for identity, bar in different.items():
-                if model.takes(bar):
-                    grids[identity] = _compact(model.grid(bar, steps))
-                    progress.update()
+            for grid in _each_grid(model, list(filter(model.takes, different.values())), steps):
+                grids[_identity(grid.source)] = grid
+                progress.update()
             in_order = [bar and grids.get(_identity(bar)) for bar in varied]
             decoded.append(model.gather(varied if decoded else offered, in_order))
     return decoded
@@ -48,9 +50,24 @@ def _identity(bar: Bar) -> tuple[Bar, Key | None]:
     return bar, bar.key
 
 
-def _compact(grid: Grid) -> Grid:
-    """A long tune's grids are most of a build's memory."""
-    return replace(grid, cells=grid.cells.astype(np.int16))
+def _each_grid(model: "Model", bars: Sequence[Bar], steps: int) -> Iterator[Grid]:
+    import torch
+
+    from generator.models.device import one_thread
+    from generator.models.torch_network import TorchNetwork
+
+    def decode(bar: Bar) -> Grid:
+        grid = model.grid(bar, steps)
+        return replace(grid, cells=grid.cells.astype(np.int16))  # most of a long tune's memory
+
+    # A user's model may not be safe in threads. Ours share a lone grid among threads themselves.
+    threads = min(torch.get_num_threads(), _MOST_THREADS)
+    if not isinstance(model.network, TorchNetwork) or len(bars) < 2 * threads:
+        yield from map(decode, bars)
+        return
+    # A grid for each thread leaves no core idle between grids.
+    with one_thread(), ThreadPoolExecutor(threads, "", torch.set_num_threads, (1,)) as pool:
+        yield from pool.map(decode, bars)
 
 
 def point_out_gaps(models: Sequence[ModelGrids], slots: Sequence[Slot]) -> None:
