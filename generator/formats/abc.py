@@ -78,7 +78,8 @@ def _units(text: str) -> Fraction:
     """`3/2`, `/` for a half, `//` for a quarter."""
     upper, _, lower = text.partition("/")
     halvings = text.count("/") - bool(lower.strip("/"))
-    return Fraction(int(upper or 1), (int(lower.strip("/") or 1) or 1) << halvings)
+    exact = Fraction(int(upper or 1), (int(lower.strip("/") or 1) or 1) << halvings)
+    return exact.limit_denominator(1024)
 
 
 @lru_cache(maxsize=4096)

@@ -65,7 +65,7 @@ class Staff:
         elif tag == "L" and (unit := re.match(r"([1-9]\d*)(?:\s*/\s*([1-9]\d*))?", value)):
             self.unit = Fraction(4 * int(unit[1]), int(unit[2] or 1))
         elif tag == "K":
-            self._set_key(value.replace("♯", "#").replace("♭", "b"))
+            self._set_key(_standard_key(value))
         elif tag == "I":
             self._obey(value)
         if tag in "KV":
@@ -111,6 +111,13 @@ class Staff:
         if clef := re.search(r"\b(?:treble|alto|tenor|bass)\d?([+-]8)?", value):
             self.clef_octave = int(clef[1] or 0) // 8
         self.drums |= bool(re.search(r"\bperc\b", value))
+
+
+def _standard_key(value: str) -> str:
+    """People also write `B flat` and `F♯`, and in German `Es`, `Fis` and `H`."""
+    value = re.sub(r"^H(?![Pp]\b)", "B", value)
+    value = re.sub(r"^([A-G])(?:♭|[ -]?[Ff]lat|e?s(?!harp))", r"\1b", value)
+    return re.sub(r"^([A-G])(?:♯|[ -]?[Ss]harp|is)", r"\1#", value)
 
 
 def _read_metre(value: str) -> Metre | None:

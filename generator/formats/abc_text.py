@@ -17,7 +17,7 @@ _SHARED_FIELD = re.compile(r"^(?:[LM]:|(?:%%|I:\s*)propagate-accidentals).*\n", 
 # What is set aside before the notes are read. A lone `!` is an old-style line break. Between plus
 # signs, old tunebooks put chords and later ones decorations, of which only `+f+` looks like notes.
 _ASIDE = re.compile(
-    r"""["“](?P<text>[^"”]*)["”]
+    r"""["“](?P<text>[^"“”]*)["”]
     | \[(?P<field>[A-Za-z]:[^\[\]]*)\]
     | \+(?!f+\+)(?P<chord>(?:[\^_=]{0,2}+[A-Ga-g][,'\d/\ -]*+){1,16})\+
     | ![^!|]*! | \+[^+|\s]*\+ | \{[^{}|]*\}""",
@@ -28,7 +28,7 @@ _WORDS = re.compile(r"[h-tw].*[h-tw]")
 _ORNAMENT = re.compile(r"\((?![1-9&])|y\d*|[^A-GXZa-gxz\d^_=,'/<>()\[\]|:&\s\0-]|(?<!&)\)")
 _TOKEN = re.compile(
     rf"""(?P<note>{NOTE})
-    | (?P<tuplet>\(\d+(?::\d*){{0,2}}(?<!:))
+    | (?P<tuplet>\(\d{{1,3}}(?::\d{{0,3}}){{0,2}}(?<!:))
     | (?P<line>:*+\[?\|[|\]]*:*|::+|:\])(?P<numbered>\d[\d,-]*)?
     | (?P<ending>\[\d[\d,-]*)
     | (?P<chord>\[[^\[\]|]*\]\d*/*\d*)

@@ -59,16 +59,17 @@ def choose_bars(
     first = _place_of(line, bar) if bar is not None else _first_to_vary(line, opening, count)
     last = max(first, _last_sounding(line, line.notes[-1:]))
     before = _lead_in(line, first, opening)
+    remarks: list[str] = []
     if count == "all":
         if bar is None and backing:  # Its introduction and its close belong to the whole tune.
             before = _introduction(line, first, before, min(note.start for note in backing))
             last = max(last, _last_sounding(line, backing))
-        run, remarks = [line.written(each) for each in line.bars[first : last + 1]], []
+        run = [line.written(each) for each in line.bars[first : last + 1]]
     else:
         run, remarks = _run(line, line.bars[first : last + 1], count)
     if bar is None and first != opening:
         remarks.insert(0, f"Bar {run[0].number} is the first full bar that a model can take.")
-    if not any(sounding(line.notes, each.start, each.end) for each in run):
+    if not any(sounding(line.notes, each.start, each.end) for each in before + run):
         raise Unreadable(f"there are no notes in bar {run[0].number}", _advice(line, first))
     return _joined(before, run, remarks)
 

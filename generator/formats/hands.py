@@ -6,6 +6,7 @@ sound, though, it is plain which is which. That gives the range of each, and so 
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from itertools import pairwise
 
 from generator.formats.melody import top_line
 from generator.music.tune import WrittenNote
@@ -14,7 +15,7 @@ from generator.music.tune import WrittenNote
 _OTHER_HAND = 10
 # How many notes on either side show the range of a hand.
 _NEIGHBOURS = 12
-# Where the ranges meet: the semitones that the melody may dip below its usual notes.
+# The semitones that a melody may dip, below its usual notes or below the note beside it.
 _SLACK = 4
 
 
@@ -31,18 +32,29 @@ def right_hand(notes: list[WrittenNote]) -> list[WrittenNote]:
     ]
     if len(pairs) < max(2, len(line) / 8) or in_octaves > 0.9 * len(line):
         return notes
-    upper, lower = _Range(sorted({over for over, _ in pairs})), _Range([note for _, note in pairs])
+    lower = _Range([note for _, note in pairs])
+    # Where it plays alone, as in an introduction, the left hand lies over itself.
+    overs = sorted({over for over, _ in pairs})
+    highest = sorted(note.pitch for _, note in pairs)[len(pairs) * 19 // 20]
+    clear = [over for over in overs if over.pitch > highest]
+    upper, surely_upper = _Range(overs), _Range(clear if len(clear) >= len(overs) / 2 else overs)
 
     def is_melody(note: WrittenNote) -> bool:
         ceiling = lower.near(note)[-1]
-        above = upper.near(note)
-        # In a rest the left hand lies over itself, so some of `above` may be its notes too.
-        clear = above[bisect_right(above, ceiling) :]
-        if len(clear) >= len(above) / 2 and (gap := clear[len(clear) // 4] - ceiling) > _SLACK:
+        if (gap := surely_upper.floor(note) - ceiling) > _SLACK:
             return note.pitch > ceiling + gap // 4
-        return note.pitch >= above[len(above) // 4] - _SLACK
+        return note.pitch >= upper.floor(note) - _SLACK
 
-    return [note for note in notes if is_melody(note)]
+    kept = {(note.start, note.pitch) for note in notes if is_melody(note)}
+    # A melody that goes down by small intervals is still the melody.
+    for note, beside in [*pairwise(line), *pairwise(line[::-1])]:
+        if (
+            (note.start, note.pitch) in kept
+            and abs(note.pitch - beside.pitch) <= _SLACK
+            and (note.end == beside.start or beside.end == note.start)
+        ):
+            kept.add((beside.start, beside.pitch))
+    return [note for note in notes if (note.start, note.pitch) in kept]
 
 
 def _together(first: WrittenNote, second: WrittenNote) -> bool:
@@ -58,3 +70,8 @@ class _Range:
         """The pitches of the notes nearest in time, lowest first."""
         place = bisect_left(self._starts, float(note.start))
         return sorted(self._pitches[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS])
+
+    def floor(self, note: WrittenNote) -> int:
+        """The pitch that three quarters of those notes reach."""
+        pitches = self.near(note)
+        return pitches[len(pitches) // 4]

@@ -248,7 +248,7 @@ class _Instrument:
         if (key := element.find("key[fifths]")) is not None:
             fifths, word = int(_number(key, "fifths")), key.findtext("mode", "").strip().lower()
             self.states_mode = bool(word) and word[:3] in MODE_WORDS
-            self.key = Key(max(-14, min(fifths, 14)), MODE_WORDS.get(word[:3], "major"))
+            self.key = Key(fifths, MODE_WORDS.get(word[:3], "major"))
             if word == "none" and not fifths:
                 self.key = None
         if (transpose := element.find("transpose")) is not None:

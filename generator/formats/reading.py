@@ -121,6 +121,7 @@ def read_passage(
         chords=tuple(chord_symbol(*each) for each in choice.cut_chords(score.chords).items()),
         backing=tuple(each for each in cut_backing if each.notes),
         signs=tuple(signs),
+        program=part.program,
     )
     changes = [*on_track, *part.changes, *_assumed(part, line, choice, key), *choice.remarks]
     changes += _on_lower_notes(score, line, choice) + on_tempo

@@ -21,7 +21,11 @@ class Transposition(NamedTuple):
         return cls(semitones, sounding - signature if semitones % 12 else 0)
 
     def key(self, written: Key | None) -> Key | None:
-        return written and written._replace(fifths=written.fifths + self.fifths)
+        """One that no signature can show, such as G sharp major, takes its other name."""
+        if written is None:
+            return None
+        fifths = written.fifths + self.fifths
+        return written._replace(fifths=fifths if abs(fifths) <= 7 else (fifths + 5) % 12 - 5)
 
     def name(self, written: str) -> str:
         return name_by_fifths(fifths_of(written) + self.fifths) if self.fifths else written

@@ -86,6 +86,8 @@ class Tune:
     backing: tuple[Backing, ...] = ()
     signs: tuple[Sign, ...] = ()
     """Only a whole tune has them. Times run straight through, with no repeat played out."""
+    program: int = 0
+    """The melody's General MIDI instrument, from 0."""
 
     @property
     def first_bar(self) -> WrittenBar:
