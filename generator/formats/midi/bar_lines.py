@@ -118,6 +118,8 @@ def _search(
         )
     if not metre:
         metre = _find_metre(recording, cues, fits, remarks)
+    elif metre == COMMON_TIME and not barring.metre:
+        metre = _check_common_time(cues, fits, remarks)
     if barring.downbeat is not None:
         line = float(clock(float(barring.downbeat)))
         lines, clock = [Fraction(0)], clock.later(_nearest_step(line) if free else line)
@@ -167,6 +169,20 @@ def _find_metre(recording: Recording, cues: Cues, fits: bool, remarks: list[str]
         + (f", but {second} fits nearly as well: --metre {second} takes that." if close else ".")
     )
     return best
+
+
+def _check_common_time(cues: Cues, fits: bool, remarks: list[str]) -> Metre:
+    """It is what a sequencer states when nobody has chosen a metre."""
+    evidence = metre_evidence(cues)
+    evidence[COMMON_TIME] += _TRUST
+    best = max(evidence, key=evidence.__getitem__)
+    if best != COMMON_TIME:
+        taken, other = (COMMON_TIME, best) if fits else (best, COMMON_TIME)
+        remarks.append(
+            f"The file states 4/4, but its notes suggest {best}. It was read in {taken}; "
+            f"--metre {other} takes the other."
+        )
+    return COMMON_TIME if fits else best
 
 
 def _doubt(evidence: Floats, taken: int, cues: Cues, clock: Clock) -> list[str]:

@@ -12,7 +12,8 @@ _MINOR_MODES = ("dorian", "minor", "phrygian", "locrian")
 
 def key_signature(key: Key) -> bytes:
     """MIDI knows only major and minor, so a mode is written as the one that shares its third."""
-    return struct.pack("BBBb?", 0xFF, KEY, 2, key.fifths, key.mode in _MINOR_MODES)
+    fifths = key.fifths if abs(key.fifths) <= 7 else (key.fifths + 6) % 12 - 6
+    return struct.pack("BBBb?", 0xFF, KEY, 2, fifths, key.mode in _MINOR_MODES)
 
 
 def time_signature(metre: Metre) -> bytes:

@@ -1,0 +1,124 @@
+"""Vary a whole tune, by choosing for each bar one cell of its grid."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from generator.arguments import BarCount, Between, Count, Device, Seed, Tempo, Weight, checked
+from generator.errors import BadArgument, LatentPadsError
+from generator.formats.reading import Downbeat, Source, TuneNumber, read_tune
+from generator.formats.writers import is_notation, write_tune
+from generator.models.locate import DEFAULT_CHECKPOINT, choose_source
+from generator.music.bar import METRES
+from generator.music.key import Key
+from generator.music.metre import Metre
+from generator.music.passage import pulse_length
+from generator.music.slots import Slot, named_bars, remarks, replace_bars, slots
+from generator.music.tune import Tune
+from generator.pipeline.pairing import with_whole_pairs
+from generator.render.instruments import find_instrument
+
+DEFAULT_AMOUNT = 2
+
+
+@dataclass(frozen=True)
+class Variation:
+    tune: Tune
+    varied: tuple[int, ...]
+    """The numbers of the bars that were replaced."""
+    changes: tuple[str, ...]
+    """What was assumed in reading, and why any bar stayed as it was, as sentences."""
+
+
+@checked
+def vary(
+    input: Source,
+    out: str | Path | None = None,
+    *,
+    amount: Weight | None = None,
+    seed: Seed = 0,
+    move: Mapping[str, Annotated[float, Between(-9, 9)]] | None = None,
+    only: Collection[Count] | None = None,
+    track: Count | None = None,
+    tune: TuneNumber | None = None,
+    bar: Count | None = None,
+    bars: BarCount = "all",
+    metre: Metre | str | None = None,
+    key: Key | str | None = None,
+    downbeat: Downbeat | None = None,
+    checkpoint: str | Path | object = DEFAULT_CHECKPOINT,
+    model: str | Path | object | None = None,
+    corpus: str | Path | None = None,
+    controls: Sequence[str | int] | None = None,
+    device: Device = "auto",
+    tempo: Tempo | None = None,
+    instrument: str | int | None = None,
+) -> Variation:
+    """Vary a tune, and write it to `out` if that is given: `.mid`, `.musicxml` or `.abc`.
+
+    Each bar goes `amount` levels in a direction that `seed` chooses, and by `move` along the
+    controls that it names. `amount` is 2 by default, or 0 with a `move`. With neither, no note
+    changes and no model is loaded. The other options are those of `build`.
+
+    >>> vary("reel.abc", "busier.abc", move={"density": 2}, only=[2, 7]).varied  # doctest: +SKIP
+    (2, 7)
+    """
+    source = choose_source(checkpoint, model)
+    notated = out is not None and is_notation(Path(out))
+    if out is not None and isinstance(input, str | Path):
+        _check_apart(Path(input), Path(out))
+    voice = None if instrument is None else find_instrument(instrument, any_program=True)
+    read = partial(
+        read_tune, input, track=track, tune=tune, bar=bar, metre=metre, key=key, downbeat=downbeat
+    )
+    passage = read(bars=bars)
+    _asked_for(slots(passage.tune, METRES), only)
+
+    move = {name: levels for name, levels in (move or {}).items() if levels}
+    amount = DEFAULT_AMOUNT * (not move) if amount is None else amount
+    result, varied, told = passage.tune, [], []
+    if amount or move:
+        # These import torch, which a mistake or a plain conversion should not wait for.
+        from generator.models.opening import open_model
+        from generator.pipeline.take import Take
+
+        opened = open_model(source, corpus=corpus, controls=controls, device=device)
+        passage = with_whole_pairs(passage, bars, opened.network.metres, read)
+        wanted = _asked_for(slots(passage.tune, opened.network.metres), only)
+        variations, told = Take(opened, amount, seed, move).of(wanted)
+        if not variations:
+            reasons = [*remarks([slot for slot in wanted if not slot.bar]), *told]
+            raise LatentPadsError(f"No bar could be varied. {' '.join(reasons)}")
+        result, told = replace_bars(passage.tune, variations), remarks(wanted) + told
+        varied = [written.number for slot in variations for written in slot.written]
+
+    if tempo:
+        result = replace(result, tempo=tempo * pulse_length(result.first_bar.metre))
+    if voice:
+        result = replace(result, program=voice.program)
+    if notated and any(each.drums for each in result.backing):
+        told.append("The drums were left out; a .mid file keeps them.")
+    if out is not None:
+        write_tune(result, out)
+    return Variation(result, tuple(varied), (*passage.changes, *told))
+
+
+def _check_apart(source: Path, out: Path) -> None:
+    """By the file and not its name, which may be a link or differ in case."""
+    with suppress(OSError):
+        if source.samefile(out):
+            raise BadArgument("out", f"is the input, {source}. Give the variation another name.")
+
+
+def _asked_for(every: list[Slot], only: Collection[int] | None) -> list[Slot]:
+    if only is None:
+        return every
+    numbers = [written.number for slot in every for written in slot.written]
+    if missing := sorted(set(only) - set(numbers)):
+        raise BadArgument(
+            "only", f"names {named_bars(missing)}, but the tune has {named_bars(numbers)}."
+        )
+    return [slot for slot in every if any(written.number in only for written in slot.written)]
