@@ -80,13 +80,25 @@ def _parse(data: bytes, _barring: Barring) -> Score:
     title = root.findtext("work/work-title") or root.findtext("movement-title") or ""
     names = {each.get("id"): each.findtext("part-name", "") for each in root.iter("score-part")}
     score = Score(title, [], {})
+    limits.check_bars(max(map(len, measures_by_part.values()), default=0))
+    instruments = {identifier: _Instrument(score) for identifier in measures_by_part}
+    systems: dict[int, list[tuple[_Instrument, Element]]] = defaultdict(list)
     for identifier, measures in measures_by_part.items():
-        limits.check_bars(len(measures))
-        instrument = _Instrument(score)
-        for measure in measures:
-            instrument.add_measure(measure)
+        for place, measure in enumerate(measures):
+            systems[place].append((instruments[identifier], measure))
+    for system in systems.values():
+        # A part that rests through a pick-up is often given a whole bar's rest.
+        played: dict[Metre | None, Fraction] = {}
+        for instrument, measure in sorted(system, key=lambda pair: _only_rests(pair[1])):
+            instrument.add_measure(measure, played if _only_rests(measure) else {})
+            played.setdefault(instrument.metre, instrument.bars[-1].length)
+    for identifier, instrument in instruments.items():
         score.parts += instrument.parts(names.get(identifier, ""))
     return score
+
+
+def _only_rests(measure: Element) -> bool:
+    return all(note.find("rest") is not None for note in measure.iterfind("note"))
 
 
 def _numeric_entity(match: re.Match[str]) -> str:
@@ -199,7 +211,8 @@ class _Instrument:
             for (staff, number), heads in sorted(voices.items())
         ]
 
-    def add_measure(self, element: Element) -> None:
+    def add_measure(self, element: Element, lengths: dict[Metre | None, Fraction]) -> None:
+        """`lengths` holds, by metre, a length that the bar must take."""
         start = end = self.now
         key, self.run = None, None
         for child in element:
@@ -220,7 +233,7 @@ class _Instrument:
                 self.score.tempos[self.now] = tempo
             end = max(end, self.now)
         metre = self.metre or COMMON_TIME
-        length = end - start
+        length = lengths.get(self.metre, end - start)
         # Some programs leave a bar of rest empty, and some round the lengths in a tuplet.
         if not length or abs(length - metre.length) < _ROUNDING:
             length = metre.length

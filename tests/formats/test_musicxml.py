@@ -137,17 +137,6 @@ def test_voice_that_crosses_staves_keeps_its_notes(read):
         assert pitches(read(musicxml([bar]), track=2)) == [[48] * 4]
 
 
-def test_piano_voice_of_aloha_oe_has_the_onsets_that_music21_finds_on_both_staves():
-    path = getCorpusFilePath() / "liliuokalani" / "aloha_oe.mxl"
-    (voice,) = (
-        part
-        for part in reader.read(path.read_bytes())[0].parse(Barring()).parts
-        if part.name.startswith("Piano") and part.name.endswith("voice 1")
-    )
-    assert len(read_tune(path, track=6, bar=14).tune.notes) == 5
-    assert min(note.pitch for note in voice.notes) < 60
-
-
 def test_entities_of_the_dtd_are_letters(read):
     work = "<work><work-title>Caf&eacute; &amp; Dvo&rcaron;&aacute;k &lt;3</work-title></work>"
     text = musicxml([SCALE]).replace("<part-list>", work + "<part-list>")
@@ -201,3 +190,15 @@ def test_harmony_is_a_chord_symbol_at_its_offset(read, inside, text):
     symbol = f"<harmony>{root}{inside}<offset>4</offset></harmony>"
     (chord,) = read(musicxml([symbol + xml_notes("D5", 8)])).tune.chords
     assert chord[:2] == (2, text)
+
+
+def test_part_that_rests_for_a_whole_bar_during_the_pick_up_stays_in_step(read):
+    symbol = "<harmony><root><root-step>C</root-step></root><kind>major</kind></harmony>"
+    text = musicxml([xml_notes("r", 8), symbol + xml_notes("C3", 8)], [xml_notes("G4"), SCALE])
+    assert read(text, track=2).tune.chords[0][:2] == (0, "C")
+    assert read(text, track=1).numbers == (1,)
+
+
+def test_piano_voice_of_aloha_oe_keeps_the_chord_that_starts_on_the_lower_staff():
+    passage = read_tune(getCorpusFilePath() / "liliuokalani" / "aloha_oe.mxl", track=6, bar=14)
+    assert onsets(passage) == [(0, 62), (6, 67), (12, 71), (18, 67), (21, 62)]
