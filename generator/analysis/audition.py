@@ -17,6 +17,7 @@ Naturalness = dict[str, float | None]
 
 # With fewer, the trees have too little to learn from, and any model would score near 0.5.
 FEWEST_TO_TELL_APART = 100
+FEWEST_TO_COUNT = 20
 _MOST_BARS, _NEARBY_CELLS = 1500, 3000
 
 
@@ -55,7 +56,10 @@ def audition(
     shares = {name: np.concatenate([each[name] for each in found]) for name in found[0]}
     return {
         "told_apart": naturalness.told_apart(chosen, typical) if enough else None,
-        **{name: float(flags.mean()) if flags.size else None for name, flags in shares.items()},
+        **{
+            name: float(flags.mean()) if flags.size >= FEWEST_TO_COUNT else None
+            for name, flags in shares.items()
+        },
         "auditioned_bars": count,
     }
 

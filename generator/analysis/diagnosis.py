@@ -48,8 +48,8 @@ def concept_ends(model: Model, grid: Grid, layer: str, axes: Floats) -> list[lis
     latent, known = model.encode(grid.source), model.network.pitches
     bars = np.random.default_rng(0).permutation(distinct(grid.cells)[0])[:_CANDIDATES]
     given = transpose(bars, latent.shift)
-    fits = ((bars < 0) | ((given >= known[0]) & (given <= known[-1]))).all(1)
-    if fits.sum() < 2 * _BARS_PER_END:
+    fits = np.flatnonzero(((bars < 0) | np.isin(given, known)).all(1))
+    if len(fits) < 2 * _BARS_PER_END:
         return None
     own_metre = model.space.metre_for(metre) or metre
     candidates = BarSet(given, own_metre, np.full(len(bars), latent.scale)).take(fits)

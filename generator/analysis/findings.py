@@ -1,7 +1,7 @@
 """What is known about the inside of a model, as plain data for the report."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -67,7 +67,7 @@ class Findings:
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
-        return cls(**data | {"concepts": data["concepts"] and Concepts(**data["concepts"])})
+        return replace(cls(**data), concepts=data["concepts"] and Concepts(**data["concepts"]))
 
     @classmethod
     def from_version_1(
@@ -110,7 +110,8 @@ class Findings:
                 test_agreement=correlations[np.ix_(kept, kept)].tolist(),
             ),
             gaps={
-                "naturalness": f"{_NOT_IN_VERSION_1} did not measure this. `evaluate` does.",
+                "naturalness": f"{_NOT_IN_VERSION_1} did not measure this. "
+                "The evaluate command does.",
                 "nearest": f"{_NOT_IN_VERSION_1} fitted single dimensions on the bars that it "
                 "scored them on, so those figures are left out.",
             },

@@ -30,7 +30,7 @@ def intervals(bars: Ticks) -> tuple[Ticks, Flags]:
 
 
 def has_awkward_leap(bars: Ticks) -> Flags:
-    return np.isin(np.abs(intervals(bars)[0]), _AWKWARD).any(-1)
+    return np.isin(np.abs(intervals(bars)[0]), _AWKWARD).sum(-1) > 0
 
 
 def has_unseen_rhythm(bars: Ticks, training: Ticks) -> Flags:

@@ -6,8 +6,8 @@ level of each control asks for. `controls` are a space's `names`, of which one t
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple
 
 import numpy as np
 
@@ -76,7 +76,8 @@ def responses(values: Floats, asked: Floats) -> tuple[Response, ...]:
     )
 
 
-class Cases(NamedTuple):
+@dataclass(frozen=True)
+class Cases:
     """What stands in the way of each cell, whatever the model."""
 
     index: Ticks

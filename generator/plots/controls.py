@@ -46,7 +46,7 @@ def effect_matrix(subject: Subject) -> Plot:
     mesh = axes.pcolormesh(places, places, effects, cmap="RdBu", vmin=-most, vmax=most)
     figure.colorbar(mesh, label="lowest level to highest, as a share of the attribute’s span")
     for control, attribute in np.ndindex(effects.shape):
-        effect = effects[control, attribute]
+        effect = float(effects[control, attribute])
         ink = "white" if abs(effect) > 0.6 * most else "black"
         axes.text(attribute, control, score(effect), ha="center", va="center", color=ink)
     axes.set_xticks(places, [each.label for each in subject.attributes], rotation=20, ha="right")

@@ -1,6 +1,7 @@
 """The paper's Figure 4: for each pad, where the training bars lie, and two surface maps."""
 
 from string import ascii_lowercase
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,9 +10,20 @@ from matplotlib.colors import LogNorm, Normalize
 
 from generator.analysis.grid import PADS, STEPS, level_values
 from generator.music.attributes import measure
-from generator.music.bar import Floats
+from generator.music.bar import Floats, Ticks
 from generator.plots.subject import Plot, Subject
 from generator.site.wording import describe_models
+
+
+class _Panel(NamedTuple):
+    title: str
+    measure: str
+    unit: str
+    values: Floats | Ticks
+    """[x level, y level]"""
+    places: Floats
+    """(4, levels): the number that each level stands for."""
+    scale: Normalize
 
 
 def pad_maps(subject: Subject) -> Plot:
@@ -30,18 +42,20 @@ def pad_maps(subject: Subject) -> Plot:
         counts = in_metre.pad_density[pad]
         # Training bars are always counted on ten levels, however many were decoded.
         bins = levels if grid.steps == STEPS else level_values(ends, STEPS)
-        maps = [("bars", counts, bins, LogNorm(1, max(counts.max(), 10)))]
+        logarithmic = LogNorm(1, max(counts.max(), 10))
+        panels = [_Panel(_counted(subject), "bars", "bars", counts, bins, logarithmic)]
         for k in (x, y):
+            attribute, surface = subject.attributes[k], surfaces[pad, ..., k]
             # Over at least the span asked for, so that a model that barely responds looks flat.
-            both = np.append(surfaces[pad, ..., k], grid.asked[k])
-            maps.append((k, surfaces[pad, ..., k], levels, Normalize(both.min(), both.max())))
-        for axes, (what, values, places, scale) in zip(table[pad], maps, strict=True):
+            both = np.append(surface, grid.asked[k])
+            linear = Normalize(both.min(), both.max())
+            panels.append(
+                _Panel(attribute.label, attribute.name, attribute.unit, surface, levels, linear)
+            )
+        for axes, (title, column, unit, values, places, scale) in zip(
+            table[pad], panels, strict=True
+        ):
             letter = next(letters)
-            if isinstance(what, str):
-                column, title, unit = "bars", _counted(subject), "bars"
-            else:
-                attribute = subject.attributes[what]
-                column, title, unit = attribute.name, attribute.label, attribute.unit
             mesh = _draw(axes, values, scale)
             figure.colorbar(mesh, ax=axes, label=unit, format="{x:,g}", shrink=0.85)
             home = grid.position[[x, y]] / (grid.steps - 1) * (len(values) - 1)
@@ -63,7 +77,7 @@ def _counted(subject: Subject) -> str:
     return "Corpus bars" if subject.space.found_from else "Training bars"
 
 
-def _draw(axes: Axes, values: Floats, scale: Normalize) -> QuadMesh:
+def _draw(axes: Axes, values: Floats | Ticks, scale: Normalize) -> QuadMesh:
     """Cells are shapes, not pixels, so that no viewer blurs them."""
     edges = np.arange(len(values) + 1) - 0.5
     axes.set(aspect="equal", facecolor="0.92")

@@ -52,7 +52,7 @@ def roll_strip(subject: Subject, control: int) -> Plot:
             title=f"level {level + 1}",
             xlabel=f"{request}gave {verdicts.shown(gave[level], places)}",
         )
-        notes = [
+        notes: list[list[object]] = [
             [float(times[start]), float(times[end] - times[start]), pitch]
             for start, end, pitch in bar.notes
         ]

@@ -16,6 +16,10 @@ from generator.music.bar import Floats
 _MOST_COUNTED = 13
 
 
+def _short(tick: float) -> str:
+    return f"{tick / 1000:,g}k" if abs(tick) >= 1000 else f"{tick:g}"
+
+
 @dataclass(frozen=True)
 class Axis:
     title: str
@@ -33,7 +37,7 @@ class Axis:
         )
         first, last = np.floor(low / step), np.ceil(high / step)
         ticks = (np.arange(first, max(last, first + 1) + 1) * step + 0.0).tolist()
-        return cls(title, ticks[0], ticks[-1], {tick: f"{tick:,g}" for tick in ticks})
+        return cls(title, ticks[0], ticks[-1], {tick: _short(tick) for tick in ticks})
 
     @classmethod
     def counting(cls, title: str, first: int, last: int) -> "Axis":
@@ -41,7 +45,7 @@ class Axis:
         few = last - first < _MOST_COUNTED
         ticks = range(first, last + 1) if few else cls.spanning("", [first, last]).ticks
         margin = max(0.3, (last - first) / 200)
-        labels = {tick: f"{tick:,g}" for tick in ticks if first <= tick <= last}
+        labels = {tick: _short(tick) for tick in ticks if first <= tick <= last}
         return cls(title, first - margin, last + margin, labels)
 
     @classmethod

@@ -88,10 +88,10 @@ def examine_dimensions(
         )
         for each in attributes
     ]
-    probed = _probed(findings)
+    probed = _probed(findings.left_out, on_pads)
     if leaks := [(trace.leak, trace.label) for trace in traces if trace.leak is not None]:
         leak, label = max(leaks)
-        sentences.append(f"From {probed} together, a line reads “{label}” best (R² {score(leak)}).")
+        sentences.append(f"From {probed}, a line reads “{label}” best (R² {score(leak)}).")
     if ties := [(trace.nearest[0][::-1], trace.label) for trace in traces if trace.nearest]:
         (tie, dimension), label = max(ties)
         sentences.append(
@@ -108,10 +108,12 @@ def examine_dimensions(
     return Dimensions(" ".join(sentences), chart, moves, traces, probed, scored_on(findings), notes)
 
 
-def _probed(findings: Findings) -> str:
-    if not findings.left_out:
-        return "all its dimensions"
-    return f"all its dimensions but {listed(map(str, sorted(findings.left_out)))}"
+def _probed(left_out: list[int], on_pads: list[int]) -> str:
+    if not left_out:
+        return "all its dimensions together"
+    if set(left_out) == set(on_pads):
+        return "the other dimensions together"
+    return f"all its dimensions but {listed(map(str, sorted(left_out)))}"
 
 
 def _place(move: Move, metre: Metre) -> str:

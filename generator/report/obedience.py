@@ -8,11 +8,12 @@ import numpy as np
 
 from generator.analysis import scores, verdicts
 from generator.analysis.grid import CONTROLS, Grid, Space
-from generator.analysis.verdicts import NO_EFFECT, Response
+from generator.analysis.verdicts import NO_EFFECT, OBEDIENT, Response
 from generator.music.attributes import Attribute, find_attributes, measure
 from generator.music.bar import Bar, Flags, Floats, Ticks
 from generator.report.answer import Answer, score
 from generator.report.charts import Axis, Chart
+from generator.site.wording import control_labels
 from generator.words import listed, percent
 
 _WORST_CELLS = 4
@@ -28,6 +29,7 @@ class WorstCell(NamedTuple):
 
 @dataclass(frozen=True)
 class Obedience(Answer):
+    labels: list[str]
     counts: dict[str, tuple[int, int]]
     """For each kind of cell, how many are as asked, and how many there are."""
     charts: list[Chart]
@@ -38,8 +40,9 @@ class Obedience(Answer):
     worst: list[WorstCell]
 
 
-def examine_controls(grid: Grid, space: Space, labels: Sequence[str]) -> Obedience:
-    """`space` and `labels` are the main model's, since the pads carry its words."""
+def examine_controls(grid: Grid, space: Space) -> Obedience:
+    """`space` is the one whose attributes the pads carry."""
+    labels = control_labels(space)
     asked, metre, attributes = grid.asked, grid.metre, find_attributes(space.controls)
     values = measure(grid.cells, space.controls, metre)
     effects, correlations = scores.effects(values, asked), scores.obedience(values)
@@ -73,7 +76,7 @@ def examine_controls(grid: Grid, space: Space, labels: Sequence[str]) -> Obedien
     ]
     worst = _worst_cells(grid, values, missed * possible, labels)
     return Obedience(
-        sentence, counts if judged.any() else {}, charts, correlations, best, effects, worst
+        sentence, labels, counts if judged.any() else {}, charts, correlations, best, effects, worst
     )
 
 
@@ -87,7 +90,7 @@ def _verdict(
 ) -> str:
     strongest, acts = np.abs(effects).argmax(1), np.abs(effects).max(1) >= NO_EFFECT
     names = [f"“{label}”" for label in labels]
-    faults, remarks, idle, obedient = [], [], [], []
+    faults, remarks, loose, idle, obedient = [], [], [], [], []
     for k, (name, other) in enumerate(zip(names, strongest, strict=True)):
         if not judged[k]:
             effect = f"moves “{moved[other]}” most" if acts[k] else "moves these four very little"
@@ -103,10 +106,15 @@ def _verdict(
         elif effects[k, k] < 0:
             faults.append(f"{name} is reversed: turning it up lowers it.")
         else:
-            faults.append(
-                f"It does not reliably follow {name} (correlation {score(correlations[k])}, "
-                f"{effects[k, k]:.0%} of the span)."
+            weak = correlations[k] >= OBEDIENT
+            why = (
+                f"{effects[k, k]:.0%} of its span"
+                if weak
+                else f"correlation {score(correlations[k])}"
             )
+            loose.append(f"{name} ({why})")
+    if loose:
+        faults.append(f"It does not reliably follow {listed(loose, 'or')}.")
     if idle:
         faults.append(f"It barely responds to {listed(idle, 'or')}.")
     if obedient:

@@ -18,7 +18,7 @@ from generator.site.data import sound_data
 from generator.site.instrument import BAR_SCRIPTS
 from generator.site.spelling import spell_bar
 from generator.site.templates import data_asset, render_page, script_asset, template_asset
-from generator.site.wording import control_labels, model_labels
+from generator.site.wording import model_labels
 from generator.words import percent
 
 
@@ -56,7 +56,6 @@ def report_files(
         "report.html",
         title=title,
         tempo=tempo,
-        controls=control_labels(main.space),
         attributes=find_attributes(main.space.controls),
         models=examined,
         source=first.source,
@@ -77,9 +76,10 @@ def _answers(model: Model, own: ModelGrids, main: ModelGrids, index: int) -> dic
     """The pads carry the main model's words, so every model answers about its attributes."""
     attributes, findings = find_attributes(main.space.controls), model.findings
     judged, first = own.judged_by(main, index), main.grids[index]
+    judge = own.space if own.space.controls == main.space.controls else main.space
     assert findings is not None and first is not None
     return {
-        "obedience": examine_controls(judged, main.space, control_labels(main.space))
+        "obedience": examine_controls(judged, judge)
         if judged
         else Answer(f"It sits this bar out. {own.reasons[index]}"),
         "dimensions": examine_dimensions(model, findings, own.grids[index], attributes),

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from generator.analysis.audition import FEWEST_TO_TELL_APART, Naturalness
+from generator.analysis.audition import FEWEST_TO_COUNT, FEWEST_TO_TELL_APART, Naturalness
 from generator.analysis.findings import Findings
 from generator.analysis.grid import Space
 from generator.analysis.scorecard import NATURALNESS, shown
@@ -35,9 +35,10 @@ def examine_realism(findings: Findings, space: Space) -> Answer:
         notes.append("“Training” and “unseen” refer to the corpus that it was measured against.")
     if any(None in each.values() for each in sets.values()):
         notes.append(
-            f"n/a: nothing to count, or fewer than {FEWEST_TO_TELL_APART} bars for the classifier."
+            f"n/a: fewer than {FEWEST_TO_COUNT} cases to count, or than {FEWEST_TO_TELL_APART} "
+            "bars for the classifier."
         )
-    columns = ["Ryan’s, simple time" if name == OTHER_COLLECTION else name for name in sets]
+    columns = ["Ryan’s" if name == OTHER_COLLECTION else name for name in sets]
     return Realism(_sentence(columns[0], next(iter(sets.values()))), columns, rows, notes)
 
 
@@ -49,7 +50,7 @@ def _sentence(metre: str, found: Naturalness) -> str:
             f"In {metre}, a classifier tells its variations from real bars with a score of "
             f"{known['told_apart']:.2f}, where 0.5 is a guess and 1 is every time."
         )
-    if known["typical_unchanged"] >= _OFTEN_UNCHANGED:
+    if known.get("typical_unchanged", 0) >= _OFTEN_UNCHANGED:
         sentence += (
             f" But {percent(known['typical_unchanged'])} of its variations are the input "
             "unchanged, which passes for real at no cost."

@@ -5,6 +5,7 @@
   const { sound, tempo } = document.currentScript.dataset;
   const notice = document.getElementById("silence");
   let player, sampler, playing;
+  let tries = 0;
 
   function press(button) {
     player.stop();
@@ -20,8 +21,9 @@
     if (!playing) return;
     player.context.resume();
     try {
-      // Only a loaded sound is kept, so that each press retries one that failed or stalled.
-      sampler ??= await Sampler.decode(await loadData(sound));
+      // Only a loaded sound is kept, so that each press retries one that failed. The query
+      // keeps a retry from being joined to a request that has stalled.
+      sampler ??= await Sampler.decode(await loadData(tries++ ? `${sound}?${tries}` : sound));
     } catch {
       if (sampler) return;
       notice.hidden = false;

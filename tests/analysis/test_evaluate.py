@@ -21,7 +21,8 @@ class Forgetful:
         return np.hstack([noise, bars[:, 1:]])
 
     def decode(self, latents):
-        return np.hstack([np.full((len(latents), 1), 84), latents[:, 4:].round().astype(int)])
+        ticks = latents[:, 4:].round().clip(-2, 127).astype(int)
+        return np.hstack([np.full((len(latents), 1), 84), ticks])
 
 
 def test_an_object_is_scored_on_the_held_out_tunes_of_its_corpus(small_corpus):

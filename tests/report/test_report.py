@@ -23,7 +23,6 @@ from generator.report.layers import examine_layers
 from generator.report.obedience import examine_controls
 from generator.report.provenance import examine_provenance
 from generator.report.realism import examine_realism
-from generator.site.wording import control_labels
 from generator.words import percent
 from tests.analysis.test_evaluate import Forgetful
 from tests.strategies import bar_of
@@ -46,7 +45,7 @@ def grid(model):
 
 
 def examined(model, grid, cells):
-    return examine_controls(replace(grid, cells=cells), model.space, control_labels(model.space))
+    return examine_controls(replace(grid, cells=cells), model.space)
 
 
 def test_the_bundled_models_are_told_apart(built_site):
@@ -93,8 +92,8 @@ def test_a_worst_cell_is_never_one_that_is_as_asked(model, grid):
 def test_an_attribute_that_hardly_varies_gets_no_score(model, grid, small_corpus):
     bars = bars_of(read_corpus(small_corpus).tunes)[COMMON_TIME]
     notes = measure(bars.ticks, "density")[:, 0]
-    test = bars.take(np.append(np.flatnonzero(notes == 8)[:40], notes.argmax()))
-    split = Split({COMMON_TIME: bars.take(notes != 8)}, {}, {COMMON_TIME: test})
+    test = bars.take(np.append(np.flatnonzero(notes == 7), notes.argmax()))
+    split = Split({COMMON_TIME: bars.take(notes != 7)}, {}, {COMMON_TIME: test})
     findings = survey(model, split, collection=None, tunes=30)
     findings = Findings.from_data(json.loads(json.dumps(findings.as_data())))
     # As a compared model, it answers about attributes that are not its own controls.

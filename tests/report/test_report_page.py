@@ -4,8 +4,13 @@ import re
 
 import pytest
 
-from tests.browser import accessibility_violations, scrolls_sideways
-from tests.running import cells, midi_notes
+from tests.browser import (
+    accessibility_violations,
+    chromium,
+    scrolls_sideways,
+    served,
+    watch_for_errors,
+)
 
 COUNT_NOTES = """
   const start = AudioBufferSourceNode.prototype.start;
@@ -14,39 +19,96 @@ COUNT_NOTES = """
     start.apply(this, when);
   };
 """
+# Columns break by the same rules as pages, and a script can see where.
+BROKEN_IN_COLUMNS = """height => {
+  const style = `height: ${height}px; width: 700px; columns: 700px; column-fill: auto`;
+  document.querySelector("main").style = style;
+  const all = selector => [...document.querySelectorAll(selector)];
+  const column = node => Math.floor((node.getClientRects()[0].left + 5) / 714);
+  return [
+    ...all("table, figure").filter(node => node.getClientRects().length > 1),
+    ...all("h2, h3, h4").filter(node => column(node) !== column(node.nextElementSibling)),
+  ].map(node => node.innerText.slice(0, 40));
+}"""
 
 
-def open_report(visit, built_site, **options):
-    visitor = visit(site=built_site, **options)
-    visitor.page.get_by_role("link", name="Model report").click()
-    visitor.page.wait_for_url("**/report.html")
-    return visitor
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser, built_site):
+    """The report, from disk. Any error in it fails the test."""
+    with browser.new_page() as page:
+        errors = watch_for_errors(page)
+        page.add_init_script(COUNT_NOTES)
+        page.goto((built_site / "report.html").as_uri())
+        yield page
+    assert errors == []
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(360, "dark"), (1366, "light")])
-def test_the_report_fits_the_screen_and_is_accessible(visit, built_site, width, scheme):
-    page = open_report(visit, built_site, width=width, color_scheme=scheme).page
-    assert page.locator("h2").count() == 4
+def test_the_report_fits_the_screen_and_is_accessible(page, width, scheme):
+    page.set_viewport_size({"width": width, "height": 768})
+    page.emulate_media(color_scheme=scheme)
+    assert page.locator("h2").count() == 5
     assert not scrolls_sideways(page)
+    assert page.eval_on_selector_all(
+        ".panel", "all => all.every(p => p.scrollWidth <= p.offsetWidth)"
+    )
     assert accessibility_violations(page) == []
 
 
-@pytest.mark.parametrize(("panel", "model"), [(0, "lsr"), (1, "plain")])
-def test_a_worst_cell_opens_the_instrument_there(visit, built_site, panel, model):
-    visitor = open_report(visit, built_site)
-    link = visitor.page.locator(".worst").nth(panel).get_by_role("link").first
-    wanted = [model, "1", *re.findall(r"\d+", link.inner_text())]
-    link.click()
-    visitor.page.wait_for_selector(".stage:not([inert])")
-    (row,) = [row for row in cells(built_site) if list(row.values())[:6] == wanted]
-    assert visitor.roll().notes == midi_notes(built_site / row["midi"])
+@pytest.mark.parametrize("panel", range(3))
+def test_a_worst_cell_opens_as_the_same_miss_under_the_same_names(page, panel):
+    answer = page.locator("#obedience .panel").nth(panel)
+    label, cell = answer.locator("h3").inner_text(), answer.locator(".worst li").first
+    bar = cell.locator(".bar").get_attribute("data-bar")
+    complaint = cell.locator(".aside").inner_text()
+    control, asked, gave = re.fullmatch(r"(.*): asked (.*), gave (.*)", complaint).groups()
+    cell.get_by_role("link").click()
+    page.wait_for_selector(".stage:not([inert])")
+    shown = page.wait_for_selector("[data-roll=output][data-bar]").get_attribute("data-bar")
+    assert page.evaluate(
+        "both => Bars.same(...both.map(each => Spelling.read(each)))", [shown, bar]
+    )
+    assert page.get_by_role("radio", name=label).is_checked()
+    assert re.search(f"Misses on [^.]*{control}", page.inner_text("body"))
+    reading = page.locator(".control").filter(has=page.get_by_label(control, exact=True))
+    assert reading.locator("dd").all_inner_texts()[:2] == [asked, gave]
 
 
-def test_pressing_a_bar_plays_it(visit, built_site):
-    page = open_report(visit, built_site, script=COUNT_NOTES).page
+def test_pressing_a_bar_plays_it(page):
     bar = page.locator("#dimensions .bar").first
     bar.click()
     page.wait_for_function("window.started >= 3")
     assert bar.get_attribute("aria-pressed") == "true"
     bar.click()
     assert bar.get_attribute("aria-pressed") == "false"
+
+
+@pytest.mark.parametrize("fault", ["failed", "stalled"])
+def test_a_sound_that_did_not_load_is_tried_again(browser, built_site, fault):
+    with served(built_site) as url, browser.new_page() as page:
+        page.add_init_script(COUNT_NOTES)
+        page.route(
+            "**/sound.*", lambda route: route.abort() if fault == "failed" else None, times=1
+        )
+        page.goto(f"{url}report.html")
+        first, second = page.locator(".bar").all()[:2]
+        first.click()
+        if fault == "failed":
+            page.get_by_role("alert").wait_for()
+            assert first.get_attribute("aria-pressed") == "false"
+        second.click()
+        page.wait_for_function("window.started >= 2")
+        assert page.get_by_role("alert").is_hidden()
+
+
+def test_in_print_nothing_parts_from_its_title(page):
+    assert page.evaluate(BROKEN_IN_COLUMNS, 900), "the screen's layout should break"
+    page.emulate_media(media="print")
+    for height in (800, 900, 1000):
+        assert page.evaluate(BROKEN_IN_COLUMNS, height) == []
