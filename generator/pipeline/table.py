@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,13 +53,14 @@ def _rows(grid: Grid, controls: Sequence[str], renderer: Renderer | None) -> byt
         files = [",".join(renderer.paths(code)) for code in codes(bars, grid.lowest)]
     values = measure(bars, controls, grid.metre)
     ends = _side_by_side(np.array(files, "S"), _notes(bars), *map(_numbers, values.T))
-    return _side_by_side(_levels(grid.steps), ends[places.ravel()]).tobytes().replace(b"\0", b"")
+    rows = _side_by_side(_levels(grid.steps), ends[places.ravel()])
+    return rows.tobytes().translate(None, delete=b"\0")
 
 
 @cache
 def _levels(steps: int) -> Texts:
-    cells = np.ndindex((steps,) * CONTROLS)
-    return np.array(["\n" + "".join(f"{level + 1}," for level in cell) for cell in cells], "S")
+    cells = product([f"{level + 1}," for level in range(steps)], repeat=CONTROLS)
+    return np.array(["\n" + "".join(cell) for cell in cells], "S")
 
 
 def _notes(bars: Ticks) -> Texts:

@@ -18,7 +18,7 @@ NO_GPU = pytest.mark.skipif(torch.cuda.is_available(), reason="This machine has 
         ("build --checkpoint junk", "only files made by `train` load"),
         ("build --checkpoint foreign.pt", "only files made by `train` load"),
         ("build --input junk", "not MIDI"),
-        pytest.param("build --device cuda", "needs a GPU", marks=NO_GPU),
+        pytest.param("build --device cuda", "no GPU", marks=NO_GPU),
         ("build --steps 100", "--steps must be a whole number from 2 to 24, not 100"),
         ("build --steps 24 --bars 2 --render-all", "the limit is 1,500,000"),
         ("build --steps 24 --bars all" + " --compare lsr.pt" * 3, "the limit is 10,000,000"),

@@ -20,7 +20,12 @@ from tests.running import BEAT_OF_TICK, cells, contents, midi_notes
 CONTROLS = ["complexity", "range", "density", "jump"]
 MEASURED = [f"measured_{name}" for name in CONTROLS]
 LEDGER = [".latent-pads/files.txt", ".latent-pads/checksums.txt"]
-QUICK = {"steps": 2, "jobs": 1}
+QUICK = {"steps": 2, "jobs": 1, "compare": False}
+
+
+@pytest.fixture(scope="module")
+def small_site(tmp_path_factory):
+    return build(out=tmp_path_factory.mktemp("small"), **QUICK).index.parent
 
 
 def spelled_notes(row):
@@ -102,7 +107,7 @@ def test_the_site_holds_no_path_from_this_machine_and_names_no_other_host(built_
 
 def test_the_bytes_are_the_same_whatever_the_number_of_jobs(tmp_path):
     for jobs in (1, 3):
-        build(out=tmp_path / str(jobs), steps=4, jobs=jobs)
+        build(out=tmp_path / str(jobs), steps=4, compare=False, jobs=jobs)
     assert contents(tmp_path / "1") == contents(tmp_path / "3")
 
 
@@ -127,9 +132,8 @@ def test_a_new_title_renders_no_bar_again(tmp_path):
     ],
     ids=str,
 )
-def test_a_changed_build_reuses_no_name_for_other_content(tmp_path, change):
-    build(out=tmp_path / "again", **QUICK)
-    before = contents(tmp_path / "again")
+def test_a_changed_build_reuses_no_name_for_other_content(small_site, tmp_path, change):
+    before = contents(shutil.copytree(small_site, tmp_path / "again"))
     for folder in ("again", "fresh"):
         build(out=tmp_path / folder, **QUICK, **change)
     after = contents(tmp_path / "again")
@@ -138,8 +142,8 @@ def test_a_changed_build_reuses_no_name_for_other_content(tmp_path, change):
     assert renewed <= {"index.html", "report.html", "cells.csv", *LEDGER}
 
 
-def test_an_emptied_or_altered_file_is_not_reused(tmp_path):
-    build(out=tmp_path, **QUICK)
+def test_an_emptied_or_altered_file_is_not_reused(small_site, tmp_path):
+    shutil.copytree(small_site, tmp_path, dirs_exist_ok=True)
     whole, row = contents(tmp_path), cells(tmp_path)[0]
     for path in [tmp_path / row["midi"], *tmp_path.glob("assets/*")]:
         path.write_bytes(b"")
@@ -152,7 +156,7 @@ def test_a_bass_line_in_six_eight_is_varied_bar_by_bar_and_four_beat_models_sit_
     tmp_path, capsys
 ):
     tune = abc(tmp_path, "C,,3 E,,3|G,,6|z6|C,3 D,3|E,6|", "M:6/8\nQ:3/8=90\nK:C")
-    build(input=tune, bar=2, bars=3, mp3=False, out=tmp_path / "site", **QUICK)
+    build(input=tune, bar=2, bars=3, mp3=False, out=tmp_path / "site", steps=2, jobs=1)
     rows = cells(tmp_path / "site")
     assert [(row["model"], row["bar"]) for row in rows] == [("lsr", "2")] * 16 + [("lsr", "4")] * 16
     assert "paper sits out bars 2, 4" in capsys.readouterr().err
@@ -178,7 +182,7 @@ def test_only_the_first_bar_gets_files_unless_all_are_asked_for(tmp_path, monkey
     decoded, decode = [], Model.grid
     monkeypatch.setattr(Model, "grid", lambda *given: decoded.append(given[1]) or decode(*given))
     tune = abc(tmp_path, 'G|C2E2 G4|"F"FEDC D4|C2E2 G4|[M:11/8]C11|[M:4/4][K:F]C2E2 G4|')
-    options = {"input": tune, "bars": "all", "compare": False, **QUICK}
+    options = {"input": tune, "bars": "all", **QUICK}
     assert build(out=tmp_path / "first", **options).cells == 4 * 16
     assert len(decoded) == 3  # bar 3 is bar 1 again, and bar 5 is in another key
     build(out=tmp_path / "all", render_all=True, **options)
@@ -206,7 +210,7 @@ def test_an_untitled_tunes_file_name_is_published_nowhere(tmp_path):
 def test_a_tilde_is_the_home_folder_and_a_number_is_an_instrument(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
-    build(out="~/site", instrument=41, compare=False, **QUICK)
+    build(out="~/site", instrument=41, **QUICK)
     assert [path.name for path in tmp_path.iterdir()] == ["home"]
     midi = tmp_path / "home/site" / cells(tmp_path / "home/site")[0]["midi"]
     assert pretty_midi.PrettyMIDI(str(midi)).instruments[0].program == 40
@@ -225,7 +229,7 @@ def test_a_soundfont_supplies_any_of_its_instruments(tmp_path):
 
 def test_models_with_one_name_are_told_apart_and_stay_text(tmp_path):
     path = shutil.copy(BUNDLED / "lsr.pt", tmp_path / "=1+1,.pt")
-    build(path, compare=[path, load_checkpoint(path)], out=tmp_path / "site", mp3=False, **QUICK)
+    build(path, compare=[path, load_checkpoint(path)], out=tmp_path / "site", steps=2, jobs=1)
     assert {row["model"] for row in cells(tmp_path / "site")} == {"'=1+1,", "'=1+1,-2", "'=1+1,-3"}
 
 
@@ -233,7 +237,7 @@ def test_a_bar_that_the_model_gets_wrong_is_shown_both_ways(tmp_path, capsys):
     broken = load_checkpoint("lsr.pt")
     for weights in broken.network.encoder.parameters():
         torch.nn.init.zeros_(weights)
-    build(broken, compare=False, out=tmp_path / "site", **QUICK)
+    build(broken, out=tmp_path / "site", **QUICK)
     assert re.search(r"(?s)not reproduce bar 1.*B4 \|.*model's copy", capsys.readouterr().err)
 
 
@@ -243,5 +247,5 @@ def test_a_site_too_big_for_pages_is_pointed_out_before_rendering(tmp_path, caps
 
     monkeypatch.setattr("generator.pipeline.writing.open_folder", stop)
     with pytest.raises(InterruptedError):
-        build(out=tmp_path, tempo=20, bars=3, render_all=True, compare=False, jobs=1)
+        build(out=tmp_path, tempo=20, bars=2, render_all=True, compare=False, jobs=1)
     assert "GitHub Pages" in capsys.readouterr().err

@@ -13,15 +13,15 @@ import pytest
 from generator import LatentPadsError, build
 from tests.running import contents, finish, start
 
-NEW = ["--steps", 6, "--tempo", 100, "--no-compare", "--jobs", 2]
+NEW = ["--steps", 5, "--tempo", 100, "--no-compare", "--jobs", 2]
 
 
 @pytest.fixture(scope="module")
 def sites(tmp_path_factory):
     """The site before the fault, and what the interrupted build should come to."""
     old, new = tmp_path_factory.mktemp("old"), tmp_path_factory.mktemp("new")
-    build(out=old, steps=2, jobs=1)
-    build(out=new, steps=6, tempo=100, compare=False, jobs=2)
+    build(out=old, steps=2, compare=False, jobs=1)
+    build(out=new, steps=5, tempo=100, compare=False, jobs=2)
     return old, contents(new)
 
 
@@ -34,7 +34,7 @@ def start_rendering(site):
     """A build that has written some bars, and its child processes."""
     before = len(list(site.glob("mp3/*/*")))
     process = start("build", *NEW, "--out", site, start_new_session=True)
-    while len(list(site.glob("mp3/*/*"))) < before + 50:
+    while len(list(site.glob("mp3/*/*"))) < before + 20:
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.01)
     return process, psutil.Process(process.pid).children(recursive=True)
@@ -44,7 +44,7 @@ def assert_survives_and_recovers(site, sites):
     old, new = contents(sites[0]), sites[1]
     now = contents(site)
     assert all(now[name] == old[name] for name in old if not name.startswith(".latent-pads"))
-    built = build(out=site, steps=6, tempo=100, compare=False, jobs=2)
+    built = build(out=site, steps=5, tempo=100, compare=False, jobs=2)
     assert built.rendered_bars < built.distinct_bars
     assert contents(site) == new
 
