@@ -87,6 +87,7 @@ class Model:
     """How `train` made it; None for a user's own."""
     path: Path | None = None
 
+    @checked
     def refusal(self, bar: Bar) -> str | None:
         """Why the model cannot take a bar, if it cannot."""
         if self.space.metre_for(bar.metre) is None:
@@ -98,6 +99,7 @@ class Model:
             return str(error)
         return None
 
+    @checked
     def takes(self, bar: Bar) -> bool:
         return self.refusal(bar) is None
 

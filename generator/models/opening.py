@@ -86,7 +86,8 @@ def _open(
         collection = model.findings and model.findings.collection
         music, split = _read(corpus or collection or DEFAULT_CORPUS, model.network)
         space = _set_space(model.network, wanted, model.space, music, split, beside)
-        return replace(model, space=space, lesson=_lesson(space))
+        reordered = set(space.layout) == set(model.space.layout)
+        return replace(model, space=space, lesson=model.lesson if reordered else _lesson(space))
 
     name = printable(path.stem if path else type(source).__name__)
     network = OwnNetwork(source, name)

@@ -6,14 +6,27 @@ Its docstring gives the formula and the empty case. The words for the page are h
 
 import inspect
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from generator.errors import LatentPadsError
-from generator.music.bar import REST, Bar, Floats, Ticks, last_struck, onsets, tick_times
+from generator.arguments import checked
+from generator.errors import BadArgument, LatentPadsError
+from generator.music.bar import (
+    REST,
+    Bar,
+    Floats,
+    Ticks,
+    distinct,
+    last_struck,
+    onsets,
+    tick_count,
+    tick_times,
+)
 from generator.music.metre import COMMON_TIME, Metre
+from generator.music.passage import Passage
 from generator.music.rhythm import accents, onset_weights
 
 DEFAULT_CONTROLS = ("complexity", "range", "density", "jump")
@@ -186,6 +199,7 @@ BUILT_IN_NAMES = frozenset(ATTRIBUTES)
 _RESERVED_NAMES = BUILT_IN_NAMES | {"model", "bar", "midi", "mp3", "png"}
 
 
+@checked
 def attribute(function: Callable[[Bar], float]) -> Callable[[Bar], float]:
     """Make a function of one bar available as a control, under the function's name.
 
@@ -196,7 +210,7 @@ def attribute(function: Callable[[Bar], float]) -> Callable[[Bar], float]:
     ...     "How many different pitches the bar uses."
     ...     return len({note.pitch for note in bar.notes})
     """
-    name = function.__name__
+    name = getattr(function, "__name__", type(function).__name__)
     if name in _RESERVED_NAMES or not name.isidentifier():
         raise LatentPadsError(f"An attribute cannot be called '{name}': rename the function.")
 
@@ -212,10 +226,14 @@ def attribute(function: Callable[[Bar], float]) -> Callable[[Bar], float]:
             raise LatentPadsError(f"'{name}' is {value} for {bar.notes}; it must be finite.")
         return value
 
+    def measure_all(bars: Ticks, metre: Metre) -> Floats:
+        different, index = distinct(bars)
+        return np.array([measure_one(ticks, metre) for ticks in different])[index]
+
     words = name.replace("_", " ")
     ATTRIBUTES[name] = Attribute(
         name,
-        np.vectorize(measure_one, otypes=[float], excluded={1}, signature="(tick)->()"),
+        measure_all,
         label=words.capitalize(),
         technical=name,
         sentence=" ".join((inspect.getdoc(function) or "").split("\n\n")[0].split()),
@@ -236,21 +254,46 @@ def find_attributes(names: Sequence[str]) -> list[Attribute]:
     return [ATTRIBUTES[name] for name in names]
 
 
+@checked
 def measure(
-    bars: Bar | Sequence[Bar] | Ticks,
+    bars: Bar | Passage | Ticks | Sequence[Bar] | Sequence[int] | Sequence[Sequence[int]],
     names: str | Sequence[str] = DEFAULT_CONTROLS,
-    metre: Metre = COMMON_TIME,
+    metre: Metre | str = COMMON_TIME,
 ) -> Floats:
     """The named attributes of a bar, or of each of several, on a new last axis.
 
-    `metre` is for an array of ticks: a `Bar` knows its own.
+    `metre` is for plain ticks: a `Bar` knows its own.
+
+    >>> measure(Bar.from_notes([(0, 12, 60), (12, 24, 67)]), ["range", "density"]).tolist()
+    [7.0, 2.0]
     """
     attributes = find_attributes([names] if isinstance(names, str) else names)
+    metre = Metre.parse(metre) if isinstance(metre, str) else metre
+    if isinstance(bars, Passage):
+        bars = bars.bars
     if isinstance(bars, Bar):
         bars, metre = bars.array, bars.metre
-    if not isinstance(bars, np.ndarray):
-        return np.array([measure(bar, names) for bar in bars]).reshape(-1, len(attributes))
-    return np.stack([each.formula(bars, metre) for each in attributes], -1).astype(float)
+    if not isinstance(bars, np.ndarray) and all(isinstance(bar, Bar) for bar in bars):
+        return np.array([measure(bar, names) for bar in bars]).reshape(len(bars), len(attributes))
+    ticks = _as_ticks(bars, metre)
+    values = np.empty((*ticks.shape[:-1], len(attributes)))
+    for k, each in enumerate(attributes):
+        values[..., k] = each.formula(ticks, metre)
+    return values
+
+
+def _as_ticks(bars: Any, metre: Metre) -> Ticks:
+    count = tick_count(metre)
+    with suppress(TypeError, ValueError):  # rows of different lengths, or no numbers at all
+        ticks = np.asarray(bars)
+        whole = ticks.dtype.kind == "i" or not (ticks % 1).any()
+        if whole and ticks.shape[-1:] == (count,) and ((ticks >= REST) & (ticks <= 127)).all():
+            return ticks if ticks.dtype.kind == "i" and ticks.itemsize > 1 else ticks.astype(int)
+    raise BadArgument(
+        "bars",
+        f"in {metre} must have {count} ticks each, and each tick be a MIDI pitch, a hold or a "
+        "rest. For another metre, give `metre`.",
+    )
 
 
 def check_controls(names: Sequence[str]) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from generator import Bar, LatentPadsError, attribute, measure
+from generator import Bar, LatentPadsError, Metre, attribute, measure
 from generator.music.attributes import ATTRIBUTES, check_controls
 from tests.strategies import bar_of, bars
 
@@ -74,3 +74,12 @@ def test_an_attribute_that_fails_is_named(forget_new_attributes):
 def test_controls_must_be_four_different_attributes(names):
     with pytest.raises(LatentPadsError):
         check_controls(names.split(","))
+
+
+def test_plain_ticks_are_measured_in_the_metre_given():
+    waltz = Bar.from_notes([(0, 12, 60), (12, 18, 64)], Metre(3, 4))
+    for ticks in ([list(waltz.ticks)], np.array([waltz.ticks], float)):
+        assert measure(ticks, ALL, "3/4").tolist() == measure([waltz], ALL).tolist()
+    for wrong in (waltz.array, [[60], [60, -1]], np.full(24, 60.5), np.full(24, 128)):
+        with pytest.raises(LatentPadsError, match="in 4/4 must have 24 ticks"):
+            measure(wrong)
