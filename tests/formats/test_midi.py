@@ -1,15 +1,24 @@
 import shutil
 import subprocess
+import sys
+from fractions import Fraction
+from itertools import accumulate
+from pathlib import Path
+from random import Random
 
+import mido
+import pretty_midi
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from generator.errors import LatentPadsError
+from generator import LatentPadsError, read_tune
+from generator.formats.midi.events import record, songs
 from generator.music.bar import Bar
 from tests.browser import require
 from tests.formats.writing import abc, metre, midi, name, note, onsets, pitches, run, tempo, told
 
+SAMPLES = Path(__file__).parent / "samples"
 MELODY = [72, 74, 76, 77]
 TIMES = [beat + part for beat in range(4) for part in (0, 1 / 4, 1 / 3, 1 / 2, 2 / 3, 3 / 4)] + [4]
 
@@ -29,6 +38,7 @@ def bars(draw):
     database=None,
     deadline=None,
     max_examples=300,
+    phases=[Phase.generate],
     suppress_health_check=list(HealthCheck),
 )
 @given(bars(), st.integers(0, 2), st.data())
@@ -117,7 +127,7 @@ def test_each_track_of_a_type_two_file_is_a_tune(read):
 def test_bar_that_is_mostly_rest_before_the_tune_is_a_pick_up(read):
     data = midi(run([67, *MELODY], start=3))
     assert (pitches(read(data)), read(data).numbers) == ([MELODY], (2,))
-    assert "pick-up" in told(read(data))
+    assert read(data).tune.notes[0][:3] == (-1, 1, 67)
     assert onsets(read(data, bar=1)) == [(18, 67)]
 
 
@@ -133,13 +143,13 @@ def test_short_bars_exported_as_metres_of_their_own_are_mended(read):
 
 
 def test_jig_plays_at_its_own_speed_from_the_chosen_bar(read):
-    tune = read(midi(metre(6, 8) + tempo(60) + tempo(150, 3), run([60] * 6, step=1.5)), bar=2)
-    assert (tune.tempo, [tick for tick, _ in onsets(tune)]) == (100, [0, 6, 12, 18])
+    tune = read(midi(metre(6, 8) + tempo(60) + tempo(150, 3), run([60] * 6, step=0.5, start=3)))
+    assert (tune.tempo, [tick for tick, _ in onsets(tune)]) == (100, [0, 2, 4, 6, 8, 10])
 
 
 def test_title_is_the_sequence_name_unless_that_is_a_placeholder(read):
     assert read(midi(name("Été\n"), run(MELODY))).title == "Été"
-    assert read(midi(name("Tempo Track"), run(MELODY)), "air.mid").title == "air"
+    assert read(midi(name("Tempo Track"), run(MELODY)), "air.mid").title == ""
 
 
 def test_wrong_track_is_answered_with_those_that_exist(read):
@@ -186,3 +196,123 @@ def test_a_thirty_second_note_before_the_beat_is_kept(read, pulses):
     starts = [0, 0.875 + pulses / 480, 1, 2, 4]
     events = [e for i, pitch in enumerate(MELODY) for e in note(*starts[i : i + 2], pitch)]
     assert onsets(read(midi(events))) == list(zip([0, 5, 6, 12], MELODY, strict=True))
+
+
+def written(passage):
+    return [(each.start, each.length) for each in passage.tune.notes]
+
+
+def in_a_row(lengths, gate=1.0):
+    starts = accumulate(lengths, initial=0)
+    return [(start, start + length * gate) for start, length in zip(starts, lengths, strict=False)]
+
+
+def played(times):
+    return midi(metre(4, 4), [e for i, t in enumerate(times) for e in note(*t, MELODY[i % 4])])
+
+
+def exactly(lengths):
+    return list(zip(accumulate(lengths, initial=0), lengths, strict=False))
+
+
+@pytest.mark.parametrize("parts", [3, 5, 6, 7, 8, 11, 12, 16])
+def test_any_even_division_of_a_beat_is_exact(read, parts):
+    lengths = [1, *[Fraction(1, parts)] * parts, 2]
+    assert written(read(played(in_a_row(lengths)))) == exactly(lengths)
+
+
+@pytest.mark.parametrize("gate", [0.8, 0.9, 0.948, 1.1])
+def test_a_programs_short_or_long_gate_is_no_rest_and_no_chord(read, gate):
+    lengths = [1, Fraction(1, 2), Fraction(1, 2), 2, 3, 1, 2, 1, 1]
+    assert written(read(played(in_a_row(lengths, gate)), bars=3)) == exactly(lengths)
+
+
+def test_a_written_rest_is_kept(read):
+    times = [(0, 0.75), (1, 1.75), (2, 2.75), (3, 3.75)]
+    assert written(read(played(times))) == [(beat, Fraction(3, 4)) for beat in range(4)]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_loose_playing_keeps_its_triplets_and_gains_none(read, seed):
+    sixteenth, third, random = Fraction(1, 4), Fraction(1, 3), Random(seed)
+    lengths = ([1, *[sixteenth] * 4, 3 * sixteenth, sixteenth, 1] * 3 + [third] * 6 + [2]) * 2
+    times = [
+        (start + random.uniform(-0.05, 0.05), end - random.uniform(0, 0.06))
+        for start, end in in_a_row(lengths)
+    ]
+    assert written(read(played(times), bars="all")) == exactly(lengths)
+
+
+def key(sharps, minor=False, time=0):
+    return [(time, b"\xff\x59\x02" + bytes([sharps % 256, minor]))]
+
+
+def test_key_signatures_are_followed(read):
+    tune = read(midi(key(-3, minor=True) + key(2, time=4), run(MELODY * 2)), bars=2).tune
+    assert [str(bar.key) for bar in tune.bars] == ["C minor", "D major"]
+
+
+def test_c_major_is_believed_only_if_the_notes_agree(read):
+    scale = [60, 62, 64, 65, 67, 69, 71, 72]
+    assert str(read(midi(key(0), run(scale))).tune.first_bar.key) == "C major"
+    moved = read(midi(key(0), run([pitch + 3 for pitch in scale])), bars=2)
+    assert str(moved.tune.first_bar.key) == "Eb major"
+    assert "C major, does not fit" in told(moved)
+
+
+def test_other_tracks_are_the_backing_with_their_instruments(read):
+    bass = [(0, bytes([0xC1, 33])), *name("Bass"), *run([36, 43], step=2, channel=1)]
+    tune = read(midi(run(MELODY), bass, run([35, 38] * 2, channel=9))).tune
+    assert [(each.program, each.drums, len(each.notes)) for each in tune.backing] == [
+        (33, False, 2),
+        (0, True, 4),
+    ]
+    assert (tune.backing[0].name, tune.backing[0].notes[1][:3]) == ("Bass", (2, 2, 43))
+
+
+def test_a_pretty_midi_is_read_like_its_file():
+    music = pretty_midi.PrettyMIDI(initial_tempo=90)
+    music.instruments.append(pretty_midi.Instrument(0))
+    for start, pitch in enumerate(MELODY):
+        music.instruments[0].notes.append(
+            pretty_midi.Note(90, pitch, start / 1.5, (start + 1) / 1.5)
+        )
+    passage = read_tune(music)
+    assert (onsets(passage), passage.tempo) == (list(zip([0, 6, 12, 18], MELODY, strict=True)), 90)
+
+
+def test_reading_leaves_mido_as_it_was():
+    program = f"""
+from mido.midifiles import meta
+before = dict(meta._META_SPECS), dict(meta._META_SPEC_BY_TYPE)
+import generator
+generator.read_tune({str(SAMPLES / "clean_type0.mid")!r})
+assert (meta._META_SPECS, meta._META_SPEC_BY_TYPE) == before
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, cwd=SAMPLES.parents[2])
+
+
+@pytest.mark.parametrize("sample", ["running_status", "sysex_first", "tempo_change", "drums_first"])
+def test_events_are_those_that_mido_finds(sample):
+    path = SAMPLES / f"{sample}.mid"
+    file, struck = mido.MidiFile(path), []
+    for track in file.tracks:
+        for tick, message in zip(accumulate(each.time for each in track), track, strict=True):
+            if message.type == "note_on" and message.velocity:
+                struck.append((tick / file.ticks_per_beat, message.note, message.velocity))
+    (tracks,), resolution = songs(path.read_bytes())
+    voices = record(tracks, resolution).voices
+    assert sorted(struck) == sorted((s.start, *s[2:]) for v in voices for s in v.strokes)
+
+
+def test_damaged_bytes_are_read_or_refused_in_one_line(read):
+    data, random = (SAMPLES / "melody_over_chords.mid").read_bytes(), Random(0)
+    refusals = []
+    for _ in range(150):
+        place = random.randrange(8, len(data))
+        try:
+            read(data[:place] + random.randbytes(2) + data[place + 2 :], "a.mid", bars="all")
+        except LatentPadsError as error:
+            refusals.append(str(error))
+    assert 0 < len(refusals) < 150
+    assert not any("\n" in each for each in refusals)

@@ -26,4 +26,5 @@ def downbeats(recording: Recording) -> list[Fraction]:
     for stroke in strokes if len(velocities) > 1 else ():
         if stroke.velocity == loudest and not (times and stroke.start - times[-1] < SLACK):
             times.append(Fraction(round(stroke.start * _DIVISIONS), _DIVISIONS))
-    return times
+    # The first note of all is accented too, pick-up or not.
+    return [time for time in times if time] or times

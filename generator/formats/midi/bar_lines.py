@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from generator.errors import Unreadable
 from generator.formats import limits
 from generator.formats.midi import accents
 from generator.formats.midi.beat import FILE_CLOCK, Clock, fits_file, free_clock, steady_offset
@@ -19,9 +20,9 @@ from generator.music.bar import Floats
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.tune import DEFAULT_TEMPO
 
-# The evidence, in log odds, that it takes to overrule a file whose grid the notes fit. A melody
-# alone may well be syncopated throughout, so it is trusted most.
-_LITTLE_TRUST, _SOME_TRUST, _TRUST, _GREAT_TRUST = 1.0, 3.0, 5.0, 9.0
+# The evidence, in log odds, that it takes to overrule a file whose grid the notes fit. It takes
+# little if the metre is a placeholder, or the file's program is known to hide pick-ups.
+_LITTLE_TRUST, _TRUST = 1.0, 5.0
 # A second reading is named if it comes within this of the one taken.
 _DOUBT = 1.5
 _MUSIC21_RESOLUTION = 10080
@@ -40,33 +41,27 @@ class BarLines(NamedTuple):
 
 def find_bar_lines(recording: Recording, barring: Barring) -> BarLines:
     notes = Performance.of(recording.voices)
-    limits.check_bars(
-        notes.starts[-1] / max(map(_length, [COMMON_TIME, *recording.metres.values()]))
-    )
     metres = {Fraction(0): COMMON_TIME} | recording.metres
+    limits.check_bars(notes.starts[-1] / max(metre.length for metre in metres.values()))
+    if barring.downbeat is not None and barring.downbeat > notes.starts[-1] + SLACK:
+        raise Unreadable(f"--downbeat is after the last note, which is at {notes.starts[-1]:.2f}")
     stated = _stated_metre(recording.metres, notes)
     if barring.metre and barring.metre != stated:
         return _search(recording, notes, barring, None)
-    if barring.downbeat is not None:
-        return _search(recording, notes, barring, stated)
-    if recording.labels:
+    if barring.downbeat is None and recording.labels:
         return _labelled(recording, metres, notes)
-    if downbeats := accents.downbeats(recording):
+    if barring.downbeat is None and (downbeats := accents.downbeats(recording)):
         bars = lay_out(metres, downbeats, notes.end)
         for bar in bars:
             bar.opens_section = bar.length < bar.metre.length / 2
         return BarLines(FILE_CLOCK, bars, [])
-    if stated and len(changes(metres)) > 1 and fits_file(notes):
+    if stated and len(in_order := changes(metres)) > 1 and fits_file(notes):
         # Where nothing pads a pick-up, the first change of metre gives its length away.
-        (_, opening), (change, _), *_ = changes(metres)
-        bars = lay_out(metres, [change] if _is_unpadded(recording, notes) else [], notes.end)
+        known = [in_order[1][0]] * _is_unpadded(recording, notes)
+        bars = lay_out(metres, known if barring.downbeat is None else [barring.downbeat], notes.end)
         restore_short_bars(bars)
-        return BarLines(FILE_CLOCK, bars, [])
+        return BarLines(FILE_CLOCK, bars, [], barring.downbeat)
     return _search(recording, notes, barring, stated)
-
-
-def _length(metre: Metre) -> float:
-    return float(metre.length)
 
 
 def _stated_metre(metres: dict[Fraction, Metre], notes: Performance) -> Metre | None:
@@ -82,7 +77,8 @@ def _stated_metre(metres: dict[Fraction, Metre], notes: Performance) -> Metre | 
 def _is_unpadded(recording: Recording, notes: Performance) -> bool:
     """Whether the file's program starts a pick-up at time zero, with no sign of it."""
     lilypond = any("LilyPond" in text for _, text, _ in recording.texts)
-    return (lilypond or recording.resolution == _MUSIC21_RESOLUTION) and notes.starts[0] < SLACK
+    program = lilypond or recording.resolution == _MUSIC21_RESOLUTION
+    return program and bool(notes.starts[0] < SLACK)
 
 
 def _labelled(recording: Recording, metres: dict[Fraction, Metre], notes: Performance) -> BarLines:
@@ -101,14 +97,12 @@ def _search(
     """Find the beat, then the metre, then the downbeat, as far as each is not known."""
     metre = barring.metre or stated
     tempo = recording.tempos[min(recording.tempos)] if recording.tempos else DEFAULT_TEMPO
-    fits = fits_file(notes)
     beat = 1.5 if metre and metre.lower >= 8 and metre.upper % 3 == 0 else 1
-    free = None if fits else free_clock(notes, tempo, beat)
+    free = free_clock(notes, tempo, beat)
+    fits = not free and fits_file(notes)
     clock = free or FILE_CLOCK.later(steady_offset(notes))
     clock = clock.later(np.floor(clock(notes.starts[0]) + SLACK) - 1)
     cues = Cues(notes.on(clock))
-    # Where the file's first bar line falls among the cues, if that is a place where a note can be.
-    file_line = round(float(clock(0.0)) * STEPS)
 
     remarks = []
     if free:
@@ -122,39 +116,34 @@ def _search(
         metre = _check_common_time(cues, fits, remarks)
     if barring.downbeat is not None:
         line = float(clock(float(barring.downbeat)))
-        lines, clock = [Fraction(0)], clock.later(_nearest_step(line) if free else line)
+        lines, clock = [Fraction(0)], clock.later(round(line * 4) / 4 if free else line)
         return _from_lines(clock, notes, metre, lines, remarks, known=True)
 
-    downbeats = Downbeats(cues, metre, fits and notes.starts[0] < SLACK)
+    from_zero = fits and bool(notes.starts[0] < SLACK)
+    downbeats = Downbeats(cues, metre, from_zero)
     evidence = downbeats.evidence()
-    favoured = np.zeros_like(evidence)
-    own = file_line % len(evidence)
-    if fits:
-        favoured[own] = _trust(recording, notes, cues)
-        if (evidence + favoured).argmax() == own:
-            remarks += _doubt(evidence + favoured, own, cues, clock)
-            return BarLines(FILE_CLOCK, lay_out({Fraction(0): metre}, [], notes.end), remarks)
-    lines, opening = downbeats.follow(favoured)
+    own = round(float(clock(0.0)) * STEPS) % len(evidence)
+    trust = _trust(recording, notes) * fits * (np.arange(len(evidence)) == own)
+    lines, opening = downbeats.follow(np.minimum(trust, _LITTLE_TRUST))
     place = int(lines[0] * STEPS) % len(evidence)
+    # Whatever the accents say, a file that states its metre and pads its opening is right if its
+    # beats have as many notes as the others. It may well be syncopated throughout.
+    beats_fit = stated and not from_zero and downbeats.on_beats(own) >= downbeats.on_beats(place)
+    one_bar = cues.last - cues.first < len(evidence)
+    if fits and (own == (evidence + trust).argmax() or beats_fit or one_bar):
+        remarks += [] if one_bar else _doubt(evidence + trust, own, cues, clock)
+        return BarLines(FILE_CLOCK, lay_out({Fraction(0): metre}, [], notes.end), remarks)
     remarks.append(
         "The bar lines were found from the notes: the first full bar starts "
         f"{_in_file(place, len(evidence), cues, clock)} quarter notes into the file."
     )
-    remarks += _doubt(downbeats.evidence(opening) + favoured, place, cues, clock)
+    remarks += _doubt(downbeats.evidence(opening) + trust, place, cues, clock)
     return _from_lines(clock, notes, metre, lines, remarks, known=False)
 
 
-def _nearest_step(time: float) -> float:
-    return round(time * 4) / 4
-
-
-def _trust(recording: Recording, notes: Performance, cues: Cues) -> float:
+def _trust(recording: Recording, notes: Performance) -> float:
     placeholder = recording.metres and not _stated_metre(recording.metres, notes)
-    if placeholder or _is_unpadded(recording, notes):
-        return _LITTLE_TRUST
-    if not recording.metres:
-        return _SOME_TRUST if cues.accompanied else _TRUST
-    return _TRUST if cues.accompanied or notes.starts[0] < SLACK else _GREAT_TRUST
+    return _LITTLE_TRUST if placeholder or _is_unpadded(recording, notes) else _TRUST
 
 
 def _find_metre(recording: Recording, cues: Cues, fits: bool, remarks: list[str]) -> Metre:
@@ -212,7 +201,6 @@ def _from_lines(
     timed = notes.on(clock)
     earlier = int(np.ceil((lines[0] - timed.starts[0] - SLACK) / metre.length))
     start = lines[0] - max(earlier, 0) * metre.length
-    limits.check_bars(earlier)
     lines = [line - start for line in lines]
     bars = lay_out({Fraction(0): metre}, [Fraction(0), *lines], timed.end - start)
     return BarLines(clock.later(float(start)), bars, remarks, lines[0] if known else None, True)

@@ -55,8 +55,6 @@ def fits_file(performance: Performance) -> bool:
     if np.ptp(starts) > 8 and np.average(on_beats, weights=weights) < 0.05:
         return False
     own, shifted = (np.mean(np.abs(misses(starts - by)) <= NEAR_TICK) for by in (0, offset))
-    if own < 0.8 and _steadiness(starts, weights) < _UNSTEADY / 2:
-        return False
     return bool(own >= 0.9 * shifted or abs(offset) < SLACK / 2)
 
 
@@ -82,14 +80,18 @@ def free_clock(performance: Performance, tempo: float, beat: float) -> Clock | N
     """
     starts, weights = performance.starts, performance.weights
     steadiness = _steadiness(starts, weights)
-    if steadiness > _UNSTEADY or np.sum(np.diff(starts) > 0.1) < _ENOUGH_NOTES:
+    exact = np.mean(np.abs(starts * 24 - np.rint(starts * 24)) < 0.06) > 0.6
+    if exact or steadiness > _UNSTEADY or np.sum(np.diff(starts) > SLACK) < _ENOUGH_NOTES:
         return None
     period = _period(starts, weights, tempo)
     beats = period * _follow(starts / period, weights)
     clock = Clock(beats, np.arange(len(beats), dtype=float))
     if len(beats) < 2 or _steadiness(clock(starts), weights) < steadiness + 0.15:
         return None
-    return Clock(beats, clock.in_music * beat)
+    # Playing that is only loose strays from the file's beat, but never far.
+    return (
+        Clock(beats, clock.in_music * beat) if np.std(beats - clock.in_music) > _STRAY * 2 else None
+    )
 
 
 def _phase_bins(times: Floats) -> np.ndarray:
@@ -117,7 +119,9 @@ def _period(starts: Floats, weights: Floats, tempo: float) -> float:
     periods = tempo / _USUAL_TEMPO * 2**octaves
     lags = periods[:, None] * _PHASES * [1, 2, 3, 4]
     support = np.interp(lags, np.arange(size), recurrence).sum(1)
-    return float(periods[(support * np.exp(-(octaves**2) / 2)).argmax()])
+    period = float(periods[(support * np.exp(-(octaves**2) / 2)).argmax()])
+    # Nothing tells a beat from its half or its double, unless one of them is the file's.
+    return next((each for each in (period / 2, period * 2) if abs(each - 1) < 0.05), period)
 
 
 def _follow(times: Floats, weights: Floats) -> Floats:

@@ -53,6 +53,7 @@ class Downbeats:
         """`from_zero`: the music starts with the file, as when a score is exported."""
         self._size = size = max(2, round(metre.length * STEPS))
         self._beats = [round(time * STEPS) for time in accumulate(metre.beats[:-1], initial=0)]
+        self._struck = np.flatnonzero(cues.struck)
         halves = [0, size // 2] if len(self._beats) % 2 == 0 else [0]
         struck = (cues.struck > 0).astype(float)
         if cues.accompanied:
@@ -87,6 +88,10 @@ class Downbeats:
         steps = len(cue) + -len(cue) % self._size
         padded = np.pad(cue, (0, 2 * self._size))
         return np.mean([padded[place:][:steps] for place in places], 0).reshape(-1, self._size)
+
+    def on_beats(self, place: int) -> int:
+        """How many of the notes fall on a beat, if bars start at this place."""
+        return int(np.isin((self._struck - place) % self._size, self._beats).sum())
 
     def evidence(self, bars: int | None = None) -> Floats:
         """For each place, that the opening `bars`, or else all, start there."""

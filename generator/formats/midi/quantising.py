@@ -4,6 +4,7 @@ A unit is a quarter note, or an eighth in a metre of eighths. Each unit is divid
 as its notes need and the playing can show. A file that is already exact comes through unchanged.
 """
 
+from collections import Counter
 from fractions import Fraction
 from math import lcm
 from typing import NamedTuple
@@ -16,10 +17,11 @@ from generator.formats.score import FileBar
 from generator.music.bar import Floats, Ticks
 from generator.music.tune import WrittenNote
 
-_DIVISIONS = np.arange(1, 49)
-_PLAYABLE = np.isin(_DIVISIONS, (1, 2, 3, 4, 6, 8))
-# Where in a quarter note an exact file's notes nearly always fall.
-_EXACT_PLACES = np.unique([part / whole for whole in (5, 7, 9, 24) for part in range(whole + 1)])
+_EXACT_DIVISIONS = np.arange(1, 49)
+_RARE_DIVISIONS = np.array([7, 9, 10, 11, 13, 16])
+_PLAYED_DIVISIONS = np.array([1, 2, 3, 4, 6, 8])
+# A voice is exact if this share of its notes is. Ornaments need not be.
+_MOSTLY = 0.6
 # In log odds: the cost of two notes on one place, which loses the shorter.
 _COLLISION = 6
 # In quarter notes: a note this far ahead of a unit belongs to it.
@@ -90,26 +92,25 @@ class Quantiser:
         if ticks and len(set(ticks)) == len(ticks):
             return ticks, 0.0, {}
         lag = float(np.median(misses(onsets)))
-        if self._share_exact(onsets) >= max(0.6, self._share_exact(onsets - lag)):
+        if self._share_exact(onsets) >= max(_MOSTLY, self._share_exact(onsets - lag)):
             lag = 0.0
         onsets = onsets - lag
         places = self._places(onsets)
-        nearest = np.rint(places.parts[:, None] * _DIVISIONS)
-        errors = np.abs(nearest / _DIVISIONS - places.parts[:, None]) * places.sizes[:, None]
-        if self._share_exact(onsets) >= 0.6:
-            costs = errors / (self._exact / 3)
-        else:
-            costs = errors / max(np.abs(misses(onsets)).mean(), 0.02)
-            costs[~_PLAYABLE | (places.sizes[:, None] / _DIVISIONS < 1 / 8)] += 1000
-        costs += np.log(_DIVISIONS)
+        exact = self._share_exact(onsets) >= _MOSTLY
+        options = _EXACT_DIVISIONS if exact else _PLAYED_DIVISIONS
+        stray = self._exact / 3 if exact else max(np.abs(misses(onsets)).mean(), 0.02)
+
+        # (onsets, options), in log odds: a fine division fits more by chance, so it costs more.
+        nearest = np.rint(places.parts[:, None] * options) / options
+        costs = np.abs(nearest - places.parts[:, None]) * places.sizes[:, None] / stray
+        costs += np.log(options) + 1000 * (not exact) * (places.sizes[:, None] / options < 1 / 8)
         names, firsts, unit_of = np.unique(places.names, return_index=True, return_inverse=True)
-        costs[1:] += _COLLISION * (
-            (np.diff(unit_of) == 0)[:, None] & (np.diff(nearest, axis=0) == 0)
-        )
+        collide = (np.diff(unit_of) == 0)[:, None] & (np.diff(nearest, axis=0) == 0)
+        costs[1:] += _COLLISION * collide
         costs = np.add.reduceat(costs, firsts)
-        # A division that the voice uses elsewhere is likelier here, so a slip makes no triplet.
-        usage = np.bincount(costs.argmin(1), minlength=len(_DIVISIONS)) + 1 + (_DIVISIONS == 4)
-        chosen = _DIVISIONS[(costs - np.log(usage)).argmin(1)]
+        if not exact:
+            costs -= _familiarity(np.split(nearest + 0.0, firsts[1:]), costs.argmin(1))
+        chosen = options[costs.argmin(1)]
         divisions = dict(zip(names.tolist(), chosen.tolist(), strict=True))
         return self._rounded(places, chosen[unit_of]), lag, divisions
 
@@ -121,7 +122,8 @@ class Quantiser:
         played, ends = (np.array([stroke[:2] for _, stroke in struck]) - lag).T
         following = np.searchsorted(written, written, side="right")
         waits = np.append(written, np.inf)[following] - written
-        exact = self._share_exact(ends, rough=True) >= 0.8
+        # Fifths are no sign of exactness here: a gate of 80% gives them too.
+        exact = self._share_exact(ends, tuplets=False) >= 0.8
         if not exact and (gate := _gate((ends - played) / waits)):
             ends = written + (ends - played) / gate
         ticks = None if divisions else self._on_ticks(ends)
@@ -164,10 +166,14 @@ class Quantiser:
             return None
         return self._rounded(self._places(times - late), np.full(len(times), 12))
 
-    def _share_exact(self, times: Floats, rough: bool = False) -> float:
-        """`rough` leaves out fifths and the like, which are also what a gate of 80% gives."""
-        places = np.arange(25) / 24 if rough else _EXACT_PLACES
-        return float(np.mean(np.abs(times[:, None] % 1 - places).min(1) <= self._exact))
+    def _share_exact(self, times: Floats, tuplets: bool = True) -> float:
+        """On a twenty-fourth of a quarter note or, to the very tick, on a rarer division."""
+        counted = times[:, None] * _RARE_DIVISIONS
+        rare = (np.abs(counted - np.rint(counted)) / _RARE_DIVISIONS).min(
+            1
+        ) <= 0.5 / self._resolution
+        usual = np.abs(times * 24 - np.rint(times * 24)) / 24 <= self._exact
+        return float(np.mean(usual | rare & tuplets))
 
     def _places(self, times: Floats) -> _Places:
         bars = np.maximum(np.searchsorted(self._lines, times + _AHEAD, side="right") - 1, 0)
@@ -182,6 +188,19 @@ class Quantiser:
             max(self._origins[bar] + self._sizes[bar] * Fraction(step, division), Fraction(0))
             for bar, step, division in np.stack([places.bars, steps, divisions], 1).tolist()
         ]
+
+
+def _familiarity(units: list[Floats], first_choices: Ticks) -> Floats:
+    """(units, options): a rhythm that the voice plays elsewhere is likelier than a slip into another."""
+    rhythms = [[option.tobytes() for option in unit.T] for unit in units]
+    chosen = [options[choice] for options, choice in zip(rhythms, first_choices, strict=True)]
+    counts = Counter(chosen)
+    return np.log(
+        [
+            [counts[option] - (option == own) + 0.5 for option in options]
+            for options, own in zip(rhythms, chosen, strict=True)
+        ]
+    )
 
 
 def _chords(voice: Voice) -> list[list[Stroke]]:

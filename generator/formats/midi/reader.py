@@ -56,6 +56,8 @@ def _on_clock(voice: Voice, clock: Clock) -> Voice:
 
 def _with_pick_up(found: BarLines, parts: list[Part]) -> tuple[list[FileBar], list[str]]:
     """Mark a first bar that only silence makes whole. If its number means nothing, shorten it."""
+    for bar in found.bars:
+        bar.leads_in = found.downbeat is not None and bar.end <= found.downbeat
     struck = Counter(note.start for part in parts if not part.drums for note in part.notes)
     first = min(struck)
     place = max(0, bisect_right(found.bars, first, key=lambda bar: bar.start) - 1)
@@ -65,7 +67,7 @@ def _with_pick_up(found: BarLines, parts: list[Part]) -> tuple[list[FileBar], li
     chords_enter = struck[bar.end] > max(count for time, count in struck.items() if time < bar.end)
     at_time_zero = found.clock.inverse(float(first)) < events.SLACK and found.moved
     if found.downbeat is not None:
-        certain = leads_in = bar.end <= found.downbeat
+        certain = leads_in = bar.leads_in
     else:
         certain = chords_enter or at_time_zero or silence > bar.length / 2
         leads_in = certain or silence == bar.length / 2

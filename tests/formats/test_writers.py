@@ -1,0 +1,200 @@
+import shutil
+import subprocess
+from dataclasses import replace
+from fractions import Fraction
+
+import mido
+import music21
+import pretty_midi
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+
+from generator import Bar, LatentPadsError, read_tune, save_midi, to_pretty_midi, write_tune
+from generator.music.key import Key
+from generator.music.metre import Metre
+from tests.browser import require
+from tests.formats.tunes import heard, tunes
+from tests.formats.writing import abc, midi, name, note, run
+
+SUFFIXES = [".mid", ".abc", ".musicxml"]
+REEL = abc(
+    '|:DE|"D"F2AF "G"G2-GB|(3ABc d2 ^g=g=c2|1 "A7"e6:|2 "D"d8||fg|"Bm"a8-|a2 z2 d4|]',
+    unit="1/8",
+    key="Dmix",
+    header="Q:1/4=180\n",
+)
+
+
+def examples(count):
+    checks = list(HealthCheck)
+    return settings(
+        derandomize=True,
+        database=None,
+        deadline=None,
+        max_examples=count,
+        phases=[Phase.generate],  # Shrinking a whole tune takes minutes.
+        suppress_health_check=checks,
+    )
+
+
+def written(tune, folder, suffix):
+    write_tune(tune, folder / f"out{suffix}")
+    return folder / f"out{suffix}"
+
+
+def again(tune, folder, suffix):
+    return read_tune(written(tune, folder, suffix), bars="all").tune
+
+
+def from_first_note(notes):
+    return [
+        pytest.approx((start - notes[0][0], length, pitch), abs=0.011)
+        for start, length, pitch in notes
+    ]
+
+
+def expected(tune):
+    return [(start - tune.notes[0].start, length, pitch) for start, length, pitch in heard(tune)]
+
+
+def by_pretty_midi(path):
+    music = pretty_midi.PrettyMIDI(str(path))
+    quarters = music.get_tempo_changes()[1][0] / 60
+    notes = sorted(music.instruments[0].notes, key=lambda each: each.start)
+    return [(each.start * quarters, each.duration * quarters, each.pitch) for each in notes]
+
+
+@pytest.mark.parametrize("suffix", [".abc", ".musicxml"])
+@examples(60)
+@given(tune=tunes())
+def test_a_score_reads_back_as_the_same_tune(tmp_path, suffix, tune):
+    assert replace(again(tune, tmp_path, suffix), signs=()) == tune
+
+
+@examples(100)
+@given(tunes())
+def test_midi_reads_back_as_the_same_tune_here_and_in_pretty_midi(tmp_path, tune):
+    back = again(tune, tmp_path, ".mid")
+    assert (back.title, back.tempo, back.bars) == (tune.title, tune.tempo, tune.bars)
+    assert heard(back) == heard(tune)
+    assert expected(tune) == from_first_note(by_pretty_midi(tmp_path / "out.mid"))
+
+
+@examples(25)
+@given(tunes())
+def test_music21_reads_the_same_notes_from_musicxml(tmp_path, tune):
+    score = music21.converter.parse(written(tune, tmp_path, ".musicxml"), forceSource=True)
+    found, names = [], []
+    for each in score.flatten().getElementsByClass("Note"):
+        if each.tie and each.tie.type != "start":
+            found[-1][1] += each.quarterLength
+        else:
+            found.append([each.offset, each.quarterLength, each.pitch.midi])
+            names.append(each.name.replace("-", "b"))
+    assert names == [each.spelling for each in tune.notes]
+    assert expected(tune) == from_first_note(found)
+
+
+@examples(40)
+@given(tunes(divisions=(1, 2, 3, 4, 5, 6)))
+def test_abc2midi_plays_the_same_notes_from_abc(tmp_path, tune):
+    program = require(shutil.which("abc2midi"), "Install abcmidi.")
+    path, played = written(tune, tmp_path, ".abc"), tmp_path / "played.mid"
+    said = subprocess.run([program, path, "-NGUI", "-o", played], capture_output=True, text=True)
+    assert not [
+        line for line in said.stdout.splitlines() if "Error" in line and "chord" not in line
+    ]
+    assert expected(tune) == from_first_note(by_pretty_midi(played))
+
+
+@pytest.mark.parametrize("suffix", [".abc", ".musicxml"])
+def test_repeats_and_endings_are_kept(read, tmp_path, suffix):
+    tune = read(REEL, bars="all").tune
+    back = again(tune, tmp_path, suffix)
+    assert replace(back, signs=sorted(back.signs)) == replace(tune, signs=sorted(tune.signs))
+
+
+def test_abc_looks_as_a_player_would_write_it(read, tmp_path):
+    text = written(read(REEL, bars="all"), tmp_path, ".abc").read_text()
+    assert text.splitlines()[2:] == [
+        "M:4/4",
+        "L:1/8",
+        "Q:1/4=180",
+        "K:Dmix",
+        '|: DE | "D"F2AF "G"G3B | (3ABc d2 ^g=gc2 | [1 "A7"e6 :| [2 "D"d8 ||',
+        'fg | "Bm"a8- | a2z2 d4 |]',
+    ]
+
+
+def test_midi_has_the_metre_the_key_and_the_chords_on_a_sequencers_bar_lines(read, tmp_path):
+    jig = read(abc('D|"Gb"GAB dBG|"Db7"A6|', "6/8", "1/8", "Gb", "Q:3/8=110\n"), bars="all")
+    file = mido.MidiFile(written(jig, tmp_path, ".mid"))
+    said = {message.type: message for message in file.tracks[0]}
+    assert (said["time_signature"].numerator, said["time_signature"].denominator) == (6, 8)
+    assert (said["key_signature"].key, said["set_tempo"].tempo) == ("Gb", mido.bpm2tempo(165))
+    assert by_pretty_midi(tmp_path / "out.mid")[1] == pytest.approx((3, 0.5, 66))
+    chords = pretty_midi.PrettyMIDI(str(tmp_path / "out.mid")).instruments[1].notes
+    assert [{each.pitch % 12 for each in chord} for chord in (chords[:4], chords[4:])] == [
+        {6, 10, 1},
+        {1, 5, 8, 11},
+    ]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_other_tracks_are_kept_and_never_taken_for_the_melody(read, tmp_path, suffix):
+    held = note(0, 6, 43, 1) + run([(55, 59), (57, 60)], step=3, start=1, channel=1)
+    data = midi(name("Lead") + run([79, 81] * 4), run([60, 62] * 4, channel=2), held)
+    tune = read(data, track=2, bars="all").tune
+    path = written(tune, tmp_path, suffix)
+    assert heard(read_tune(path, bars="all").tune) == heard(tune)
+    assert heard(read_tune(path, track=2, bars="all").tune) == [
+        n[:3] for n in tune.backing[0].notes
+    ]
+    if suffix == ".abc":
+        subprocess.run(["abc2midi", path, "-o", tmp_path / "out.mid"], check=True)
+    if suffix == ".musicxml":
+        part = music21.converter.parse(path, forceSource=True).parts[-1]
+        heads = [head for each in part.flatten().notes for head in getattr(each, "notes", [each])]
+        struck = [head.pitch.midi for head in heads if not head.tie or head.tie.type == "start"]
+    else:
+        lowest = pretty_midi.PrettyMIDI(str(tmp_path / "out.mid")).instruments[-1]
+        struck = [each.pitch for each in lowest.notes]
+    assert sorted(struck) == [43, 55, 57, 59, 60]
+
+
+def test_a_pretty_midi_goes_out_and_comes_back(read):
+    tune = read(REEL, bars="all").tune
+    back = read_tune(to_pretty_midi(tune), bars="all").tune
+    assert (heard(back), back.bars) == (heard(tune), tune.bars)
+
+
+def test_bars_are_saved_in_their_own_metre_and_key_at_a_tempo_in_beats(tmp_path):
+    jig = Bar.from_notes([(0, 1, 62), (1, 6, 66), (8, 10, 69)], Metre(6, 8), Key(2))
+    save_midi([jig, jig], tmp_path / "jig", tempo=110)
+    back = read_tune(tmp_path / "jig", bars="all")
+    assert (back.bars, back.bars[0].key, back.tempo) == ((jig, jig), Key(2), 110)
+    assert heard(back.tune)[1] == (Fraction(1, 4), Fraction(5, 4), 66)
+    assert mido.MidiFile(tmp_path / "jig").length == pytest.approx(4 * 60 / 110)
+
+
+def test_saved_bars_read_back_with_a_silent_one_in_its_place(tmp_path):
+    phrase = tuple(map(Bar.from_notes, [[(0, 8, 60), (8, 24, 64)], [], [(0, 24, 67)]]))
+    save_midi(phrase, tmp_path / "phrase.mid")
+    back = read_tune(tmp_path / "phrase.mid", bars=3)
+    assert (back.bars, back.tempo) == (phrase, 120)
+
+
+@pytest.mark.parametrize(
+    ("music", "file", "options", "message"),
+    [
+        ([], "a.mid", {}, "no bars"),
+        (Bar.from_notes([(0, 6, 60)]), "a.mp3", {}, r"\.mid, \.musicxml or \.abc"),
+        (Bar.from_notes([(0, 6, 60)]), "a.mid", {"tempo": 0}, "from 20 to 400"),
+        (Bar.from_notes([(0, 6, 60)]), "nowhere/a.abc", {}, "Could not write"),
+        ("C D E", "a.mid", {}, "music must be"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_writes_nothing(tmp_path, music, file, options, message):
+    with pytest.raises(LatentPadsError, match=message):
+        write_tune(music, tmp_path / file, **options)
+    assert not list(tmp_path.iterdir())
