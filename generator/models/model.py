@@ -22,7 +22,7 @@ from generator.analysis.grid import (
 from generator.arguments import Between, Level, Seed, Steps, checked
 from generator.errors import LatentPadsError
 from generator.models.interface import Network
-from generator.models.requests import asked_at_written_pitch
+from generator.models.written_pitch import asked_at_written_pitch
 from generator.music.bar import (
     LOWEST,
     METRES,
@@ -227,7 +227,7 @@ class Model:
 
     def gather(self, bars: Sequence[Bar | None], grids: Sequence[Grid | None]) -> ModelGrids:
         """The model's part in a site, given its grid for each of the input bars that it takes."""
-        reasons = tuple(bar and self.refusal(bar) for bar in bars)
+        reasons = tuple(self.refusal(bar) if bar else None for bar in bars)
         return ModelGrids(self.name, self.label, self.lesson, self.space, tuple(grids), reasons)
 
     def _own(self, metre: Metre) -> Metre:

@@ -8,7 +8,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -272,9 +272,10 @@ def measure(
     if isinstance(bars, Passage):
         bars = bars.bars
     if isinstance(bars, Bar):
-        bars, metre = bars.array, bars.metre
+        metre, bars = bars.metre, bars.array
     if not isinstance(bars, np.ndarray) and all(isinstance(bar, Bar) for bar in bars):
-        return np.array([measure(bar, names) for bar in bars]).reshape(len(bars), len(attributes))
+        rows = [measure(bar, names) for bar in cast(Sequence[Bar], bars)]
+        return np.array(rows).reshape(len(bars), len(attributes))
     ticks = _as_ticks(bars, metre)
     values = np.empty((*ticks.shape[:-1], len(attributes)))
     for k, each in enumerate(attributes):

@@ -1,0 +1,126 @@
+"""Putting any attributes or dimensions of a model on the pads, by way of a corpus."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from generator.analysis.directions import attribute_limits, set_axes
+from generator.analysis.grid import CONTROLS, Axes, Control, Space, Tie
+from generator.analysis.scores import correlations
+from generator.analysis.survey import main_metre, sample
+from generator.corpus.splicing import supply_metres
+from generator.corpus.split import BarsByMetre
+from generator.errors import LatentPadsError
+from generator.models.interface import Network
+from generator.music.attributes import ATTRIBUTES, find_attributes, measure
+from generator.music.bar import BarSet, Floats
+from generator.words import listed
+
+_MOST_BARS = 5000
+
+
+def parse_controls(controls: Sequence[str | int]) -> list[str | int]:
+    texts = [str(each).strip() for each in controls]
+    wanted = [int(text) if re.fullmatch(r"-?[0-9]{1,9}", text) else text for text in texts]
+    if len(wanted) != CONTROLS or len(set(wanted)) != CONTROLS:
+        raise LatentPadsError(
+            "Give four different controls, each an attribute or a dimension's number, such as "
+            "density,range,17,42."
+        )
+    find_attributes([each for each in wanted if isinstance(each, str)])
+    return wanted
+
+
+def choose_layout(wanted: Sequence[str | int], own: Sequence[Control]) -> list[Control]:
+    """A numbered dimension's attribute is left empty, to be chosen from the corpus."""
+    known = {key: each for each in own if each.tied for key in (each.attribute, each.dimension)}
+    layout = [
+        known.get(each)
+        or (
+            Control(each, Tie.FOUND, None)
+            if isinstance(each, str)
+            else Control("", Tie.NUMBERED, each)
+        )
+        for each in wanted
+    ]
+    if twice := [each for each in layout if layout.count(each) > 1]:
+        raise LatentPadsError(
+            f"Dimension {twice[0].dimension} is this model's '{twice[0].attribute}'. "
+            "Give four different controls."
+        )
+    return layout
+
+
+def set_space(
+    network: Network,
+    layout: list[Control],
+    training: BarsByMetre,
+    collection: str | None,
+    settled: Space | None = None,
+) -> Space:
+    """A control that is in `settled` already keeps its limits."""
+    bars = supply_metres(training, network.metres)
+    bars = {metre: sample(each, _MOST_BARS) for metre, each in bars.items()}
+    latents = {metre: network.encode(*each) for metre, each in bars.items()}
+    size = min(each.shape[1] for each in latents.values())
+    for control in layout:
+        if control.dimension is not None and not 0 <= control.dimension < size:
+            where = " in every metre" * (len({each.shape[1] for each in latents.values()}) > 1)
+            raise LatentPadsError(
+                f"There is no dimension {control.dimension}: this model has 0 to {size - 1}{where}."
+            )
+    metre = main_metre(bars)
+    layout = _with_attributes(layout, latents[metre], bars[metre])
+    axes = {metre: _axes(layout, latents[metre], bars[metre], settled) for metre in bars}
+    return Space(tuple(layout), axes, collection or "your corpus")
+
+
+def _with_attributes(layout: list[Control], latents: Floats, bars: BarSet) -> list[Control]:
+    """Give each numbered dimension the attribute that it follows best, of those not yet taken."""
+    layout = list(layout)
+    while numbered := [k for k, each in enumerate(layout) if not each.attribute]:
+        free = [name for name in ATTRIBUTES if name not in {each.attribute for each in layout}]
+        dimensions = latents[:, np.array([layout[k].dimension for k in numbered])]
+        fits = np.abs(correlations(dimensions, measure(bars.ticks, free, bars.metre)))
+        row, column = np.unravel_index(fits.argmax(), fits.shape)
+        layout[numbered[row]] = layout[numbered[row]]._replace(attribute=free[column])
+    return layout
+
+
+def _axes(layout: list[Control], latents: Floats, bars: BarSet, settled: Space | None) -> Axes:
+    attributes = [each.attribute for each in layout]
+    limits, anchors = attribute_limits(bars, attributes), np.full((CONTROLS, 2), np.nan)
+    if settled:
+        before = settled.at(bars.metre)
+        for k, control in enumerate(layout):
+            if control in settled.layout and control.dimension is not None:
+                place = settled.layout.index(control)
+                limits[k], anchors[k] = before.attribute_limits[place], before.latent_limits[place]
+    return set_axes(layout, latents, measure(bars.ticks, attributes, bars.metre), limits, anchors)
+
+
+def describe(space: Space) -> str:
+    """For controls that no recipe made."""
+
+    def having(*ties: Tie) -> list[Control]:
+        return [each for each in space.layout if each.tie in ties]
+
+    def words(controls: list[Control]) -> str:
+        return listed(each.attribute.replace("_", " ") for each in controls)
+
+    clauses = []
+    if own := having(Tie.ANCHORED, Tie.ORDERED):
+        clauses.append(f"the model has its own dimension{'s' * (len(own) > 1)} for {words(own)}")
+    if found := having(Tie.FOUND):
+        clauses.append(
+            f"it has no control of its own for {words(found)}, so directions were found from "
+            f"{space.found_from} after training, which it may follow only loosely"
+        )
+    if numbered := having(Tie.NUMBERED):
+        numbers = listed(str(each.dimension) for each in numbered)
+        clauses.append(f"nothing is asked of dimension{'s' * (len(numbered) > 1)} {numbers}")
+    if len(own) == CONTROLS:
+        clauses[0] += ", so expect each to rise along its side of a pad"
+    sentence = "; ".join(clauses)
+    return f"{sentence[0].upper()}{sentence[1:]}."
