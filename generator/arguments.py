@@ -31,8 +31,10 @@ from typing import (
 )
 
 from generator.errors import BadArgument, LatentPadsError
+from generator.music.key import Key
+from generator.music.metre import Metre
 from generator.music.tune import FASTEST, SLOWEST
-from generator.words import listed
+from generator.words import listed, printable
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -64,7 +66,7 @@ Device = Literal["auto", "cpu", "cuda"]
 _LISTS = (Sequence, Collection, Iterable, list, tuple)
 _MAPPINGS = (Mapping, dict)
 _NOUNS = {int: "a whole number", float: "a number", str: "text", bool: "True or False"}
-_NOUNS |= {Path: "a path", NoneType: "None"}
+_NOUNS |= {Path: "a path", Key: "a Key from Key.parse", Metre: "a Metre from Metre.parse"}
 
 
 def checked(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
@@ -114,8 +116,8 @@ def _fit(value: Any, hint: Any) -> Any:
         if parts[1].least <= value <= parts[1].most:
             return value
     elif origin is Literal:
-        if isinstance(value, str) and value in parts:
-            return value
+        if str(value) in parts:  # such as a `torch.device`
+            return str(value)
     elif origin in _MAPPINGS and parts:
         if isinstance(value, Mapping):
             return {_fit(key, parts[0]): _fit(item, parts[1]) for key, item in value.items()}
@@ -128,9 +130,13 @@ def _fit(value: Any, hint: Any) -> Any:
             return bool(value)
     elif origin is Path:
         text = os.fspath(value) if isinstance(value, os.PathLike) else value
-        if isinstance(text, str) and text:
+        if isinstance(text, str) and text and "\0" not in text:
             expanded = os.path.expanduser(text)  # noqa: PTH111 (`Path`'s raises on `~nobody`)
             return expanded if isinstance(value, str) else Path(expanded)
+    elif origin in (Key, Metre):  # tuples, which take any fields when they are made
+        with suppress(TypeError, KeyError, LatentPadsError):
+            if isinstance(value, origin) and origin.parse(str(value)) == value:
+                return value
     elif _is_instance(value, origin):
         return value
     raise _Misfit
@@ -185,7 +191,8 @@ def _class_name(kind: Any) -> str:
 def _describe(hint: Any) -> str:
     origin, parts = get_origin(hint) or hint, get_args(hint)
     if origin in (Union, UnionType):
-        return listed([_describe(part) for part in _choices(parts) if part is not NoneType], "or")
+        choices = (_describe(part) for part in _choices(parts) if part is not NoneType)
+        return listed(dict.fromkeys(choices), "or")
     if origin is Annotated:
         return f"{_describe(parts[0])} {parts[1]}"
     if origin is Literal:
@@ -195,13 +202,18 @@ def _describe(hint: Any) -> str:
     if origin is tuple and parts and ... not in parts:
         return f"({', '.join(map(_describe, parts))})"
     if origin in _LISTS and parts:
-        return f"a list of which each item is {_describe(parts[0])}"
-    return _NOUNS.get(origin) or f"of type {_class_name(origin)}"
+        return f"a list (each {_describe(parts[0])})"
+    return _NOUNS.get(origin) or _a(_class_name(origin))
+
+
+def _a(name: str) -> str:
+    noun = {"ndarray": "array", "Callable": "function"}.get(name, name)
+    return f"{'an' if noun[0] in 'aeiouAEIOU' else 'a'} {noun}"
 
 
 def _show(value: Any) -> str:
     plain = isinstance(value, str | Real | list | tuple | dict | NoneType)
-    return reprlib.repr(value) if plain else f"of type {type(value).__name__}"
+    return printable(reprlib.repr(value)) if plain else _a(type(value).__name__)
 
 
 def _wrong_call(

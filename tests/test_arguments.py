@@ -84,11 +84,16 @@ def test_nonsense_in_any_argument_of_any_public_function(model, tmp_path, monkey
         (lambda model: model.grid(BAR, 100), "steps must be a whole number from 2 to 24, not 100"),
         (lambda model: model.encode(BAR).with_levels(density=99), "density must be .* 1 to 10"),
         (lambda model: model.encode(BAR).with_levels(density=math.nan), "not nan"),
-        (lambda model: model.decode(BAR), "latent must be of type Latent, not of type Bar"),
+        (lambda model: model.decode(BAR), "latent must be a Latent, not a Bar"),
         (lambda _: generator.build(step=3), "no option 'step'. Did you mean 'steps'"),
         (lambda _: generator.build(mp3="no"), "mp3 must be True or False"),
         (lambda _: generator.build(out=""), "out must be a path"),
         (lambda _: generator.build(steps=2.5), "whole number"),
+        (lambda _: generator.build(out="a\0b"), "out must be a path"),
+        (lambda _: generator.build(key=Key("D")), "key must be a Key from Key.parse or text"),
+        (lambda _: generator.save_midi(BAR, "."), "Could not write to"),
+        (lambda _: Bar.from_notes([(0, 1.5, 60)]), "whole number"),
+        (lambda _: Bar.from_array(np.zeros((2, 24), int)), "whole number"),
         (lambda _: generator.train(), "missing a required argument: 'out'"),
     ],
 )
@@ -103,6 +108,8 @@ def test_what_plainly_means_the_same_is_taken():
     assert check("x", "all", BarCount) == "all"
     assert check("x", np.arange(2), list[int]) == check("x", iter([0, 1]), list[int]) == [0, 1]
     assert check("x", np.True_, bool) is True
+    waltz = Bar([60] + [-1] * 17, "3/4", "D")
+    assert {waltz} == {Bar.from_notes([(0, 18, 60)], "3/4")} and waltz.key == Key(2)
 
 
 def test_a_tilde_is_expanded_in_paths_and_nowhere_else(monkeypatch):

@@ -11,7 +11,7 @@ from generator.errors import LatentPadsError
 def write_durably(path: Path, content: bytes) -> None:
     """Replace a file that would be costly to lose, even to a power cut."""
     # Two processes may fill the cache at once, so each has a name of its own to write to.
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial = path.parent / f".{path.name}.{os.getpid()}.partial"
     try:
         partial.unlink(missing_ok=True)
         with partial.open("xb") as file:

@@ -52,13 +52,15 @@ def write_site(
         batches = list(catalogue.batches(folder.claim([*_ENTRIES, *catalogue.paths()])))
         rendered = sum(len(batch) for _, batch in batches)
         calls = [delayed(renderer.render)(batch, folder.writer) for renderer, batch in batches]
-        with in_background(calls, jobs) as finished:
+        with (
+            progress_bar("Rendering", rendered, "bar") as progress,
+            in_background(calls, jobs) as finished,
+        ):
             pages = make_pages()
             folder.writer.write({asset: pages[asset] for asset in folder.claim(pages)})
             for name in _ENTRIES:
                 folder.stage(name, table if name == _TABLE else [pages[name]])
-            with progress_bar("Rendering", rendered, "bar") as progress:
-                for count in finished:
-                    progress.update(count)
+            for count in finished:
+                progress.update(count)
         folder.publish(_ENTRIES)
         return Built(root / "index.html", cells, len(catalogue), rendered, folder.size())
