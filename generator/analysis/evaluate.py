@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from generator.analysis import verdicts
 from generator.analysis.audition import FEWEST_TO_TELL_APART
 from generator.analysis.findings import Findings
+from generator.analysis.grid import Grid, Space
 from generator.analysis.probes import varies_enough
 from generator.analysis.scores import grid_scores, interpretability, obedience
 from generator.analysis.survey import main_metre, naturalness_by_set, pooled, reproduction, sample
@@ -20,7 +22,7 @@ from generator.models.locate import DEFAULT_CHECKPOINT, choose_source
 from generator.models.model import Model
 from generator.models.opening import open_model
 from generator.music.attributes import measure
-from generator.music.bar import Bar, BarSet
+from generator.music.bar import Bar, BarSet, Floats
 from generator.music.key import Key
 from generator.music.metre import Metre
 from generator.progress import progress_bar, remark
@@ -100,15 +102,28 @@ def score_grids(model: Model, inputs: dict[Metre, list[Bar]]) -> dict[Metre, dic
             found, correlations = [], []
             for bar in bars:
                 grid = model.grid(bar)
-                found.append(grid_scores(grid, space.controls))
-                correlations.append(obedience(measure(grid.cells, space.controls, metre)))
+                values = measure(grid.cells, space.controls, metre)
+                linked = {"linked_as_asked": _linked_as_asked(grid, values, space)}
+                found.append(grid_scores(grid, space.controls) | linked)
+                correlations.append(obedience(values))
                 progress.update()
             scores[metre] = {
                 **{key: _mean([each[key] for each in found]) for key in found[0]},
                 "controls": dict(zip(space.names, np.mean(correlations, 0).tolist(), strict=True)),
                 "input_bars": len(bars),
             }
+            if not verdicts.judged(space.names).all():
+                scores[metre] |= dict.fromkeys(["nearest_possible_control", "hits", "hit_cells"])
     return scores
+
+
+def _linked_as_asked(grid: Grid, values: Floats, space: Space) -> float | None:
+    if not verdicts.judged(space.names).any():
+        return None
+    counts = space.at(grid.metre).attribute_density
+    usual = verdicts.usual_cells(space.names, grid.asked, grid.metre, counts)
+    as_asked = verdicts.missed(values, grid.asked, space.names) == 0
+    return min(verdicts.linked_shares(usual, as_asked, grid.position.round()))
 
 
 def _mean(values: list[float | None]) -> float | None:

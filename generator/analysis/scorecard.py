@@ -15,6 +15,7 @@ SCORES = {
     "backward_steps": (".2%", "steps up that lower their own attribute"),
     "hits": (SHARE, "well-formed requests met within a level"),
     "hit_cells": (",.0f", "such requests, per grid"),
+    "linked_as_asked": (SHARE, "cells as asked on the worse pad, with the pads linked"),
     "silent_cells": (",.1f", "cells with no note, per grid"),
     "distinct_bars": (",.0f", "different bars, per grid"),
     "off_key": (".2%", "cells with a note outside the key and the input's accidentals"),
@@ -43,9 +44,10 @@ NATURALNESS = {
 _BY_METRE = {
     "control": "control",
     "nearest_possible_control": "nearest possible",
-    "backward_steps": "backward_steps",
+    "backward_steps": "backward",
     "hits": "hits",
-    "silent_cells": "silent_cells",
+    "linked_as_asked": "linked",
+    "silent_cells": "silent",
     "off_key": "off_key",
     "pitch_distance": "pitch_distance",
 }

@@ -176,6 +176,22 @@ def usual_cells(controls: Sequence[str], asked: Floats, metre: Metre, counts: Ti
     return mask
 
 
+def linked_shares(usual: Flags, as_asked: Flags, start: Floats) -> list[float]:
+    """For each pad, the share of its places that are as asked with the pads linked.
+
+    The other pad's dot goes from `start` (4,), in levels, to the nearest usual partner.
+    """
+    places, shares = np.indices(usual.shape[:2]).reshape(2, -1).T, []
+    for pad, other in (PADS, PADS[::-1]):
+        allowed, met = (
+            np.moveaxis(each, pad, (0, 1)).reshape(len(places), -1) for each in (usual, as_asked)
+        )
+        distance = np.square(places - start[list(other)]).sum(1)
+        partners = np.where(allowed, distance, np.inf).argmin(1, keepdims=True)
+        shares.append(float(np.take_along_axis(met, partners, 1).mean()))
+    return shares
+
+
 def _blurred(counts: Ticks, asked: Floats) -> Floats:
     """A kernel density estimate at each cell, one axis at a time."""
     density = counts.astype(float)

@@ -15,10 +15,11 @@ from generator.pipeline.build import DEFAULT_TUNE
 from tests.strategies import bar_of
 
 
-def assert_meets_the_grid_targets(scores, control=0.95):
-    assert scores["control"] >= control
+def assert_meets_the_grid_targets(scores):
+    assert scores["control"] >= 0.95
     assert scores["backward_steps"] <= 0.01
     assert scores["hits"] >= 0.95
+    assert scores["linked_as_asked"] >= 0.95
     assert scores["silent_cells"] == 0
     assert scores["off_key"] <= 0.01
     assert scores["mixed_beats"] <= 0.005

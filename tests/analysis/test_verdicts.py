@@ -24,14 +24,6 @@ def reason(cell, missed, answers=OBEYS, controls=DEFAULT_CONTROLS):
     return verdicts.reasons(found, controls, LABELS, answers)[found.index[cell]][missed]
 
 
-def linked_share(mask, as_asked, pad, other_place):
-    """Of a pad's cells, the share that are as asked once the other dot has gone to its partner."""
-    distance = np.square(np.indices(mask.shape[:2]).T - other_place).sum(-1).T.ravel()
-    mask, as_asked = (np.moveaxis(each, pad, (0, 1)).reshape(100, 100) for each in (mask, as_asked))
-    assert mask.any(1).all()
-    return as_asked[range(100), np.where(mask, distance, np.inf).argmin(1)].mean()
-
-
 def test_exactly_one_level_off_is_as_asked_and_any_more_is_a_miss():
     level = np.array([2, 2, 1, 1])
     assert not verdicts.missed(requests(ASKED) - level, ASKED).any()
@@ -75,6 +67,14 @@ def test_values_are_rounded_as_on_the_page(value, places, text):
     assert verdicts.shown(value, places) == text
 
 
+def test_a_linked_pad_is_judged_at_each_places_nearest_partner():
+    usual = np.ones((2,) * 4, dtype=bool)
+    usual[0, 0, 1] = False
+    as_asked = np.indices(usual.shape)[2] == 1
+    # Of the first pad's places, one must leave the start's column; of the second's, two lie in it.
+    assert verdicts.linked_shares(usual, as_asked, np.array([0, 0, 1, 1])) == [0.75, 0.5]
+
+
 @pytest.mark.parametrize("metre", METRES, ids=str)
 def test_linked_pads_lead_to_bars_that_exist_however_few_the_training_bars(metre):
     pulses = tick_count(metre) // 6
@@ -85,7 +85,8 @@ def test_linked_pads_lead_to_bars_that_exist_however_few_the_training_bars(metre
     mask = verdicts.usual_cells(DEFAULT_CONTROLS, asked, metre, counts)
     as_asked = verdicts.missed(nearest_possible(asked, metre), asked) == 0
     assert mask[4, 4, 3:6, 3:6].any() and mask.mean() < 0.1
-    assert min(linked_share(mask, as_asked, pad, (5, 5)) for pad in PADS) >= 0.95
+    assert all(mask.any(pad).all() for pad in PADS)
+    assert min(verdicts.linked_shares(mask, as_asked, np.full(4, 5))) >= 0.95
 
 
 @pytest.fixture(scope="module")
@@ -118,6 +119,6 @@ def test_with_linked_pads_nearly_every_cell_is_as_asked(model, decoded):
     counts = model.space.at(COMMON_TIME).attribute_density
     mask = verdicts.usual_cells(DEFAULT_CONTROLS, grid.asked, COMMON_TIME, counts)
     as_asked = verdicts.missed(values, grid.asked) == 0
-    for pad, place in product(PADS, product((0, 4, 9), repeat=2)):
-        assert linked_share(mask, as_asked, pad, place) >= 0.95
+    for place in product((0, 4, 9), repeat=2):
+        assert min(verdicts.linked_shares(mask, as_asked, np.tile(place, 2))) >= 0.95
     assert counts[mask].sum() > 0.85 * counts.sum() and mask.mean() < 0.2

@@ -8,7 +8,7 @@ from html import unescape
 import numpy as np
 import pytest
 
-from generator import build, load_checkpoint, open_model
+from generator import build, open_model
 from generator.analysis import verdicts
 from generator.analysis.findings import Findings
 from generator.analysis.survey import survey
@@ -147,11 +147,11 @@ def test_version_1_findings_keep_only_what_can_be_trusted(model, grid):
     assert "version 0.1" in examine_realism(findings, model.space).sentence
 
 
-def test_a_users_model_and_one_that_sits_the_bar_out_say_what_is_missing(small_corpus, tmp_path):
+def test_a_users_model_that_sits_the_bar_out_says_what_is_missing(model, small_corpus, tmp_path):
     (tmp_path / "waltz.abc").write_text("X:1\nM:3/4\nL:1/4\nK:D\nDFA|d2A|\n")
     own = open_model(Forgetful(), corpus=small_corpus)
     options = {"input": tmp_path / "waltz.abc", "steps": 2, "mp3": False, "jobs": 1}
-    build(load_checkpoint("lsr.pt"), compare=own, out=tmp_path / "site", **options)
+    build(model, compare=own, out=tmp_path / "site", **options)
     found = {part: sentences[1] for part, sentences in answers(tmp_path / "site").items()}
     assert found["obedience"].startswith("It sits this bar out. This model knows only bars of 4/4")
     assert "of its 27 dimensions" in found["dimensions"]
