@@ -91,7 +91,9 @@ def _parse(data: bytes, _barring: Barring) -> Score:
         played: dict[Metre | None, Fraction] = {}
         for instrument, measure in sorted(system, key=lambda pair: _only_rests(pair[1])):
             instrument.add_measure(measure, played if _only_rests(measure) else {})
-            played.setdefault(instrument.metre, instrument.bars[-1].length)
+            if not _only_rests(measure):
+                length = instrument.bars[-1].length
+                played[instrument.metre] = max(length, played.get(instrument.metre, length))
     for identifier, instrument in instruments.items():
         score.parts += instrument.parts(names.get(identifier, ""))
     return score
@@ -211,8 +213,8 @@ class _Instrument:
             for (staff, number), heads in sorted(voices.items())
         ]
 
-    def add_measure(self, element: Element, lengths: dict[Metre | None, Fraction]) -> None:
-        """`lengths` holds, by metre, a length that the bar must take."""
+    def add_measure(self, element: Element, played: dict[Metre | None, Fraction]) -> None:
+        """For a bar of rest, `played` holds the length that other parts give it, by metre."""
         start = end = self.now
         key, self.run = None, None
         for child in element:
@@ -233,10 +235,11 @@ class _Instrument:
                 self.score.tempos[self.now] = tempo
             end = max(end, self.now)
         metre = self.metre or COMMON_TIME
-        length = lengths.get(self.metre, end - start)
+        length = end - start
         # Some programs leave a bar of rest empty, and some round the lengths in a tuplet.
         if not length or abs(length - metre.length) < _ROUNDING:
             length = metre.length
+        length = min(length, played.get(self.metre, length))
         key = key or self.transposition.key(self.key)
         self.bars.append(FileBar(start, length, metre, key, self.section_is_due))
         self.now, self.section_is_due = start + length, False

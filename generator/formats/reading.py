@@ -147,7 +147,7 @@ def _assumed(part: Part, line: Line, choice: Choice, key: Key | None) -> list[st
     unsigned = {bar.number for bar in line.bars if bar.number and not bar.key}
     if not key and (keys := [str(bar.key) for bar in choice.bars if bar.number in unsigned]):
         told.append(
-            f"The tune states no key. Its notes suggest {listed(dict.fromkeys(keys))}; "
+            f"The key was estimated from the notes as {listed(dict.fromkeys(keys))}; "
             "--key sets another."
         )
     if part.transposed:
