@@ -206,7 +206,8 @@ def _probe_layers(
         for kind, (layers, labels) in runs.items()
     }
     encoder = list(learned)[: list(learned).index(LATENT)] if LATENT in learned else []
-    clearest = max(encoder or learned, key=lambda name: sum(probes["trained"][name].values()))
+    own = [name for name in names if name in model.space.controls] or names
+    clearest = max(encoder or learned, key=lambda at: sum(probes["trained"][at][k] for k in own))
     concepts = Concepts.fit(clearest, names, *map(Examples, learned[clearest], values))
     found: dict[str, Any] = {"probes": probes, "concepts": concepts}
     if left_out := len(offered.keys() - learned.keys()):
