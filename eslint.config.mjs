@@ -9,6 +9,8 @@ const noMarkup = ["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property)
   message: "Titles and names are users' text: set textContent.",
 }));
 
+const logic = ["site_template/scripts/logic/**", "site_template/scripts/live/editing.js"];
+
 export default [
   js.configs.recommended,
   {
@@ -20,11 +22,15 @@ export default [
   },
   // Logic is given no `document` or `window`, which keeps it apart from the DOM.
   {
-    files: ["site_template/scripts/logic/**"],
-    languageOptions: { globals: { URLSearchParams: "readonly", localStorage: "readonly" } },
+    files: logic,
+    languageOptions: { globals: { URLSearchParams: "readonly", TextEncoder: "readonly" } },
   },
   {
-    ignores: ["site_template/scripts/logic/**"],
+    files: ["site_template/scripts/live/worker.js"],
+    languageOptions: { globals: globals.worker },
+  },
+  {
+    ignores: [...logic, "site_template/scripts/live/worker.js"],
     languageOptions: { globals: globals.browser },
     // The page's `find` hides the obsolete `window.find`.
     rules: { "no-redeclare": ["error", { builtinGlobals: false }] },

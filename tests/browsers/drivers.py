@@ -1,4 +1,4 @@
-"""Firefox and WebKit behind the same four commands: `goto`, `evaluate`, `drag` and `key`.
+"""Three browsers behind the same four commands: `goto`, `evaluate`, `drag` and `key`.
 
 The mouse and the keys are the browser's own, so a page sees them as a visitor's.
 """
@@ -18,6 +18,7 @@ from tests.browser import require
 
 ROOT = Path(__file__).parents[2]
 PATIENCE = 90  # seconds; only a failure waits so long
+_WEBDRIVER_KEYS = {"ArrowLeft": "\ue012", "ArrowUp": "\ue013", "ArrowRight": "\ue014"}
 
 
 def eventually(question):
@@ -46,6 +47,22 @@ def _running(command, home, **options):
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGTERM)
+
+
+class Chromium:
+    """A Playwright page, which tests may also use directly."""
+
+    def __init__(self, page):
+        self.page, self.goto, self.evaluate = page, page.goto, page.evaluate
+        self.key = page.keyboard.press
+
+    def drag(self, points):
+        mouse = self.page.mouse
+        mouse.move(*points[0])
+        mouse.down()
+        for point in points[1:]:
+            mouse.move(*point)
+        mouse.up()
 
 
 class Firefox:
@@ -85,15 +102,13 @@ class Firefox:
     def drag(self, points):
         self._send("drag", points)
 
-    def key(self, name):
-        self._send("key", name)
+    def key(self, name, times=1):
+        """Held down, for so many repeats."""
+        self._send("key", [name, times])
 
 
 class WebKit:
     """WebKitGTK's own small browser, through WebDriver, on a virtual screen."""
-
-    KEYS = {"ArrowLeft": "\ue012", "ArrowUp": "\ue013", "ArrowRight": "\ue014"}  # noqa: RUF012
-    KEYS |= {"ArrowDown": "\ue015", "Enter": "\ue006", "Delete": "\ue017"}
 
     def __init__(self, port, downloads):
         self.port, self.downloads, self.session = port, downloads, "/session"
@@ -143,6 +158,7 @@ class WebKit:
         mouse = {"type": "pointer", "id": "mouse", "parameters": {"pointerType": "mouse"}}
         self._send("/actions", {"actions": [{**mouse, "actions": [first, down, *rest, up]}]})
 
-    def key(self, name):
-        presses = [{"type": kind, "value": self.KEYS[name]} for kind in ("keyDown", "keyUp")]
+    def key(self, name, times=1):
+        kinds = ["keyDown"] * times + ["keyUp"]
+        presses = [{"type": kind, "value": _WEBDRIVER_KEYS[name]} for kind in kinds]
         self._send("/actions", {"actions": [{"type": "key", "id": "keys", "actions": presses}]})

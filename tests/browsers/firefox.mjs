@@ -8,7 +8,7 @@ const browser = await puppeteer.launch({
   executablePath,
   defaultViewport: { width: 1366, height: 768 },
   extraPrefsFirefox: {
-    "media.cubeb.force_mock_context": true,
+    "media.cubeb.force_mock_context": true, // With no sound card, the audio clock would stand still.
     "browser.download.folderList": 2,
     "browser.download.dir": downloads,
   },
@@ -18,7 +18,10 @@ const [page] = await browser.pages();
 const commands = {
   goto: async (url) => void (await page.goto(url)),
   evaluate: (expression) => page.evaluate(expression),
-  key: (key) => page.keyboard.press(key),
+  async key([key, times]) {
+    for (let repeat = 0; repeat < times; repeat++) await page.keyboard.down(key);
+    await page.keyboard.up(key);
+  },
   async drag([first, ...rest]) {
     await page.mouse.move(...first);
     await page.mouse.down();

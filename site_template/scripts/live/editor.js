@@ -51,7 +51,10 @@ class EditorView {
   }
 
   listen({ edit, adopt, starter, metre, key, division, undo, redo, remove }) {
-    edit.onclick = () => this.open(!this.isOpen);
+    edit.onclick = () => {
+      this.open(!this.isOpen);
+      undo.scrollIntoView({ block: "nearest" });
+    };
     adopt.onclick = () => this.change(this.app.outputTicks, null);
     metre.onchange = () => this.change(Editing.inMetre(this.bar, metre.value));
     key.onchange = () => {

@@ -1,0 +1,127 @@
+"""A visitor's main jobs in Firefox and WebKit, from disk and over HTTP."""
+
+import io
+from contextlib import suppress
+
+import numpy as np
+import pretty_midi
+import soundfile
+from PIL import Image
+
+from generator import read_tune
+from generator.music.bar import Bar
+from generator.pipeline.build import DEFAULT_TUNE
+from generator.site.spelling import spell_bar, tick_bar_data
+from tests.browsers.drivers import eventually
+from tests.browsers.tab import cell
+
+TILES = ".tiles .roll"
+
+
+def download(tab, what, kind, read):
+    """Click, and read the file that the browser saves."""
+    tab.click(f"[data-download={what}][data-type={kind}]")
+
+    def saved():
+        for path in tab.driver.downloads.glob(f"*.{kind}"):
+            with suppress(Exception):  # It is still being written.
+                content = read(io.BytesIO(path.read_bytes()))
+                path.unlink()
+                return [content]
+
+    return eventually(saved)[0]
+
+
+def pitches(file):
+    return [note.pitch for note in pretty_midi.PrettyMIDI(file).instruments[0].notes]
+
+
+def test_vary_hear_keep_download_and_come_back(tab_at, live_site, live_models):
+    tab = tab_at(live_site).open("#v=1&linked=0")
+    source = tab.input()
+    tab.drag_pad(0, 2, 6)
+    tab.drag_pad(1, 4, 3)
+    first, second = (cell(model, source, (2, 6, 4, 3)) for model in live_models[:2])
+    tab.shows("output", first)
+    tab.wait(f"seen.notes >= {len(first.notes)} && seen.audio.currentTime > 0")
+    tab.click("[data-hear=output]")
+    tab.click("#keep")
+
+    assert download(tab, "output", "mid", pitches) == [note.pitch for note in first.notes]
+    picture = download(tab, "output", "png", lambda file: Image.open(file).convert("L"))
+    assert picture.size == (960, 600)
+    assert np.ptp(picture) > 100
+    sound, rate = download(tab, "phrase", "wav", soundfile.read)
+    assert len(sound) / rate >= 240 / tab.driver.evaluate("app.tempo")
+    assert 0.02 < np.abs(sound).max() <= 1
+
+    tab.click("[name=model][value='1']")
+    tab.shows("output", second)
+    link = tab.fragment
+    tab.driver.evaluate("history.back()")
+    eventually(lambda: tab.roll() == spell_bar(first))
+    assert tab.errors == []
+    assert tab.open().attributes(TILES, "data-bar") == [spell_bar(first)]
+    tab.open(link).shows("output", second)
+
+
+def test_a_visitors_own_melody_is_decoded_as_python_does(tab_at, live_site, live_models):
+    tab = tab_at(live_site).open("#v=1&input=55.f11111j11111m11111j11111&at=3.7.5.4")
+    notes = [(0, 6, 60), (6, 12, 64), (12, 18, 67), (18, 24, 64)]
+    tab.shows("output", cell(live_models[0], Bar.from_notes(notes), (2, 6, 4, 3)))
+
+    tab.draw((13, 67), (13, 72))
+    tab.driver.key("ArrowUp")
+    edited = Bar.from_notes([*notes[:2], (12, 18, 73), notes[3]])
+    tab.shows("input", edited)
+    tab.shows("output", cell(live_models[0], edited, (2, 6, 4, 3)))
+    assert f"input={spell_bar(edited)}" in tab.fragment
+    tab.wait("seen.notes >= 3")
+
+    rows = np.arange(0, 10_000, 101)
+    levels = np.stack(np.unravel_index(rows, (10,) * 4), -1)
+    for index, model in enumerate(live_models[:2]):
+        found = tab.decode(tick_bar_data(edited), index, rows.tolist())["ticks"]
+        assert (found == model.decode_cells(model.encode(edited), levels)).all(1).mean() >= 0.99
+
+
+def test_a_whole_tune_is_varied_undone_and_saved(tab_at, tune_site):
+    tab = tab_at(tune_site).open()
+    written = tab.attributes(TILES, "data-bar")
+    tab.click("#vary")
+    varied = eventually(lambda: (now := tab.attributes(TILES, "data-bar")) != written and now)
+    assert tab.errors == []
+    assert tab.open().attributes(TILES, "data-bar") == varied
+    tab.click("#undo")
+    assert tab.attributes(TILES, "data-bar") == written
+    melody = [note.pitch for note in read_tune(DEFAULT_TUNE, bars=4).tune.notes]
+    assert download(tab, "phrase", "mid", pitches) == melody
+
+
+def test_a_held_key_is_one_step_back_and_the_address_keeps_up(tab_at, tune_site):
+    tab = tab_at(tune_site).open()
+    tab.driver.evaluate("document.querySelector('#volume').focus()")
+    volume = "document.querySelector('#volume').valueAsNumber"
+    before, steps = tab.driver.evaluate(f"[{volume}, history.length]")
+    tab.driver.key("ArrowLeft", times=12)
+    after = tab.driver.evaluate(volume)
+    assert after <= before - 12
+    assert f"volume={after}&" in tab.fragment
+    assert tab.driver.evaluate("history.length") <= steps + 1
+
+    # More writes than WebKit allows in ten seconds.
+    tab.call("() => { for (let at = 1; at <= 150; at++) app.set({volume: at % 100}); }")
+    eventually(lambda: "volume=50&" in tab.fragment)
+
+
+def test_the_report_draws_and_plays_its_bars(tab_at, tune_site):
+    tab = tab_at(tune_site)
+    tab.url = tab.url.replace("index.html", "report.html")
+    tab.open(ready="button[data-bar]")
+    shades = """() => {
+      const canvas = document.querySelector("button[data-bar] canvas");
+      return new Set(canvas.getContext("2d").getImageData(0, 0, 999, 999).data).size;
+    }"""
+    eventually(lambda: tab.call(shades) > 8)
+    tab.click("button[data-bar]")
+    tab.wait("seen.notes > 0 && seen.audio.currentTime > 0")

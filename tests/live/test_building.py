@@ -1,0 +1,88 @@
+"""What `build --live` refuses, and what a build without it leaves out."""
+
+import socket
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from generator import LatentPadsError, attribute, build
+from generator.music.attributes import ATTRIBUTES
+from generator.music.bar import Bar
+from tests.running import contents, run
+
+QUICK = {"steps": 2, "mp3": False, "jobs": 1, "compare": False}
+
+
+class Copycat:
+    """A model in plain NumPy."""
+
+    def encode(self, bars):
+        return bars.astype(float)
+
+    def decode(self, latents):
+        return np.where(latents > 54, latents.round().clip(55, 84), -2).astype(int)
+
+
+def with_last_control(model, name):
+    *layout, last = model.space.layout
+    return replace(
+        model, space=replace(model.space, layout=(*layout, last._replace(attribute=name)))
+    )
+
+
+@pytest.fixture(scope="module")
+def plain_site(model, tmp_path_factory):
+    """Built with no way to reach the network or to start npm."""
+    site = tmp_path_factory.mktemp("plain") / "site"
+    popen = subprocess.Popen.__init__
+
+    def no_npm(self, command, *others, **options):
+        assert "npm" not in str(command)
+        popen(self, command, *others, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LATENT_PADS_CACHE", str(site.parent / "cache"))
+        patch.setattr(subprocess.Popen, "__init__", no_npm)
+        patch.setattr(socket.socket, "connect", lambda *_: pytest.fail("It went to the network."))
+        build(model, out=site, **QUICK)
+    return site
+
+
+def test_a_site_that_is_not_live_holds_no_weights_and_says_how_to_bring_a_tune(plain_site, new_tab):
+    assert not [path for path in contents(plain_site) if "graph" in path or "runtime" in path]
+    tab = new_tab((plain_site / "index.html").as_uri()).open("#v=1&input=55.f" + "1" * 23)
+    assert "--live" in tab.text("[data-notice]")
+    assert "--input" in tab.text(".own-tune")
+    assert tab.attributes("#edit", "id") == []
+
+
+def test_with_no_npm_the_command_says_so_and_the_old_site_is_whole(
+    plain_site, tmp_path, monkeypatch
+):
+    before = contents(plain_site)
+    monkeypatch.setenv("LATENT_PADS_CACHE", str(tmp_path))
+    monkeypatch.setenv("PATH", "")
+    result = run("build", "--live", "--out", plain_site)
+    assert result.returncode != 0
+    (line,) = result.stderr.splitlines()
+    assert "needs npm" in line
+    assert contents(plain_site) == before
+
+
+def test_what_cannot_be_exported_is_refused_by_name(model, small_corpus, tmp_path):
+    out = tmp_path / "site"
+    with pytest.raises(LatentPadsError, match=r"(?i)cannot export the model 'Copycat'"):
+        build(model=Copycat(), corpus=small_corpus, live=True, out=out, **QUICK)
+
+    @attribute
+    def last_pitch(bar: Bar) -> float:
+        return bar.notes[-1].pitch
+
+    try:
+        with pytest.raises(LatentPadsError, match="cannot export the attribute 'last_pitch'"):
+            build(with_last_control(model, "last_pitch"), live=True, out=out, **QUICK)
+    finally:
+        del ATTRIBUTES["last_pitch"]
+    assert not out.exists()
