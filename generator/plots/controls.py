@@ -23,6 +23,9 @@ def asked_against_delivered(subject: Subject) -> Plot:
         axes.plot(across, mean, "o-", color="C3", markersize=3, label="mean")
         if asks:
             axes.plot(across, across, "--", color="0.4", label="as asked")
+        else:  # so that a dimension that does little looks flat
+            axes.update_datalim([(1, value) for value in grid.asked[k]])
+            axes.autoscale_view()
         axes.set(
             title=f"{subject.labels[k]} (rank r = {score(correlations[k])})",
             xlabel="asked" if asks else "level",

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.colors import LogNorm, Normalize
 
+from generator.analysis import verdicts
 from generator.analysis.grid import PADS, STEPS, level_values
 from generator.music.attributes import measure
 from generator.music.bar import Floats, Ticks
@@ -62,8 +63,9 @@ def pad_maps(subject: Subject) -> Plot:
             axes.plot(*home.clip(0, len(values) - 1), "o", color="white", markeredgecolor="black")
             axes.set(title=f"{letter}) {title}", xlabel=titles[x], ylabel=titles[y])
             for axis, numbers in ((axes.xaxis, places[x]), (axes.yaxis, places[y])):
-                ticks = np.unique(np.linspace(0, len(numbers) - 1, 4).round().astype(int))
-                axis.set_ticks(ticks, [f"{number:.3g}" for number in numbers[ticks]])
+                ticks = range(0, len(numbers), -(-(len(numbers) - 1) // 3))
+                (digits,) = verdicts.decimals(numbers[None])
+                axis.set_ticks(ticks, [verdicts.shown(numbers[at], digits) for at in ticks])
             panel = letter, column, space.names[x], space.names[y]
             rows += [
                 [*panel, i + 1, j + 1, places[x, i], places[y, j], values[i, j]]

@@ -50,12 +50,10 @@ def examine_controls(grid: Grid, space: Space) -> Obedience:
     possible = ~verdicts.cases(space.names, asked, metre).impossible
     best = scores.best_obedience(space.names, asked, metre)
     usual = verdicts.usual_cells(space.names, asked, metre, space.at(metre).attribute_density)
-    kinds = {"All cells": np.ones_like(possible), "Usual cells, where linked pads lead": usual}
+    kinds = {"All cells": np.ones_like(possible)}
     if best is not None:
-        kinds = {
-            "All cells": kinds.pop("All cells"),
-            "Cells that some bar can meet": possible,
-        } | kinds
+        kinds["Cells that some bar can meet"] = possible
+    kinds["Usual cells, where linked pads lead"] = usual
     counts = {name: (int((missed[of] == 0).sum()), int(of.sum())) for name, of in kinds.items()}
 
     moved = [attribute.label for attribute in attributes]
@@ -71,7 +69,9 @@ def examine_controls(grid: Grid, space: Space) -> Obedience:
         if grid.steps < _FEWEST_STEPS:
             sentence += f" With only {grid.steps} levels, that is an easy test."
     charts = [
-        _asked_against_delivered(label, attributes[k], asked[k] if judged[k] else None, values, k)
+        _asked_against_delivered(
+            label, attributes[k], asked[k], scores.delivered(values, k), asks=judged[k]
+        )
         for k, label in enumerate(labels)
     ]
     worst = _worst_cells(grid, values, missed * possible, labels)
@@ -92,41 +92,36 @@ def _verdict(
     names = [f"“{label}”" for label in labels]
     faults, remarks, loose, idle, obedient = [], [], [], [], []
     for k, (name, other) in enumerate(zip(names, strongest, strict=True)):
-        if not judged[k]:
-            effect = f"moves “{moved[other]}” most" if acts[k] else "moves these four very little"
-            remarks.append(f"{labels[k]} {effect}.")
+        astray = acts[k] and other != k
+        if not judged[k] and acts[k]:
+            remarks.append(f"{labels[k]} moves “{moved[other]}” most.")
+        elif not judged[k]:
+            remarks.append(f"{labels[k]} barely changes any of the four attributes.")
+        elif astray and strongest[other] == k and acts[other] and judged[other]:
+            faults.append(f"{listed(names[j] for j in sorted([k, other]))} are swapped.")
+        elif astray:
+            faults.append(f"{name} moves “{moved[other]}” more than its own attribute.")
         elif answers[k] is Response.OBEYS:
             obedient.append(k)
-        elif other != k and acts[k] and strongest[other] == k and acts[other] and judged[other]:
-            faults.append(f"{listed(names[j] for j in sorted([k, other]))} are swapped.")
-        elif other != k and acts[k]:
-            faults.append(f"{name} moves “{moved[other]}” more than its own attribute.")
         elif answers[k] is Response.IDLE:
             idle.append(name)
         elif effects[k, k] < 0:
             faults.append(f"{name} is reversed: turning it up lowers it.")
+        elif correlations[k] < OBEDIENT:
+            loose.append(f"{name} (correlation {score(correlations[k])})")
         else:
-            weak = correlations[k] >= OBEDIENT
-            why = (
-                f"{effects[k, k]:.0%} of its span"
-                if weak
-                else f"correlation {score(correlations[k])}"
-            )
-            loose.append(f"{name} ({why})")
+            loose.append(f"{name} (it moves {effects[k, k]:.0%} of the span)")
+    sentences = list(dict.fromkeys(faults))
     if loose:
-        faults.append(f"It does not reliably follow {listed(loose, 'or')}.")
+        sentences.append(f"It does not reliably follow {listed(loose, 'or')}.")
     if idle:
-        faults.append(f"It barely responds to {listed(idle, 'or')}.")
+        sentences.append(f"It barely responds to {listed(idle, 'or')}.")
     if obedient:
-        all_four = len(obedient) == CONTROLS
-        who = (
-            "All four controls obey"
-            if all_four
-            else f"It obeys {listed(names[k] for k in obedient)}"
-        )
+        some = f"It obeys {listed(names[k] for k in obedient)}"
+        who = "All four controls obey" if len(obedient) == CONTROLS else some
         each = listed(score(correlations[k]) for k in obedient)
-        faults.append(f"{who}: level and result correlate at {each}.")
-    return " ".join([*dict.fromkeys(faults), *remarks])
+        sentences.append(f"{who}: level and result correlate at {each}.")
+    return " ".join(sentences + remarks)
 
 
 def _worst_cells(
@@ -151,19 +146,19 @@ def _worst_cells(
 
 
 def _asked_against_delivered(
-    label: str, attribute: Attribute, asked: Floats | None, values: Floats, control: int
+    label: str, attribute: Attribute, asked: Floats, delivered: Floats, *, asks: bool
 ) -> Chart:
-    low, mean, high = scores.delivered(values, control)
-    unit = f", {attribute.unit}" if attribute.unit else ""
-    if asked is None:
-        across = np.arange(len(mean)) + 1.0
-        axes = Axis.counting("level", 1, len(mean)), Axis.spanning(attribute.label, [low, high])
+    low, mean, high = delivered
+    unit, both = f", {attribute.unit}" if attribute.unit else "", [asked, low, high]
+    if asks:
+        across = asked
+        chart = Chart(label, Axis.spanning(f"asked{unit}", both), Axis.spanning("gave", both))
     else:
-        across, both = asked, [asked, low, high]
-        axes = Axis.spanning(f"asked{unit}", both), Axis.spanning("gave", both)
-    chart = Chart(label, *axes)
+        across = np.arange(len(mean)) + 1.0
+        levels = Axis.counting("level", 1, len(mean))
+        chart = Chart(label, levels, Axis.spanning(attribute.label, both))
     chart.band("80% of cells", across.tolist(), low, high)
-    if asked is not None:
+    if asks:
         chart.line("reference", "as asked", asked, asked)
     chart.line("main", "mean", across, mean)
     return chart
