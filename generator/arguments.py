@@ -26,6 +26,7 @@ from typing import (
     ParamSpec,
     TypeVar,
     Union,
+    cast,
     get_args,
     get_origin,
 )
@@ -163,7 +164,8 @@ def _fit_number(value: Any, kind: type) -> Any:
     number = value.item() if _is_single(value) else value
     if isinstance(number, bool) or not isinstance(number, Real):
         raise _Misfit
-    if not abs(number) <= sys.float_info.max or (kind is int and number % 1):  # NaN fails too
+    is_finite = abs(cast(float, number)) <= sys.float_info.max  # which NaN is not
+    if not is_finite or (kind is int and number % 1):
         raise _Misfit
     return kind(number)
 

@@ -15,7 +15,6 @@ from generator.models.locate import choose_source
 
 
 @click.group(context_settings={"show_default": True, "help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="latent-pads", message="Latent Pads %(version)s")
 def commands() -> None:
     """Latent Pads: see, hear and debug what a music model's latent space does."""
 

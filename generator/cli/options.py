@@ -17,27 +17,21 @@ Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
 
 
-class Checked(click.ParamType):
-    """Text, read as a number if it is one, and then held to a type hint as in Python."""
-
-    name = "value"
-
-    def __init__(self, hint: Any) -> None:
-        self._hint = hint
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        return check(param.name if param and param.name else self.name, _number(value), self._hint)
-
-
-def _number(value: Any) -> Any:
-    for read in (int, float, Fraction) if isinstance(value, str) else ():
+def _number(text: str) -> Any:
+    """Such as `3`, `1.5` or `3/2`. Any other text stays as it is."""
+    for read in (int, float, Fraction):
         with suppress(ValueError, ZeroDivisionError):
-            return read(value)
-    return value
+            return read(text)
+    return text
 
 
 def option(name: str, hint: Any, metavar: str, words: str, default: Any = None) -> Decorator:
-    return click.option(name, type=Checked(hint), metavar=metavar, help=words, default=default)
+    """Its text is read as a number if it is one, and then held to a type hint as in Python."""
+
+    def read(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
+        return None if text is None else check(name.removeprefix("--"), _number(text), hint)
+
+    return click.option(name, type=str, callback=read, metavar=metavar, help=words, default=default)
 
 
 def together(*decorators: Decorator) -> Decorator:

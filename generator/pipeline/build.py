@@ -27,7 +27,8 @@ from generator.pipeline.writing import Built, write_site
 from generator.progress import remark
 from generator.render.bank import open_bank
 from generator.render.instruments import find_instrument
-from generator.site.live_runtime import PACKAGE, load_runtime
+from generator.site.extension import PageExtension
+from generator.site.live_runtime import PACKAGE, Runtime, load_runtime
 from generator.words import listed, printable
 from generator.workers import in_background
 
@@ -95,13 +96,7 @@ def build(
     with in_background(sound_calls(passage, bank), jobs) as prepared:
         models = open_models(sources, corpus=corpus, controls=controls, device=device)
         sounds = list(prepared)
-    extension = None
-    if runtime:
-        from generator.site.live import live_files
-
-        extension = live_files(runtime, models, steps)
-        names = listed(each.name for each in models)
-        remark(f"This live site publishes the weights of {names}, and {PACKAGE} to run them.")
+    extension = _export(runtime, models, steps) if runtime else None
 
     # 4. Decode a grid for each bar.
     metres = models[0].network.metres
@@ -140,6 +135,15 @@ def build(
     cells = steps**CONTROLS * sum(grid is not None for each in grids for grid in each.grids)
     table = cells_csv(grids, places, catalogue)
     return write_site(Path(out), catalogue, make_pages, table, cells=cells, jobs=jobs)
+
+
+def _export(runtime: Runtime, models: Sequence["Model"], steps: int) -> PageExtension:
+    from generator.site.live import live_files
+
+    extension = live_files(runtime, models, steps)
+    names = listed(model.name for model in models)
+    remark(f"This live site publishes the weights of {names}, and {PACKAGE} to run them.")
+    return extension
 
 
 def _introduce(models: Sequence["Model"], passage: Passage, places: Sequence[Slot]) -> None:

@@ -33,14 +33,14 @@ def decode_grids(models: Sequence["Model"], slots: Sequence[Slot], steps: int) -
         )
     different = {_identity(bar): bar for bar in varied if bar}
     total = sum(model.takes(bar) for model in models for bar in different.values())
-    decoded = []
+    decoded: list[ModelGrids] = []
     with progress_bar("Decoding", total, "grid") as progress:
         for model in models:
             grids = {}
             for grid in _each_grid(model, list(filter(model.takes, different.values())), steps):
                 grids[_identity(grid.source)] = grid
                 progress.update()
-            in_order = [bar and grids.get(_identity(bar)) for bar in varied]
+            in_order = [grids.get(_identity(bar)) if bar else None for bar in varied]
             decoded.append(model.gather(varied if decoded else offered, in_order))
     return decoded
 

@@ -12,7 +12,7 @@ from generator.render.setting import Setting
 
 _FADE = np.cos(np.linspace(0, np.pi / 2, round(RELEASE * RATE), dtype=np.float32)) ** 2
 # However many notes the accompaniment has, it peaks at no more than this share of full scale.
-_BACKING_GAIN, _BACKING_PEAK = 0.3, 0.25
+_BACKING_GAIN, _BACKING_PEAK = 0.15, 0.15
 
 
 class Mixer:

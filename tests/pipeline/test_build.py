@@ -83,6 +83,7 @@ def test_the_default_site_is_within_its_size_and_carries_the_recordings_licence(
     assert sum(file.stat().st_size for file in built_site.rglob("*") if file.is_file()) < 175e6
     notice = (built_site / "NOTICE.txt").read_text(encoding="utf-8")
     assert "Frank Wen" in notice and "Permission is hereby granted" in notice
+    assert 'href="NOTICE.txt"' in (built_site / "index.html").read_text(encoding="utf-8")
 
 
 def test_a_cells_mp3_has_the_right_pitches_at_the_right_times(built_site):
