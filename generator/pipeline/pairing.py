@@ -12,7 +12,7 @@ from generator.music.slots import AS_FOUR_BEATS, slots
 def with_whole_pairs(
     passage: Passage, bars: BarCount, metres: Collection[Metre], read: Callable[..., Passage]
 ) -> Passage:
-    """The passage, or one from `read(bars=...)` a bar longer, where that completes its last pair."""
+    """The passage, or else `read(bars=...)` with one more, if that completes its last pair."""
     before = slots(passage.tune, metres)
     last = before[-1]
     if (
