@@ -154,7 +154,7 @@ def _asked_against_delivered(
         across = asked
         chart = Chart(label, Axis.spanning(f"asked{unit}", both), Axis.spanning("gave", both))
     else:
-        across = np.arange(len(mean)) + 1.0
+        across = np.arange(1, len(mean) + 1).astype(np.float64)
         levels = Axis.counting("level", 1, len(mean))
         chart = Chart(label, levels, Axis.spanning(attribute.label, both))
     chart.band("80% of cells", across.tolist(), low, high)

@@ -5,7 +5,6 @@
   const { sound, tempo } = document.currentScript.dataset;
   const notice = document.getElementById("silence");
   let player, sampler, playing;
-  let tries = 0;
 
   function press(button) {
     player.stop();
@@ -21,9 +20,8 @@
     if (!playing) return;
     player.context.resume();
     try {
-      // Only a loaded sound is kept, so that each press retries one that failed. The query
-      // keeps a retry from being joined to a request that has stalled.
-      sampler ??= await Sampler.decode(await loadData(tries++ ? `${sound}?${tries}` : sound));
+      // Only a loaded sound is kept, so that each press retries one that failed or stalled.
+      sampler ??= await Sampler.decode(await loadData(sound));
     } catch {
       if (sampler) return;
       notice.hidden = false;
