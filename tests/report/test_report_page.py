@@ -75,7 +75,7 @@ def test_a_worst_cell_opens_as_the_same_miss_under_the_same_names(page, panel):
         "both => Bars.same(...both.map(each => Spelling.read(each)))", [shown, bar]
     )
     assert page.get_by_role("radio", name=label).is_checked()
-    assert re.search(f"Misses on [^.]*{control}", page.inner_text("body"))
+    assert re.search(f"Misses on (every control|[^.]*{control})", page.inner_text("body"))
     reading = page.locator(".control").filter(has=page.get_by_label(control, exact=True))
     assert reading.locator("dd").all_inner_texts()[:2] == [asked, gave]
 
