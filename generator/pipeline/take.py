@@ -57,23 +57,24 @@ class Take:
     def _choose(self, slot: Slot, bar: Bar) -> tuple[Bar | None, str]:
         if not self._model.takes(bar):
             return None, "nothing was varied, since the notes lie too far apart for the model"
-        own = _melody(slot, bar)
-        best, most = None, -np.inf
+        own, before = _melodies(slot, bar), self._measure(slot, bar)
         wanted = np.sign(self._move) * judged(self._model.space.names)
-        before = self._measure(slot, bar)
+        best, least = None, (np.inf, 0)
         for variation in self._nearest(bar):
-            if _melody(slot, variation) in (own, []):
+            melodies = _melodies(slot, variation)
+            if melodies == own or not any(melodies):
                 continue
-            if not wanted.any():
+            went = np.sign(self._measure(slot, variation) - before) if wanted.any() else wanted
+            unchanged = sum(new == old != [] for new, old in zip(melodies, own, strict=True))
+            if (faults := (np.abs(wanted).sum() - went @ wanted, unchanged)) == (0, 0):
                 return variation, ""
-            obeyed = np.sign(self._measure(slot, variation) - before) @ wanted
-            if obeyed == np.abs(wanted).sum():
-                return variation, ""
-            if obeyed > most:
-                best, most = variation, obeyed
+            if faults < least:
+                best, least = variation, faults
         if best is None:
             return None, "nothing was varied, since the model gave no other notes"
-        return best, "no variation went the way of --move, so the nearest other was taken"
+        if least[0]:
+            return best, "no variation went the way of --move, so the nearest other was taken"
+        return best, "only one bar of the pair changed"
 
     def _measure(self, slot: Slot, bar: Bar) -> Floats:
         """Of as much as is heard, where the written bar is short."""
@@ -108,6 +109,7 @@ class Take:
         return self._usual[bar.metre]
 
 
-def _melody(slot: Slot, bar: Bar) -> list[tuple[Fraction, int]]:
-    """What makes a bar another one: a note that only ends sooner does not."""
-    return [(note.start, note.pitch) for note in slot.notes_of(bar)]
+def _melodies(slot: Slot, bar: Bar) -> list[list[tuple[Fraction, int]]]:
+    """What is struck in each written bar. A note that only ends sooner makes no variation."""
+    struck = [(note.start, note.pitch) for note in slot.notes_of(bar)]
+    return [[note for note in struck if each.start <= note[0] < each.end] for each in slot.written]

@@ -15,7 +15,7 @@ from generator.models.locate import DEFAULT_CHECKPOINT, choose_source
 from generator.music.bar import METRES
 from generator.music.key import Key
 from generator.music.metre import Metre
-from generator.music.passage import pulse_length
+from generator.music.passage import Passage, pulse_length
 from generator.music.slots import Slot, named_bars, remarks, replace_bars, slots
 from generator.music.tune import Tune
 from generator.pipeline.pairing import with_whole_pairs
@@ -35,7 +35,7 @@ class Variation:
 
 @checked
 def vary(
-    input: Source,
+    input: Source | Passage | Tune,
     out: str | Path | None = None,
     *,
     amount: Weight | None = None,
@@ -74,12 +74,18 @@ def vary(
     read = partial(
         read_tune, input, track=track, tune=tune, bar=bar, metre=metre, key=key, downbeat=downbeat
     )
-    passage = read(bars=bars)
+    if isinstance(input, Passage | Tune):
+        if (track, tune, bar, bars, metre, key, downbeat) != (None,) * 3 + ("all",) + (None,) * 3:
+            raise LatentPadsError("The tune is already read: give these options to read_tune.")
+        passage = input if isinstance(input, Passage) else Passage(input)
+    else:
+        passage = read(bars=bars)
     _asked_for(slots(passage.tune, METRES), only)
 
     move = {name: levels for name, levels in (move or {}).items() if levels}
     amount = DEFAULT_AMOUNT * (not move) if amount is None else amount
-    result, varied, told = passage.tune, [], []
+    result, varied = passage.tune, []
+    told: list[str] = []
     if amount or move:
         # These import torch, which a mistake or a plain conversion should not wait for.
         from generator.models.opening import open_model

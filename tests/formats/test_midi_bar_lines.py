@@ -3,7 +3,7 @@
 import math
 import re
 from fractions import Fraction
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from random import Random
 
 import music21
@@ -28,9 +28,7 @@ def song(kind=4, bars=12, seed=0):
     for bar in range(bars):
         chord, rhythm = CHORDS[bar % 4], random.choice(RHYTHMS[kind])
         times = list(accumulate([length] if bar == bars - 1 else rhythm, initial=bar * length))
-        melody += [
-            (a, b, random.choice(chord) + 24) for a, b in zip(times, times[1:], strict=False)
-        ]
+        melody += [(a, b, random.choice(chord) + 24) for a, b in pairwise(times)]
         chords += [(times[0], times[-1], pitch) for pitch in chord]
     return melody, chords
 

@@ -17,7 +17,7 @@ keys = st.builds(Key, st.integers(-6, 6), st.sampled_from(sorted(MODES)))
 
 @st.composite
 def tunes(draw, divisions=(1, 1, 2, 2, 3, 4, 5, 6, 7, 8)):
-    """With pick-ups, also in mid-tune, overlong bars, changes of metre and key, ties and tuplets."""
+    """With pick-ups anywhere, overlong bars, changes of metre and key, ties and tuplets."""
     metre, key = draw(st.sampled_from(METRES)), draw(keys)
     shapes = []
     for number in range(1, draw(st.integers(3, 5))):

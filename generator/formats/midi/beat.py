@@ -1,6 +1,7 @@
 """Find the beat in notes that need not lie on their file's grid."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
@@ -17,19 +18,23 @@ NEAR_TICK = 0.04
 # Under this `_steadiness`, no one offset explains the notes. Fewer notes than this show no tempo.
 _UNSTEADY, _ENOUGH_NOTES = 0.5, 24
 # The beats a minute that are likeliest, and the cost of each 48th by which a beat is early or late.
-_USUAL_TEMPO, _STIFFNESS = 95, 0.03
+_USUAL_TEMPO, _STIFFNESS = 95, 0.005
 
 
-class Clock(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Clock:
     """Times in the file, and the same moments in the music. Both are in quarter notes."""
 
     in_file: Floats
     in_music: Floats
 
-    def __call__(self, times: Floats | float) -> Floats:
+    def __call__(self, times: Floats) -> Floats:
         """Beyond its ends, the clock runs on at its mean speed."""
         inside = np.clip(times, self.in_file[0], self.in_file[-1])
         return np.interp(inside, self.in_file, self.in_music) + (times - inside) * self.speed
+
+    def at(self, time: float | Fraction) -> float:
+        return float(self(np.array(float(time))))
 
     @property
     def speed(self) -> float:
@@ -49,11 +54,7 @@ FILE_CLOCK = Clock(np.array([0.0, 1.0]), np.array([0.0, 1.0]))
 
 def fits_file(performance: Performance) -> bool:
     """Whether the notes lie on the file's own grid, about as well as on any that is shifted."""
-    starts, weights = performance.starts, performance.weights
-    offset = steady_offset(performance)
-    on_beats = np.abs(starts - np.rint(starts)) < SLACK
-    if np.ptp(starts) > 8 and np.average(on_beats, weights=weights) < 0.05:
-        return False
+    starts, offset = performance.starts, steady_offset(performance)
     own, shifted = (np.mean(np.abs(misses(starts - by)) <= NEAR_TICK) for by in (0, offset))
     return bool(own >= 0.9 * shifted or abs(offset) < SLACK / 2)
 

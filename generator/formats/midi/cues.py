@@ -96,7 +96,9 @@ class Cues:
         top, starts = self.top.astype(np.int8).tobytes(), np.flatnonzero(self.struck)
         stretches = [(start % span, top[start : start + span]) for start in starts.tolist()]
         counts = Counter(stretches)
-        return np.bincount(starts, [1 - 1 / counts[each] for each in stretches], self.size)
+        recurs = np.zeros(self.size)
+        recurs[starts] = [1 - 1 / counts[each] for each in stretches]
+        return recurs
 
     def _greatest(self, values: Floats) -> Floats:
         greatest = np.full(self.size, -np.inf)

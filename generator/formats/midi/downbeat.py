@@ -17,8 +17,8 @@ from generator.music.metre import COMMON_TIME, Metre
 # The metres that are tried, and how likely each is beforehand. 2/4 and 2/2 come out as 4/4.
 _METRES = {COMMON_TIME: 2.0, Metre(3, 4): 0.0, Metre(6, 8): 0.0, Metre(9, 8): -3.5}
 _PER_CORRELATION = 12
-# Music repeats itself, so more bars than this tell no more.
-_TELLING_BARS = 16
+# Music repeats itself, so more bars than this tell no more. Fewer notes than this tell little.
+_TELLING_BARS, _TELLING_NOTES = 16, 24
 # The evidence that it takes to cut a bar short.
 _SHORT_BAR = 3
 
@@ -37,7 +37,8 @@ def metre_evidence(cues: Cues) -> dict[Metre, float]:
         # Two dotted quarters are also three quarters, so they would not tell 6/8 from 3/4.
         beats, bars = [beat, beat * (2 if beat == STEPS else 3)], [bar, 2 * bar, 4 * bar]
         fit = _recurs(struck.astype(float), [beat]) + _recurs(length, beats)
-        evidence[metre] = prior + weight * (fit + _recurs(length, bars) + _recurs(change, bars) / 2)
+        fit += _recurs(length, bars) + _recurs(change, bars) / 2 + _repeats(cues.top, bars)
+        evidence[metre] = prior + weight * fit
     return evidence
 
 
@@ -46,13 +47,19 @@ def _recurs(cue: Floats, lags: list[int]) -> float:
     return float(np.mean([a @ b / (np.sqrt((a @ a) * (b @ b)) + 1e-9) for a, b in pairs]))
 
 
+def _repeats(pitches: Floats, lags: list[int]) -> float:
+    """The share of notes that are played again so much later."""
+    again = [np.sum((pitches[lag:] == pitches[:-lag]) & (pitches[lag:] > 0)) for lag in lags]
+    return float(np.mean(again) / np.count_nonzero(pitches))
+
+
 class Downbeats:
     """The evidence for each place in the bar. A place is a step, counted from time zero."""
 
     def __init__(self, cues: Cues, metre: Metre, from_zero: bool = False) -> None:
         """`from_zero`: the music starts with the file, as when a score is exported."""
-        self._size = size = max(2, round(metre.length * STEPS))
-        self._beats = [round(time * STEPS) for time in accumulate(metre.beats[:-1], initial=0)]
+        self.size = size = max(2, round(metre.length * STEPS))
+        self._beats = [round(time * STEPS) for time in accumulate((Fraction(0), *metre.beats[:-1]))]
         self._struck = np.flatnonzero(cues.struck)
         halves = [0, size // 2] if len(self._beats) % 2 == 0 else [0]
         struck = (cues.struck > 0).astype(float)
@@ -69,10 +76,9 @@ class Downbeats:
             on_half, on_beat = 2 * struck + 0.5 * cues.longer, 2 * (cues.loudness + cues.length)
         # (bars, places), from the bar with the first note
         self._first_bar = cues.first // size
-        self._gains = sum(
-            self._in_bars(cue, places)
-            for cue, places in ((on_bar, [0]), (on_half, halves), (on_beat, self._beats))
-        )[self._first_bar :]
+        gains = self._in_bars(on_bar, [0]) + self._in_bars(on_half, halves)
+        gains += self._in_bars(on_beat, self._beats)
+        self._gains = gains[self._first_bar :] * min(1, len(self._struck) / _TELLING_NOTES)
 
         # Pick-ups tend to be short, and the last note is on a strong beat. A band's opening and
         # close are freer than a written tune's.
@@ -85,13 +91,13 @@ class Downbeats:
 
     def _in_bars(self, cue: Floats, places: list[int]) -> Floats:
         """The cue's mean at these places of a bar that starts at each step."""
-        steps = len(cue) + -len(cue) % self._size
-        padded = np.pad(cue, (0, 2 * self._size))
-        return np.mean([padded[place:][:steps] for place in places], 0).reshape(-1, self._size)
+        steps = len(cue) + -len(cue) % self.size
+        padded = np.pad(cue, (0, 2 * self.size))
+        return np.mean([padded[place:][:steps] for place in places], 0).reshape(-1, self.size)
 
     def on_beats(self, place: int) -> int:
         """How many of the notes fall on a beat, if bars start at this place."""
-        return int(np.isin((self._struck - place) % self._size, self._beats).sum())
+        return int(np.isin((self._struck - place) % self.size, self._beats).sum())
 
     def evidence(self, bars: int | None = None) -> Floats:
         """For each place, that the opening `bars`, or else all, start there."""
@@ -105,11 +111,11 @@ class Downbeats:
         """
         gains = self._gains / np.sqrt(min(len(self._gains), _TELLING_BARS))
         gains[0] += self._opening + favoured
-        places = np.arange(self._size)
-        shifts = (places[:, None] - places) % self._size
+        places = np.arange(self.size)
+        shifts = (places[:, None] - places) % self.size
         # Bars are cut short by whole beats, and seldom by less.
         costs = _SHORT_BAR * np.where(np.isin(shifts, self._beats), shifts > 0, 2)
         runs = [(place, len(list(bars))) for place, bars in groupby(best_path(gains, costs))]
         firsts = accumulate((count for _, count in runs), initial=self._first_bar)
-        lines = [bar * self._size + place for bar, (place, _) in zip(firsts, runs, strict=False)]
+        lines = [bar * self.size + place for bar, (place, _) in zip(firsts, runs, strict=False)]
         return [Fraction(line, STEPS) for line in lines], runs[0][1]

@@ -6,7 +6,6 @@ as its notes need and the playing can show. A file that is already exact comes t
 
 from collections import Counter
 from fractions import Fraction
-from math import lcm
 from typing import NamedTuple
 
 import numpy as np
@@ -17,13 +16,17 @@ from generator.formats.score import FileBar
 from generator.music.bar import Floats, Ticks
 from generator.music.tune import WrittenNote
 
-_EXACT_DIVISIONS = np.arange(1, 49)
+_EXACT_DIVISIONS = np.array([*range(1, 17), 24, 32])
 _RARE_DIVISIONS = np.array([7, 9, 10, 11, 13, 16])
 _PLAYED_DIVISIONS = np.array([1, 2, 3, 4, 6, 8])
 # A voice is exact if this share of its notes is. Ornaments need not be.
 _MOSTLY = 0.6
-# In log odds: the cost of two notes on one place, which loses the shorter.
-_COLLISION = 6
+_USUAL_DIVISIONS = np.array([*_PLAYED_DIVISIONS, 5, 7, 12, 16])
+# In log odds, the cost of two notes on one place, which loses the shorter; of a note out of place
+# in an exact voice; and of a division that is not usual.
+_COLLISION, _INEXACT, _ODD_DIVISION = 6, 2, 8
+# In quarter notes: the least that a player is taken to stray, and the most that legato overlaps.
+_LEAST_STRAY, _LEGATO = 0.02, 0.45
 # In quarter notes: a note this far ahead of a unit belongs to it.
 _AHEAD = 0.1
 
@@ -98,17 +101,22 @@ class Quantiser:
         places = self._places(onsets)
         exact = self._share_exact(onsets) >= _MOSTLY
         options = _EXACT_DIVISIONS if exact else _PLAYED_DIVISIONS
-        stray = self._exact / 3 if exact else max(np.abs(misses(onsets)).mean(), 0.02)
 
         # (onsets, options), in log odds: a fine division fits more by chance, so it costs more.
         nearest = np.rint(places.parts[:, None] * options) / options
-        costs = np.abs(nearest - places.parts[:, None]) * places.sizes[:, None] / stray
-        costs += np.log(options) + 1000 * (not exact) * (places.sizes[:, None] / options < 1 / 8)
+        errors = np.abs(nearest - places.parts[:, None]) * places.sizes[:, None]
+        costs = errors / max(np.abs(misses(onsets)).mean(), _LEAST_STRAY) + np.log(options)
+        if exact:  # Even so, a run or an ornament may have been played in by hand.
+            costs += _INEXACT * (errors > self._exact) + np.minimum(errors / self._exact, 1)
+        else:
+            costs[places.sizes[:, None] / options < 1 / 8] = np.inf
         names, firsts, unit_of = np.unique(places.names, return_index=True, return_inverse=True)
         collide = (np.diff(unit_of) == 0)[:, None] & (np.diff(nearest, axis=0) == 0)
         costs[1:] += _COLLISION * collide
         costs = np.add.reduceat(costs, firsts)
-        if not exact:
+        if exact:
+            costs += _ODD_DIVISION * ~np.isin(options, _USUAL_DIVISIONS)
+        else:
             costs -= _familiarity(np.split(nearest + 0.0, firsts[1:]), costs.argmin(1))
         chosen = options[costs.argmin(1)]
         divisions = dict(zip(names.tolist(), chosen.tolist(), strict=True))
@@ -135,25 +143,21 @@ class Quantiser:
         twelfths = np.rint(own.parts * 12) % 3 > 0
         triplets = dict.fromkeys(own.names[twelfths].tolist(), 3) | divisions
         fine = [triplets.get(name, 1) for name in places.names.tolist()]
-        if exact:
-            return self._after(starts, self._rounded(places, np.lcm(fine, 24)), Fraction(1, 24))
         sixteenths = np.maximum(places.sizes * 4, 1).astype(int)
-        rounded = self._rounded(places, np.where(np.array(fine) > 2, fine, sixteenths))
-        results = self._after(starts, rounded, Fraction(1, 4))
+        grid = np.where(np.array(fine) > 2, fine, sixteenths)
+        finest = np.lcm(fine, 24)
+        kept = exact & (np.abs(_off(places.parts, finest)) * places.sizes <= self._exact)
+        results = self._rounded(places, np.where(kept, finest, grid))
         for index, place in enumerate(following.tolist()):
             # A breath before the next note is no rest, and a legato overlap is no chord.
-            gap = abs(written[index] + waits[index] - ends[index])
-            if gap < np.clip(waits[index] / 5, SLACK, 0.4):
+            overlap, wait = ends[index] - written[index] - waits[index], waits[index]
+            near = -np.clip(wait / 5, SLACK, 0.4) < overlap < _LEGATO
+            if abs(overlap) <= self._exact or (near and not kept[index]):
                 results[index] = starts[place]
+            elif results[index] <= starts[index]:
+                end = starts[index] + _step(starts[index])
+                results[index] = min(end, starts[place]) if place < len(starts) else end
         return results
-
-    @staticmethod
-    def _after(starts: list[Fraction], ends: list[Fraction], least: Fraction) -> list[Fraction]:
-        """Give a length to notes that rounding left with none."""
-        return [
-            end if end > start else start + min(least, _step(start))
-            for start, end in zip(starts, ends, strict=True)
-        ]
 
     def _on_ticks(self, times: Floats) -> list[Fraction] | None:
         """The nearest sixteenths and triplets, if every time is clearly nearest to one."""
@@ -168,11 +172,8 @@ class Quantiser:
 
     def _share_exact(self, times: Floats, tuplets: bool = True) -> float:
         """On a twenty-fourth of a quarter note or, to the very tick, on a rarer division."""
-        counted = times[:, None] * _RARE_DIVISIONS
-        rare = (np.abs(counted - np.rint(counted)) / _RARE_DIVISIONS).min(
-            1
-        ) <= 0.5 / self._resolution
-        usual = np.abs(times * 24 - np.rint(times * 24)) / 24 <= self._exact
+        rare = np.abs(_off(times[:, None], _RARE_DIVISIONS)).min(1) <= 0.5 / self._resolution
+        usual = np.abs(_off(times, 24)) <= self._exact
         return float(np.mean(usual | rare & tuplets))
 
     def _places(self, times: Floats) -> _Places:
@@ -190,8 +191,12 @@ class Quantiser:
         ]
 
 
+def _off(times: Floats, divisions: Ticks | int) -> Floats:
+    return times - np.rint(times * divisions) / divisions
+
+
 def _familiarity(units: list[Floats], first_choices: Ticks) -> Floats:
-    """(units, options): a rhythm that the voice plays elsewhere is likelier than a slip into another."""
+    """(units, options): the log odds of each rhythm, by how often the voice plays it elsewhere."""
     rhythms = [[option.tobytes() for option in unit.T] for unit in units]
     chosen = [options[choice] for options, choice in zip(rhythms, first_choices, strict=True)]
     counts = Counter(chosen)
@@ -231,6 +236,5 @@ def _gate(shares: Floats) -> float | None:
 
 
 def _step(start: Fraction) -> Fraction:
-    return Fraction(
-        1, start.denominator if start.denominator % 3 == 0 else lcm(start.denominator, 4)
-    )
+    """The length of a note that rounding left with none: a sixteenth, or one of its tuplet."""
+    return Fraction(1, 4 if start.denominator <= 2 else start.denominator)

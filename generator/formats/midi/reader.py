@@ -51,7 +51,7 @@ def _parse(tracks: list[bytes], resolution: int, barring: Barring) -> Score:
 def _on_clock(voice: Voice, clock: Clock) -> Voice:
     times = clock(np.array([stroke[:2] for stroke in voice.strokes])).tolist()
     strokes = zip(times, voice.strokes, strict=True)
-    return voice._replace(strokes=[events.Stroke(*when, *stroke[2:]) for when, stroke in strokes])
+    return voice._replace(strokes=[each._replace(start=on, end=off) for (on, off), each in strokes])
 
 
 def _with_pick_up(found: BarLines, parts: list[Part]) -> tuple[list[FileBar], list[str]]:
@@ -65,7 +65,7 @@ def _with_pick_up(found: BarLines, parts: list[Part]) -> tuple[list[FileBar], li
     if not silence or not bar.full or max(struck) < bar.end:
         return found.bars, []
     chords_enter = struck[bar.end] > max(count for time, count in struck.items() if time < bar.end)
-    at_time_zero = found.clock.inverse(float(first)) < events.SLACK and found.moved
+    at_time_zero = found.clock.inverse.at(first) < events.SLACK and found.moved
     if found.downbeat is not None:
         certain = leads_in = bar.leads_in
     else:
@@ -75,7 +75,9 @@ def _with_pick_up(found: BarLines, parts: list[Part]) -> tuple[list[FileBar], li
         bar.start, bar.length = first, bar.end - first
         return found.bars[place:], []
     bar.leads_in = leads_in
-    doubt = f"The first half bar was taken as a pick-up; --downbeat {float(bar.start):g} makes it a bar."
+    doubt = (
+        f"The first half bar was taken as a pick-up; --downbeat {float(bar.start):g} undoes that."
+    )
     return found.bars, [doubt] if leads_in and not certain else []
 
 

@@ -15,7 +15,6 @@ from generator.music.passage import pulse_length
 from generator.music.tune import Tune
 from generator.words import printable
 
-_UNIT = Fraction(1, 2)  # L:1/8
 _MEASURES_IN_LINE = 4
 _ACCIDENTALS = {alteration: sign for sign, alteration in ALTERATIONS.items()}
 
@@ -23,7 +22,8 @@ _ACCIDENTALS = {alteration: sign for sign, alteration in ALTERATIONS.items()}
 def file_bytes(tune: Tune) -> bytes:
     all_staves = staves(tune)
     first = all_staves[0].measures[0].bar
-    lines = ["X:1", f"T:{_text(tune.title)}", f"M:{first.metre}", "L:1/8"]
+    unit = Fraction(1, 4 if first.metre.length < 3 and first.metre.lower < 8 else 2)
+    lines = ["X:1", f"T:{_text(tune.title)}", f"M:{first.metre}", f"L:{unit / 4}"]
     if tune.tempo:
         pulse = pulse_length(tune.first_bar.metre)
         lines.append(f"Q:{Fraction(pulse) / 4}={max(1, round(tune.tempo / pulse))}")
@@ -35,7 +35,7 @@ def file_bytes(tune: Tune) -> bytes:
         if staff.program:
             lines.append(f"%%MIDI program {staff.program}")
         chords = {chord.start: chord.text for chord in tune.chords if number == 1}
-        lines += _music(staff, signs_at(tune), chords)
+        lines += _music(staff, signs_at(tune), chords, unit)
     return "\n".join([*lines, ""]).encode()
 
 
@@ -48,7 +48,7 @@ def _key(key: Key) -> str:
 
 
 def _music(
-    staff: Staff, signs: dict[Fraction, set[str]], chords: dict[Fraction, str]
+    staff: Staff, signs: dict[Fraction, set[str]], chords: dict[Fraction, str], unit: Fraction
 ) -> Iterator[str]:
     line, count = "", 0
     before = staff.measures[0].bar
@@ -63,13 +63,13 @@ def _music(
         line += "|: " * ("|:" in opening) + "".join(f"{e} " for e in sorted(opening & {"[1", "[2"}))
         closing = signs.get(measure.end, set())
         bar_line = "|]" if measure is staff.measures[-1] else "||" if "||" in closing else "|"
-        line += f"{_measure(measure, chords)} {':|' if ':|' in closing else bar_line} "
+        line += f"{_measure(measure, chords, unit)} {':|' if ':|' in closing else bar_line} "
         count += measure.start == bar.start and bar.number > 0
         before = bar
     yield line.strip()
 
 
-def _measure(measure: Measure, chords: dict[Fraction, str]) -> str:
+def _measure(measure: Measure, chords: dict[Fraction, str], unit: Fraction) -> str:
     signature = measure.bar.key.signature
     in_doubt: set[str] = set()
 
@@ -81,7 +81,7 @@ def _measure(measure: Measure, chords: dict[Fraction, str]) -> str:
         return _ACCIDENTALS[each.alteration] * (each.letter in in_doubt) + letter + marks
 
     def symbol(each: Symbol) -> str:
-        units = each.value / _UNIT
+        units = each.value / unit
         length = f"{units.numerator}" * (units.numerator > 1)
         length += f"/{units.denominator}" * (units.denominator > 1)
         heads = "".join(head(one) + length + "-" * one.tied_on for one in each.heads)
