@@ -27,7 +27,7 @@ _USUAL_DIVISIONS = np.array([*_PLAYED_DIVISIONS, 5, 7, 12, 16])
 _COLLISION, _INEXACT, _ODD_DIVISION = 6, 2, 8
 # In quarter notes: the least that a player is taken to stray, and the most that legato overlaps.
 _LEAST_STRAY, _LEGATO = 0.02, 0.45
-# In quarter notes: a note this far ahead of a unit belongs to it.
+# In quarter notes: a played note this far ahead of a unit belongs to it.
 _AHEAD = 0.1
 
 
@@ -98,8 +98,8 @@ class Quantiser:
         if self._share_exact(onsets) >= max(_MOSTLY, self._share_exact(onsets - lag)):
             lag = 0.0
         onsets = onsets - lag
-        places = self._places(onsets)
         exact = self._share_exact(onsets) >= _MOSTLY
+        places = self._places(onsets, self._exact if exact else _AHEAD)
         options = _EXACT_DIVISIONS if exact else _PLAYED_DIVISIONS
 
         # (onsets, options), in log odds: a fine division fits more by chance, so it costs more.
@@ -138,8 +138,8 @@ class Quantiser:
         if ticks and all(start < end for start, end in zip(starts, ticks, strict=True)):
             return ticks
 
-        places = self._places(ends)
-        own = self._places(written)
+        places = self._places(ends, self._exact)
+        own = self._places(written, self._exact)
         twelfths = np.rint(own.parts * 12) % 3 > 0
         triplets = dict.fromkeys(own.names[twelfths].tolist(), 3) | divisions
         fine = [triplets.get(name, 1) for name in places.names.tolist()]
@@ -176,11 +176,11 @@ class Quantiser:
         usual = np.abs(_off(times, 24)) <= self._exact
         return float(np.mean(usual | rare & tuplets))
 
-    def _places(self, times: Floats) -> _Places:
-        bars = np.maximum(np.searchsorted(self._lines, times + _AHEAD, side="right") - 1, 0)
+    def _places(self, times: Floats, ahead: float = _AHEAD) -> _Places:
+        bars = np.maximum(np.searchsorted(self._lines, times + ahead, side="right") - 1, 0)
         origins, sizes = self._floats[:, bars]
         counted = (times - origins) / sizes
-        units = np.floor(counted + _AHEAD).astype(np.int64)
+        units = np.floor(counted + ahead / sizes).astype(np.int64)
         return _Places(bars, units, counted - units, sizes)
 
     def _rounded(self, places: _Places, divisions: Ticks) -> list[Fraction]:
