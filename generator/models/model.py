@@ -177,7 +177,8 @@ class Model:
         )
         return self._bars(Latent(vectors[0], 0, self.space, metre, key, key.scale), vectors)
 
-    def asked(self, bar: Bar, steps: int = STEPS) -> Floats:
+    @checked
+    def asked(self, bar: Bar, steps: Steps = STEPS) -> Floats:
         """(4, steps): what each level asks for, at the bar's own pitch."""
         shift = shift_into_range(bar, self.network.pitches)
         axes = self.space.at(bar.metre)

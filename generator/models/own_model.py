@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from generator.analysis.grid import CONTROLS, Control, Tie
 from generator.arguments import check
 from generator.errors import LatentPadsError
+from generator.models.torch_network import TorchNetwork
 from generator.music.attributes import check_controls
 from generator.music.bar import (
     HIGHEST,
@@ -53,6 +54,8 @@ class OwnNetwork:
         self.wrapped, self.name = wrapped, name
         if isinstance(wrapped, type):
             raise self._fault(f"give an instance, {wrapped.__name__}(), and not the class.")
+        if isinstance(wrapped, TorchNetwork):
+            raise self._fault("give the model itself, and not its `network`.")
         for method in ("encode", "decode"):
             if not callable(getattr(wrapped, method, None)):
                 raise self._fault(
