@@ -19,7 +19,7 @@ SLOWDOWN = 4
 LAPS = 2
 TARGET_MS, TARGET_KB = 16, 300
 
-# The roll and the dot are in a move's first frame. The words, numbers and maps are in its second.
+# The roll and the dots are in a move's first frame. The words, numbers and maps are in its second.
 ROLL, EXPLANATION = 1, 2
 
 
@@ -93,7 +93,7 @@ def main(folder: Path) -> None:
         for name, url, frames in (
             ("roll, HTTP", root, ROLL),
             ("roll, file://", disk, ROLL),
-            ("roll, maps under both pads", f"{disk}#v=1&maps=x.y", ROLL),
+            ("roll, maps on both pads", f"{disk}#v=1&maps=x.y", ROLL),
             ("words, numbers and maps", disk, EXPLANATION),
         ):
             page, requests = open_page(browser, url)

@@ -177,5 +177,5 @@ def _slot_data(slot: Slot, refusals: Sequence[str | None]) -> dict[str, Any]:
     return {
         "input": slot.bar and tick_bar_data(slot.bar),
         "times": [parts(time) for time in slot.tick_times],
-        "reasons": [for_all or refusal for refusal in refusals],
+        "reasons": [for_all or refusals[0] or refusal for refusal in refusals],
     }

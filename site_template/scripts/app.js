@@ -177,8 +177,8 @@ class App {
     this.committed = this.state;
     this.render();
     const { book, grid, wanted, site } = this;
-    const notes = !this.pending && grid?.row(this.position) === this.row ? this.output : null;
-    const { id, name, linked } = book.record;
+    const isShown = this.position && !this.pending && grid?.row(this.position) === this.row;
+    const { id, name, linked = false } = book.record;
     const entry = {
       id,
       name,
@@ -187,7 +187,11 @@ class App {
       tempo: wanted.tempo,
       sound: wanted.sound,
     };
-    this.address.write(`#${Link.write(wanted, this.phrase, notes, site)}`, entry, push);
+    this.address.write(
+      `#${Link.write(wanted, this.phrase, isShown ? this.output : null, site)}`,
+      entry,
+      push,
+    );
   }
 
   set(fields, options) {

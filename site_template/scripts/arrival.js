@@ -20,30 +20,35 @@ const Arrival = (() => {
     for (const name of ["link", "linkedBar"]) notices.hide(name);
     if (link.problem) notices.show("link", PROBLEMS[link.problem]);
 
-    const settings = entry?.id && !fresh ? app.state : await openPhrase(app, link, entry);
+    const travelled = entry?.id && !fresh;
+    const { tempo = null, sound = null } = travelled
+      ? app.state
+      : await openPhrase(app, link, entry);
+    const { hear, volume, accompanied } = app.state;
     const state = {
       ...State.following(State.initial(site), null, app.phrase),
       ...link.state,
-      tempo: settings.tempo ?? null,
-      sound: settings.sound ?? null,
+      // Back and Forward move the pads, and leave alone how the visitor is listening.
+      ...(travelled && { hear, volume, accompanied }),
+      tempo,
+      sound,
     };
     if (!(await app.choose(state, { push: false }))) return fresh && fallBack(app, state);
-    if (
-      link.notes &&
-      app.grid &&
-      !Bars.same(link.notes, app.output) &&
-      !isInTune(app, link.notes)
-    ) {
+    if (link.notes && app.grid && !isOnScreen(app, link.notes)) {
       const keep = () => app.edit((phrase) => Phrase.appended(phrase, link.notes));
       const text = "This link was made when its position gave a different bar.";
       notices.show("linkedBar", text, { "Add that bar to the phrase": keep });
     }
   }
 
-  function isInTune({ phrase, state, written }, bar) {
-    const variation = written && phrase.places?.[state.slot].variation;
-    return variation && Bars.same(variation.bar, bar);
-  }
+  const isOnScreen = (app, bar) =>
+    [
+      app.output,
+      ...app
+        .tiles()
+        .filter(({ list }) => list !== "kept")
+        .map((tile) => tile.bar),
+    ].some((each) => Bars.same(each, bar));
 
   /** Resolves to the tempo and instrument that are left over, to be tried with one's own phrase. */
   async function openPhrase(app, link, entry) {
@@ -58,10 +63,7 @@ const Arrival = (() => {
       tempo: chosen("tempo", site.tempo),
       sound: chosen("sound", site.sounds[0].name),
     };
-    book.receive(
-      { ...phrase, ...settings },
-      entry?.id ? { name: entry.name, linked: Boolean(entry.linked) } : {},
-    );
+    book.receive({ ...phrase, ...settings }, entry?.id ? entry : {});
     return {};
   }
 

@@ -4,7 +4,7 @@ from base64 import b64decode
 
 import numpy as np
 
-from generator.music.bar import TICK_BEATS
+from generator.music.bar import tick_times
 
 RATE = 44100
 LEAD_IN = 0.05
@@ -35,6 +35,11 @@ window.AudioContext = class extends OfflineAudioContext {{
 """
 
 
+def start(visitor, button):
+    visitor.await_sound()
+    visitor.press(button)
+
+
 def play_until(visitor, seconds):
     visitor.page.evaluate("time => recorder.renderUntil(time)", seconds)
 
@@ -47,7 +52,7 @@ def recording(visitor, seconds):
 def schedule(bars, tempo):
     """When each note of consecutive bars should start, in seconds, with its pitch."""
     return [
-        (LEAD_IN + float(4 * index + TICK_BEATS[note.start]) * 60 / tempo, note.pitch)
+        (LEAD_IN + float(4 * index + tick_times(bar.metre)[note.start]) * 60 / tempo, note.pitch)
         for index, bar in enumerate(bars)
         for note in bar.notes
     ]
@@ -59,11 +64,11 @@ def onsets_after_silence(audio):
     return loud[np.diff(loud, prepend=-RATE) > RATE * 0.02] / RATE
 
 
-def spectrum(audio, start, length=0.08):
+def spectrum(audio, time, length=0.08):
     """The level at each whole number of hertz."""
-    part = audio[round(start * RATE) : round((start + length) * RATE)]
+    part = audio[round(time * RATE) : round((time + length) * RATE)]
     return np.abs(np.fft.rfft(part * np.hanning(len(part)), RATE))
 
 
-def pitch_at(audio, start):
-    return round(69 + 12 * np.log2(spectrum(audio, start + 0.015).argmax() / 440))
+def pitch_at(audio, time):
+    return round(69 + 12 * np.log2(spectrum(audio, time + 0.015).argmax() / 440))

@@ -1,45 +1,63 @@
 """Sites from made-up grids, whose right answers are known without a model."""
 
+from dataclasses import replace
+from fractions import Fraction
 from functools import cache
 
 import lameenc
 import numpy as np
 
-from generator.analysis.grid import STEPS, Grid, ModelGrids, Space, level_values
+from generator.analysis.grid import (
+    STEPS,
+    Axes,
+    Control,
+    Directions,
+    Grid,
+    ModelGrids,
+    Space,
+    Tie,
+    level_values,
+)
 from generator.music.attributes import DEFAULT_CONTROLS
-from generator.music.bar import LOWEST, TICKS, Bar
-from generator.music.tune import Tune
-from generator.render.media import MediaFolders
+from generator.music.bar import LOWEST, METRES, Bar, tick_count, tick_times
+from generator.music.key import Key
+from generator.music.metre import COMMON_TIME
+from generator.music.passage import Passage
+from generator.music.slots import slots
+from generator.music.tune import Tune, WrittenBar, WrittenNote
 from generator.render.sound import Sample, Sound
 from generator.site.instrument import instrument_files
 
 LIMITS = np.array([[1.0, 19.0], [0.0, 18.0], [2.0, 11.0], [0.0, 9.0]])
 SOURCE = Bar.from_notes([(0, 6, 60), (6, 12, 64), (12, 18, 67), (18, 24, 64)])
 OTHER_SOURCE = Bar.from_notes([(0, 12, 72), (12, 21, 69)])
+THIRD_SOURCE = Bar.from_notes([(0, 18, 62), (18, 24, 65)])
 SILENCE = Bar.from_notes([])
 POSITION = (0.4, 3.5, 2.0, 3.3)
 ONSET_ORDER = (0, 12, 6, 18, 3, 15, 9, 21, 1, 13, 7, 19, 5)
+SHORT_ONSET_ORDER = (0, 6, 2, 8, 4, 10, 1, 7, 3, 9, 5)
 
 
-def variation(complexity, span, density, jump):
+def variation(complexity, span, density, jump, metre=COMMON_TIME):
     """A bar for four levels from 0 to 9. It obeys range and density; the others just change it."""
-    starts = sorted(ONSET_ORDER[: density + 2])
+    width = tick_count(metre)
+    starts = sorted((ONSET_ORDER if width == 24 else SHORT_ONSET_ORDER)[: density + 2])
     if complexity % 2:
         starts[-1] += 1
     low = 60 - complexity // 2
     pitches = [low, low + 2 * span] + [low + min(jump, 2 * span)] * density
-    return Bar.from_notes(zip(starts, [*starts[1:], TICKS], pitches, strict=True))
+    return Bar.from_notes(zip(starts, [*starts[1:], width], pitches, strict=True), metre)
 
 
 @cache
-def _cells(steps):
+def _cells(steps, metre):
     levels = np.rint(np.linspace(0, 9, steps)).astype(int)
-    bars = [variation(*levels[list(cell)].tolist()).ticks for cell in np.ndindex((steps,) * 4)]
-    return np.array(bars).reshape(*(steps,) * 4, TICKS)
+    cells = (levels[list(cell)].tolist() for cell in np.ndindex((steps,) * 4))
+    return np.array([variation(*cell, metre).ticks for cell in cells]).reshape(*(steps,) * 4, -1)
 
 
 def grid(source=SOURCE, *, steps=STEPS, reconstruction=None, cells=None, lowest=LOWEST):
-    cells = _cells(steps) if cells is None else cells
+    cells = _cells(steps, source.metre) if cells is None else cells
     return Grid(
         source=source,
         reconstruction=reconstruction or source,
@@ -53,23 +71,74 @@ def grid(source=SOURCE, *, steps=STEPS, reconstruction=None, cells=None, lowest=
     )
 
 
-def space(recipe="steered", controls=DEFAULT_CONTROLS):
+def constant_grid(source, bar=None, *, steps=STEPS):
+    """Every cell is `bar`, or else the source."""
+    ticks = (bar or source).array
+    return grid(source, steps=steps, cells=np.broadcast_to(ticks, (*(steps,) * 4, len(ticks))))
+
+
+def space(tie=Tie.ANCHORED, controls=DEFAULT_CONTROLS, limits=LIMITS):
     pad_density = np.zeros((2, STEPS, STEPS), dtype=int)
-    pad_density[:, 2, 7] = 900
+    pad_density[:, 2, 7] = 1437
     attribute_density = np.zeros((STEPS,) * 4, dtype=int)
     attribute_density[:, :, 2, :] = 10  # Many bars of four notes, and no others.
-    latent_limits = np.array([[-2.0, 2.0]] * 4)
-    return Space(recipe, controls, latent_limits, LIMITS, pad_density, attribute_density)
+    axes = Axes(
+        directions=Directions(np.eye(4), np.eye(4), np.zeros(4)),
+        latent_limits=np.array([[-2.0, 2.0]] * 4),
+        attribute_limits=limits,
+        whole=np.zeros(4, bool),
+        snapped=np.zeros(4, bool),
+        pad_density=pad_density,
+        attribute_density=attribute_density,
+    )
+    ties = [tie] * 4 if isinstance(tie, Tie) else tie
+    layout = tuple(map(Control, controls, ties, range(4)))
+    return Space(layout, dict.fromkeys(METRES, axes))
+
+
+def model(name, grids, own_space=None, label=None):
+    """A grid of None is a bar that the model sits out."""
+    reasons = tuple(None if each else "This model knows only bars of 4/4." for each in grids)
+    lesson = f"The lesson of {name}."
+    return ModelGrids(
+        name, label or name.capitalize(), lesson, own_space or space(), tuple(grids), reasons
+    )
 
 
 def models(sources=(SOURCE,), steps=STEPS):
-    """A model that obeys two controls, and a plain one that ignores all four."""
-    unmoved = [np.broadcast_to(bar.array, (*(steps,) * 4, TICKS)) for bar in sources]
-    plain = [grid(bar, steps=steps, cells=c) for bar, c in zip(sources, unmoved, strict=True)]
+    """A model that obeys two controls, one that ignores the first pad, and one that ignores all.
+
+    The last two take only 4/4. Equal sources share a grid, as in a build.
+    """
+
+    def grids(make, metres):
+        made = {bar: make(bar) for bar in set(sources) if bar and bar.notes and bar.metre in metres}
+        return [made.get(bar) for bar in sources]
+
+    def second_pad_only(bar):
+        cells = _cells(steps, bar.metre)
+        return grid(bar, steps=steps, cells=np.broadcast_to(cells[0, -1], cells.shape))
+
     return [
-        ModelGrids("lsr", space(), tuple(grid(bar, steps=steps) for bar in sources)),
-        ModelGrids("plain", space("plain"), tuple(plain)),
+        model("lsr", grids(lambda bar: grid(bar, steps=steps), METRES), label="Steered"),
+        model("paper", grids(second_pad_only, [COMMON_TIME]), space(Tie.ORDERED)),
+        model(
+            "plain",
+            grids(lambda bar: constant_grid(bar, steps=steps), [COMMON_TIME]),
+            space(Tie.NONE),
+        ),
     ]
+
+
+def tune_of(bars):
+    """Consecutive bars in C major, numbered from 3."""
+    written, notes, start = [], [], Fraction(0)
+    for number, bar in enumerate(bars, 3):
+        times = [start + time for time in tick_times(bar.metre)]
+        written.append(WrittenBar(number, start, bar.metre.length, bar.metre, Key(0)))
+        notes += [WrittenNote(times[a], times[b] - times[a], pitch) for a, b, pitch in bar.notes]
+        start = times[-1]
+    return Tune("", tuple(written), tuple(notes))
 
 
 @cache
@@ -93,21 +162,32 @@ def sound(name, program, overtone=0):
     return Sound(name, name.capitalize(), program, bytes(mp3), click, 0.005, tuple(samples))
 
 
-def files(grids=None, *, title="A made-up tune", mp3="mp3/a", changes=()):
-    grids = grids or models()
-    bars = tuple(each.source for each in grids[0].grids)
+def files(
+    music=(SOURCE,),
+    grids=models,
+    *,
+    title="A made-up tune",
+    changes=(),
+    metres=METRES,
+    tempo=120,
+    first_sound=0,
+):
+    """`music` is a `Tune` or its bars. `grids` is the models, or makes them from the slots' bars."""
+    tune = music if isinstance(music, Tune) else tune_of(music)
+    places = slots(tune, metres)
+    sounds = [sound("piano", 0), sound("fiddle", 40, 0.2), sound("flute", 73, 0.05)]
     return instrument_files(
         title=title,
-        tune=Tune(title, bars, tuple(range(3, 3 + len(bars))), changes=changes),
-        tempo=120,
-        models=grids,
-        media=[MediaFolders("midi/a", mp3, "png/a")] * len(bars),
-        sounds=[sound("piano", 0), sound("fiddle", 40, 0.2), sound("flute", 73, 0.05)],
+        passage=Passage(replace(tune, title=title), changes),
+        slots=places,
+        models=grids([slot.bar for slot in places]) if callable(grids) else grids,
+        tempo=tempo,
+        sounds=[sounds.pop(first_sound), *sounds],
     )
 
 
-def write_site(folder, grids=None, **options):
-    for path, content in files(grids, **options).items():
+def write_site(folder, *arguments, **options):
+    for path, content in files(*arguments, **options).items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(content)
     return folder

@@ -7,55 +7,102 @@ import pytest
 from tests.browser import accessibility_violations, scrolls_sideways
 from tests.site import made_up
 
-BUSY_LINK = "#v=1&at=10.10.10.10&maps=training.y&tempo=x"
+BUSY_LINK = "#v=1&at=10.10.10.10&maps=training.y&tempo=x&hear=compared"
+A_LONG_VERDICT = "#v=2&at=10.1.1.10&end"
+
+# Whether each element lies wholly on the screen, with nothing over its corners.
+IN_VIEW = """nodes => nodes.map(node => {
+  const {left, top, right, bottom} = node.getBoundingClientRect();
+  const points = [[left + 8, top + 8], [right - 8, bottom - 8]];
+  return bottom <= innerHeight && points.every(at => node.contains(document.elementFromPoint(...at)));
+})"""
+
+
+def in_view(visitor, selector):
+    return visitor.page.locator(selector).evaluate_all(IN_VIEW)
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1366), ("dark", 360)])
-def test_axe_finds_no_violation(visit, made_up_tune, scheme, width):
-    visitor = visit(BUSY_LINK, made_up_tune, width=width, color_scheme=scheme)
-    assert visitor.notices() == ["damagedLink"]
+def test_axe_finds_no_violation(visit, jig_site, scheme, width):
+    visitor = visit(BUSY_LINK, jig_site, width=width, color_scheme=scheme)
+    visitor.press("Remove bar 2")
+    assert visitor.notices() == ["link"]
     assert accessibility_violations(visitor.page) == []
 
 
-def test_nothing_scrolls_sideways_at_any_width(visit, made_up_tune):
-    visitor = visit(BUSY_LINK, made_up_tune)
-    for width in (320, 360, 641, 768, 1100, 1366, 1920):
-        visitor.page.set_viewport_size({"width": width, "height": 800})
+def test_nothing_scrolls_sideways_at_any_size(visit, jig_site):
+    visitor = visit(BUSY_LINK, jig_site)
+    tall = [(width, 800) for width in (320, 360, 641, 768, 900, 1100, 1366, 1920)]
+    for width, height in [*tall, (568, 320), (740, 360)]:
+        visitor.page.set_viewport_size({"width": width, "height": height})
         assert not scrolls_sideways(visitor.page), width
 
 
-@pytest.mark.parametrize(("width", "height"), [(1366, 768), (360, 740)])
-def test_a_first_visit_has_both_pads_and_both_rolls_in_view(visit, width, height):
-    visitor = visit(width=width, height=height)
-    parts = visitor.page.locator(".input .roll, .surface, .output .roll").all()
-    boxes = [part.bounding_box() for part in parts]
-    assert len(boxes) == 4
-    assert all(box["y"] + box["height"] <= height and box["width"] > 120 for box in boxes)
+def test_a_first_visit_has_the_pads_the_rolls_the_verdict_and_stop_in_view(visit, made_up_tune):
+    visitor = visit(A_LONG_VERDICT, made_up_tune)
+    visitor.press("Play the input")
+    assert len(visitor.text(".verdict")) > 200
+    for width, height in [
+        (1366, 768),
+        (1366, 640),
+        (1093, 614),
+        (1024, 768),
+        (740, 360),
+        (360, 640),
+    ]:
+        visitor.page.set_viewport_size({"width": width, "height": height})
+        assert in_view(visitor, ".frame, .surface, .verdict, #stop") == [True] * 6, width
+        assert all(
+            pad.bounding_box()["width"] > 120 for pad in visitor.page.locator(".surface").all()
+        )
+
+
+def test_a_tune_stays_in_view_on_a_phone(visit, jig_site):
+    visitor = visit(site=jig_site, width=360, height=640)
+    for scrolled in (0, 400, 800):
+        visitor.page.evaluate("top => scrollTo(0, top)", scrolled)
+        assert in_view(visitor, ".phrase, .output") == [True, True]
+    visitor.choose_bar(8)
+    assert in_view(visitor, "[data-part=choose][aria-pressed=true]:visible") == [True]
 
 
 @pytest.mark.parametrize("width", [320, 360, 375])
 def test_the_rolls_headings_fit_on_one_line_of_a_phone(visit, width):
-    for heading in visit(width=width).page.locator(".heading h2").all():
+    for heading in visit(width=width).page.locator(".stage > * > .heading").all():
         assert heading.evaluate("node => node.scrollWidth <= node.clientWidth")
-        assert heading.bounding_box()["height"] < 30
+        assert heading.bounding_box()["height"] < 45
 
 
 def test_removing_the_last_bar_keeps_the_keyboard_in_the_page(visit):
     visitor = visit()
-    visitor.press("Keep")
+    visitor.keep()
     visitor.page.get_by_role("button", name="Remove bar 1").press("Enter")
     assert visitor.page.evaluate("document.activeElement.id") == "keep"
 
 
 def test_users_text_shows_as_text(visit, tmp_path):
-    text = """</script><b id="x">Tom & 'Jerry' {{ 1 }} <!--""" + "W" * 80
+    text = """</script><b id="x">Tom & 'Jerry', ~ {{ 1 }} <!--""" + "W" * 80
     main = made_up.models()[0]
-    models = [replace(main, name=text), replace(main, name="other")]
-    site = made_up.write_site(tmp_path, models, title=text, changes=(text,))
+    models = [replace(main, name="other"), replace(main, name=text, lesson=text)]
+    site = made_up.write_site(tmp_path, grids=models, title=text, changes=(text,))
     visitor = visit("#v=1&model=2", site, width=360)
-    visitor.page.click("summary")
+    visitor.reload()
+    visitor.page.click(".remarks summary")
     assert visitor.page.title() == f"{text} · Latent Pads"
-    for selector in ("h1", ".choices span", "[data-says=comparedModel]", "details li"):
+    for selector in ("h1", ".choices :checked + span", "[data-says=lesson]", ".remarks li"):
         assert visitor.text(selector) == text
     assert visitor.page.locator("#x").count() == 0
     assert not scrolls_sideways(visitor.page)
+
+
+def test_a_right_to_left_title_ends_on_the_left(visit, tmp_path):
+    visitor = visit(site=made_up.write_site(tmp_path, title="הבה נגילה!"))
+    first, last = visitor.page.locator("h1 bdi").evaluate(
+        """({firstChild: text}) => [0, text.length - 1].map(at => {
+          const range = new Range();
+          range.setStart(text, at);
+          range.setEnd(text, at + 1);
+          return range.getBoundingClientRect().x;
+        })"""
+    )
+    assert last < first

@@ -6,17 +6,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from generator.analysis.grid import ModelGrids
+from generator.analysis.grid import Tie
 from generator.music.attributes import measure
-from generator.music.bar import Bar, codes, transpose
-from generator.music.possible import obstacles
-from generator.site.data import bar_data, control_data
+from generator.music.bar import Bar, transpose
+from generator.music.codes import codes
+from generator.site.data import grid_data
 from generator.site.instrument import SCRIPTS
 from generator.site.templates import ENVIRONMENT
-from generator.site.wording import describe_models
+from generator.site.wording import describe_models, model_labels
 from tests.site import made_up
+from tests.site.made_up import OTHER_SOURCE, SILENCE, SOURCE
 
 OTHER_CONTROLS = ("register", "range", "density", "contour")
+
+
+def site_data(files):
+    return json.loads(re.search(rb'id="site">(.*)</script>', files["index.html"])[1])
+
+
+def payload(files, path):
+    return json.loads(files[path].partition(b"=")[2].rstrip(b";\n"))
 
 
 def test_the_same_grids_give_the_same_bytes():
@@ -24,71 +33,73 @@ def test_the_same_grids_give_the_same_bytes():
 
 
 def test_an_asset_that_changes_gets_a_new_name():
-    before = made_up.files()
-    after = made_up.files(made_up.models([made_up.OTHER_SOURCE]))
-    assert len(after.keys() - before.keys()) == 1
+    before, after = made_up.files(), made_up.files([OTHER_SOURCE])
+    assert len(after.keys() - before.keys()) == 3
     assert [path for path in before if before[path] != after.get(path, before[path])] == [
         "index.html"
     ]
 
 
-def test_the_page_names_every_asset_and_no_other():
-    files = made_up.files(made_up.models([made_up.SOURCE, made_up.SILENCE]))
+def test_the_page_names_every_asset_and_no_other(jig):
+    files = made_up.files(jig)
     page = files.pop("index.html").decode()
     assert set(re.findall(r"assets/[\w.]+", page)) == set(files)
 
 
+def test_repeated_bars_share_a_grid():
+    slots = site_data(made_up.files([SOURCE, SILENCE, OTHER_SOURCE, SOURCE]))["slots"]
+    first, silent, other, again = (slot["grids"] for slot in slots)
+    assert (first, silent) == (again, [None] * 3)
+    assert len({*first, *other}) == 6
+
+
 def test_every_script_in_the_template_folder_is_published():
-    found = ENVIRONMENT.list_templates(filter_func=lambda name: name.startswith("scripts/"))
-    assert {f"scripts/{name}.js" for name in SCRIPTS} == set(found) - {"scripts/report.js"}
+    found = set(ENVIRONMENT.list_templates(["js"]))
+    elsewhere = {name for name in found if re.match("scripts/(live/|report)", name)}
+    assert {f"scripts/{name}.js" for name in (*SCRIPTS, "main")} == found - elsewhere
 
 
-def test_a_title_from_an_undecodable_file_name_is_published():
-    assert b"<h1>caf?</h1>" in made_up.files(title="caf\udce9")["index.html"]
+def test_a_title_that_is_missing_or_undecodable_is_published():
+    assert b"<bdi>caf?</bdi>" in made_up.files(title="caf\udce9")["index.html"]
+    assert b"<title>Untitled tune" in made_up.files(title="")["index.html"]
 
 
-def test_each_cell_has_its_notes_values_misses_and_reason():
-    main, _ = models = made_up.models()
-    grid, (data, _) = main.grids[0], json.loads(json.dumps(bar_data(models, 0)))
+def test_each_row_has_its_notes_and_exact_values():
+    grid = made_up.grid()
+    data = grid_data(grid, made_up.space(), made_up.space())
+    fresh, places = iter(range(10**6)), []
+    for back in data["repeats"]:
+        places.append(places[-back] if back else next(fresh))
     cells = grid.cells.reshape(-1, 24)
-    values = measure(cells)
-    assert data["codes"].startswith("".join(codes(cells, 55)))
-    np.testing.assert_allclose(np.array(data["values"]).T[:10_000] / 10, values, atol=0.051)
-    assert data["obstacles"] == "".join(map(str, obstacles(main.space.controls, grid.asked).flat))
-    # Two notes, 10 semitones apart: one level from a request for a jump of 9, and two from 8.
-    misses = np.array([int(digit, 16) for digit in data["misses"]]).reshape(10, 10, 10, 10)
-    assert misses[0, 5, 0, 9] == 0
-    assert misses[0, 5, 0, 8] == 0b1000
+    assert np.array(data["codes"].split())[places[:10_000]].tolist() == codes(cells, 55)
+    columns = zip(data["values"], data["valueIndex"], strict=True)
+    values = np.array([np.array(found)[index] for found, index in columns]).T
+    np.testing.assert_array_equal(values[places[:10_000]], measure(cells))
 
 
 def test_a_compared_model_with_other_controls_is_measured_with_the_main_ones():
     main = made_up.models()[0]
     other_grid = replace(main.grids[0], asked=main.grids[0].asked + 50)
-    other = ModelGrids("other", made_up.space(controls=OTHER_CONTROLS), (other_grid,))
-    first, second = bar_data([main, other], 0)
+    other = made_up.model("other", [other_grid], made_up.space(controls=OTHER_CONTROLS))
+    files = made_up.files(grids=[main, other])
+    first, second = (payload(files, path) for path in site_data(files)["slots"][0]["grids"])
     assert second == {**first, "similar": None}
-    assert [words["tied"] for words in describe_models([main, other])] == [True, False]
+    assert [each["axes"][0] for each in describe_models([main, other])] == [
+        {"name": "Off-beat rhythm", "unit": "points", "latent": False},
+        {"name": "Height", "unit": "latent value", "latent": True},
+    ]
 
 
 def test_a_bass_line_is_compared_with_the_training_data_at_the_models_pitch():
-    space = made_up.space(controls=OTHER_CONTROLS)
     limits = np.array([[55.0, 82.0], [0, 18], [2, 11], [-9, 9]])
-    space = replace(space, attribute_limits=limits)
-    grid = made_up.grid()
+    space, grid = made_up.space(Tie.ANCHORED, OTHER_CONTROLS, limits), made_up.grid()
     bass = Bar.from_array(transpose(grid.source.array, -24))
     low = made_up.grid(bass, cells=transpose(grid.cells, -24), lowest=31)
-    treble, low = (bar_data([ModelGrids("m", space, (each,))], 0)[0] for each in (grid, low))
-    assert low["similar"] == treble["similar"]
-    assert set(low["similar"]) == {"0", "5"}
-
-
-def test_a_control_with_a_small_span_gets_more_decimals():
-    limits = np.array([[0, 20], [0, 1], [0, 0.5], [0, 0.02]])
-    controls = control_data(replace(made_up.space(), attribute_limits=limits))
-    assert [control["decimals"] for control in controls] == [1, 1, 2, 3]
+    treble, low = (grid_data(each, space, space)["similar"] for each in (grid, low))
+    assert low == treble
+    assert set(low) == {"0", "5"}
 
 
 def test_two_models_of_one_recipe_go_by_their_names():
-    main = made_up.models()[0]
-    described = describe_models([main, replace(main, name="mine")])
-    assert [words["label"] for words in described] == ["lsr", "mine"]
+    main, _, plain = made_up.models()
+    assert model_labels([main, replace(main, name="mine"), plain]) == ["lsr", "mine", "Plain"]

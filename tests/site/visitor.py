@@ -1,40 +1,84 @@
 """The instrument page as a visitor works it, and sees it."""
 
+import re
+from fractions import Fraction
 from io import BytesIO
 
 import pretty_midi
 
-from generator.music.bar import TICK_BEATS, Bar
+from generator.music.bar import HOLD, REST, Bar, tick_times
+from generator.music.metre import COMMON_TIME, Metre
 
-# Notes are read from where they lie on the screen, not from the page's own data.
-NOTES_ON_SCREEN = """roll => {
-  const staff = roll.querySelector(".staff").getBoundingClientRect();
-  return [...roll.querySelectorAll(".notes .note")].map(note => {
-    const box = note.getBoundingClientRect();
-    const beat = x => (x - staff.left) / staff.width * 4;
-    const [gap, row] = [1, (staff.bottom - box.bottom) / staff.height * 30];
-    return [beat(box.left), beat(box.right + gap), row];
+# Notes are read from where they are drawn, not from the page's own data.
+WATCH_CANVASES = """
+for (const method of ["clearRect", "roundRect", "fillRect", "fillText"]) {
+  const original = CanvasRenderingContext2D.prototype[method];
+  CanvasRenderingContext2D.prototype[method] = function (...values) {
+    if (method === "clearRect") this.canvas.drawn = { roundRect: [], fillRect: [], fillText: [] };
+    else this.canvas.drawn?.[method].push([...values, this.fillStyle]);
+    original.apply(this, values);
+  };
+}
+"""
+# Each note's start and end as shares of the bar, and its row among 30.
+NOTES_ON_SCREEN = """async (rolls, [left, top, right, bottom]) => {
+  if (rolls.some(roll => !roll.drawn)) for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
+  return rolls.map(roll => {
+    const box = roll.getBoundingClientRect();
+    const [width, height] = [box.width - left - right, box.height - top - bottom];
+    return roll.drawn.roundRect.map(([x, y, length, thickness]) => [
+      (x - left) / width,
+      (x + length + 1 - left) / width,
+      (top + height - y - thickness / 2) / height * 30 - 0.5,
+    ]);
   });
 }"""
+LARGE_MARGINS, SMALL_MARGINS = (26, 12, 10, 8), (5, 7, 5, 4)
 
 
-def nearest_tick(beat):
-    return min(range(len(TICK_BEATS)), key=lambda tick: abs(TICK_BEATS[tick] - beat))
+def nearest_tick(quarters, metre=COMMON_TIME):
+    times = tick_times(metre)
+    return min(range(len(times)), key=lambda tick: abs(times[tick] - quarters))
+
+
+def read_bar(text):
+    """A bar on the ticks, as a link or a roll's `data-bar` spells it."""
+    lowest, code, metre, *_ = *text.split("."), "4-4"
+    pitches = {"0": REST, "1": HOLD} | dict(
+        zip("abcdefghijklmnopqrstuvwxyz2345", range(int(lowest), 200), strict=False)
+    )
+    ticks = [
+        pitches.get(each) if len(each) == 1 else int(each[1:], 16)
+        for each in re.findall("_..|.", code)
+    ]
+    return Bar(tuple(ticks), Metre.parse(metre.replace("-", "/")))
+
+
+def midi_tracks(content):
+    """Each track's notes as exact (start, end, pitch) in quarter notes, by its name."""
+    midi = pretty_midi.PrettyMIDI(BytesIO(content))
+
+    def quarters(seconds):
+        return Fraction(int(midi.time_to_tick(seconds)), midi.resolution)
+
+    return {
+        track.name: sorted(
+            (quarters(note.start), quarters(note.end), note.pitch) for note in track.notes
+        )
+        for track in midi.instruments
+    }
 
 
 def midi_bars(content):
-    """A MIDI file's bars, its tempo and its program."""
-    midi = pretty_midi.PrettyMIDI(BytesIO(content))
-    (tempo,), (track,) = midi.get_tempo_changes()[1], midi.instruments
-    bars = {}
-    for note in track.notes:
-        start, end = note.start * tempo / 60, note.end * tempo / 60
-        index = int((start + 0.01) // 4)
-        ticks = nearest_tick(start - 4 * index), nearest_tick(end - 4 * index)
-        assert abs(TICK_BEATS[ticks[0]] + 4 * index - start) < 1e-4
-        bars.setdefault(index, []).append((*ticks, note.pitch))
+    """A MIDI file's melody as bars of 4/4, its tempo and its program."""
+    midi, times, bars = pretty_midi.PrettyMIDI(BytesIO(content)), tick_times(COMMON_TIME), {}
+    for start, end, pitch in next(iter(midi_tracks(content).values())):
+        index = start // 4
+        ticks = times.index(start - 4 * index), times.index(end - 4 * index)
+        bars.setdefault(index, []).append((*ticks, pitch))
     found = [Bar.from_notes(bars.get(index, [])) for index in range(max(bars) + 1)]
-    return found, round(tempo, 2), track.program
+    (tempo,) = midi.get_tempo_changes()[1]
+    return found, round(tempo, 2), midi.instruments[0].program
 
 
 class Visitor:
@@ -46,30 +90,45 @@ class Visitor:
         """Load the page afresh, as a new tab would."""
         self.page.goto("about:blank")
         self.page.goto((url or self.url) + fragment)
-        self.page.wait_for_selector(".stage:not([inert])")
+        return self.settle()
+
+    def settle(self):
+        """Wait until the page is ready, and has loaded what it was asked for."""
+        self.page.wait_for_function(
+            "!app.pending && !document.querySelector('[inert], [aria-busy=true]')"
+        )
         return self
 
     def reload(self):
         self.page.reload()
-        self.page.wait_for_selector(".stage:not([inert])")
+        self.settle()
 
     def back(self):
         self.page.go_back()
+        self.settle()
+
+    def forward(self):
+        self.page.go_forward()
+        self.settle()
 
     def choose(self, label):
         """Pick a model or an instrument, and wait for it to load."""
-        before = self.page.url
         self.page.get_by_role("radio", name=label).click()
-        self.page.wait_for_function("before => location.href !== before", arg=before)
+        self.settle().await_sound()
+
+    def await_sound(self):
+        self.page.wait_for_function("!document.querySelector('#sound-status').textContent")
 
     def choose_bar(self, index):
         self.page.select_option("#bar", index=index)
-        self.page.wait_for_function(
-            "bar => (new URLSearchParams(location.hash).get('bar') ?? 1) == bar", arg=index + 1
-        )
+        self.settle()
 
     def press(self, name):
         self.page.get_by_role("button", name=name).click()
+        self.settle()
+
+    def keep(self):
+        self.page.click("#keep")
 
     def point(self, pad, x, y, steps=10):
         """The middle of a cell, with levels from 0."""
@@ -78,36 +137,79 @@ class Visitor:
         return box["x"] + across * box["width"], box["y"] + down * box["height"]
 
     def drag(self, pad, x, y, steps=10):
+        self.page.locator(".surface").nth(pad).evaluate("pad => pad.scrollIntoViewIfNeeded()")
         self.page.mouse.move(*self.point(pad, steps // 2, steps // 2, steps))
         self.page.mouse.down()
-        self.page.mouse.move(*self.point(pad, x, y, steps), steps=2)
+        self.page.mouse.move(*self.point(pad, x, y, steps))
         self.page.mouse.up()
 
     def drag_to(self, cell, steps=10):
+        """Reach any cell, with the pads unlinked."""
+        self.page.uncheck("#linked")
         self.drag(0, *cell[:2], steps)
         self.drag(1, *cell[2:], steps)
 
-    def _bar(self, roll):
-        notes = roll.evaluate(NOTES_ON_SCREEN)
-        return Bar.from_notes(
-            (nearest_tick(start), nearest_tick(end), self.lowest + round(row))
-            for start, end, row in notes
-        )
+    def cell(self):
+        """The levels, from 0, that the sliders show."""
+        sliders = self.page.locator(".control input")
+        return tuple(sliders.evaluate_all("sliders => sliders.map(each => each.value - 1)"))
 
-    def roll(self, name="output"):
-        return self._bar(self.page.locator(f"[data-roll={name}]"))
+    def notes(self, selector):
+        """For each roll, its notes as (start, end, pitch), with times as shares of its width."""
+        large = selector in ("[data-roll=input]", "[data-roll=output]")
+        rolls = self.page.locator(selector).evaluate_all(
+            NOTES_ON_SCREEN, LARGE_MARGINS if large else SMALL_MARGINS
+        )
+        return [
+            [(start, end, self.lowest + round(row)) for start, end, row in roll] for roll in rolls
+        ]
+
+    def _bars(self, selector, metre):
+        def tick(share):
+            return nearest_tick(share * metre.length, metre)
+
+        return [
+            Bar.from_notes([(tick(start), tick(end), pitch) for start, end, pitch in roll], metre)
+            for roll in self.notes(selector)
+        ]
+
+    def roll(self, name="output", metre=COMMON_TIME):
+        return self._bars(f"[data-roll={name}]", metre)[0]
+
+    def compared(self, name):
+        """Another model's bar at the same position."""
+        self.page.locator(".comparison").evaluate("details => details.open = true")
+        self.page.wait_for_selector(f"[data-roll=model-{name}][data-bar]")
+        return self.roll(f"model-{name}")
 
     def phrase(self):
-        return [self._bar(roll) for roll in self.page.locator(".tiles .roll").all()]
+        return self._bars(".tiles li:not([data-kind=silent]) .roll", COMMON_TIME)
+
+    def set_aside(self):
+        return self._bars(".tiles li[data-kind=silent] .roll", COMMON_TIME)
+
+    def phrases(self):
+        return self.page.locator("#phrases option").all_text_contents()
+
+    def show_phrase(self, name):
+        self.page.select_option(
+            "#phrases", index=[each.split(" (")[0] for each in self.phrases()].index(name)
+        )
 
     def text(self, selector):
         return " ".join(self.page.inner_text(selector).split())
 
     def notices(self):
-        shown = self.page.locator("[data-notice]:visible").all()
-        return [notice.get_attribute("data-notice") for notice in shown]
+        shown = self.page.locator("[data-notice]")
+        return shown.evaluate_all("notices => notices.map(notice => notice.dataset.notice)")
 
-    def download(self, selector):
+    def heard(self):
+        """What is playing, by its button."""
+        pressed = self.page.locator("[data-hear][aria-pressed=true]")
+        return pressed.evaluate_all("buttons => buttons.map(button => button.dataset.hear)")
+
+    def download(self, what, kind="mid"):
         with self.page.expect_download() as caught:
-            self.page.click(selector)
+            self.page.click(f"[data-download={what}][data-type={kind}]")
+        assert caught.value.suggested_filename.endswith(f".{kind}")
         return caught.value.path().read_bytes()

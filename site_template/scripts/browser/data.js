@@ -1,12 +1,18 @@
 /* exported loadData */
 
 /** A data asset's payload. Data comes as a script, because `fetch` is refused on file://. */
-function loadData(path) {
-  return new Promise((resolve, reject) => {
-    const script = document.createElement("script");
-    script.onload = () => resolve(script.payload);
-    script.onerror = () => reject(new Error(`${path} did not load`));
-    script.src = path;
-    document.head.append(script);
-  });
-}
+const loadData = (() => {
+  const attempts = new Map();
+
+  return (path) =>
+    new Promise((resolve, reject) => {
+      const attempt = attempts.get(path) ?? 0;
+      attempts.set(path, attempt + 1);
+      const script = document.createElement("script");
+      script.onload = () => resolve(script.payload);
+      script.onerror = () => reject(new Error(`${path} did not load`));
+      // Chromium joins a request to a stalled one for the same URL.
+      script.src = attempt ? `${path}?${attempt}` : path;
+      document.head.append(script);
+    });
+})();

@@ -3,6 +3,8 @@
 
 /** Grids, instruments and the accompaniment, each loaded when it is first needed. */
 class Library {
+  static STALLED = 20_000; // Milliseconds.
+
   constructor(site) {
     this.site = site;
     this.loading = new Map();
@@ -45,7 +47,10 @@ class Library {
 
   sampler(name) {
     const { asset } = this.site.sounds.find((sound) => sound.name === name);
-    return this.once(asset, async () => Sampler.decode(await loadData(asset)));
+    // Giving up on a request that has stalled lets the visitor try again.
+    const stall = () => new Promise((_, reject) => setTimeout(reject, Library.STALLED, "Stalled"));
+    const load = async () => Sampler.decode(await Promise.race([loadData(asset), stall()]));
+    return this.once(asset, load);
   }
 
   async tracks() {

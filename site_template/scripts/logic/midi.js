@@ -27,7 +27,7 @@ const Midi = (() => {
   }
 
   /** The metre itself, or for a short or long bar, one that has its length. */
-  function timeSignature({ metre, length }) {
+  function timeSignature(metre, length) {
     let [upper, lower] = Metres.numbers(metre);
     if (length !== Metres.length(metre)) {
       while (lower < 64 && (length * lower) % (4 * QUARTER)) lower *= 2;
@@ -61,7 +61,9 @@ const Midi = (() => {
     };
     return bars.flatMap((bar, index) => {
       const { start, metre, key, pickup } = bar;
-      const events = ifNew(start, METRE, timeSignature(bar));
+      // A short last bar keeps its metre: the end of the track cuts it.
+      const least = index === bars.length - 1 ? Metres.length(metre) : 0;
+      const events = ifNew(start, METRE, timeSignature(metre, Math.max(bar.length, least)));
       if (!key) return events;
       const keyName = Bars.keyName(key).replace("♯", "#").replace("♭", "b");
       const label = utf8(`${pickup ? "Pick-up" : "Bar"} in ${metre}, ${keyName}`);

@@ -80,7 +80,7 @@ const Phrase = (() => {
       return {
         list: place ? "places" : null,
         index: written.slot,
-        bar: place?.variation?.bar ?? written.bar,
+        bar: place?.variation ? { ...written.bar, notes: place.variation.bar.notes } : written.bar,
         written,
         silent: Boolean(place?.omitted),
       };

@@ -116,7 +116,7 @@ class Phrasebook {
   }
 
   /** Open a link's phrase beside the others. It is saved when it is first edited, or on request. */
-  receive(phrase, { name = "From a link", linked = true } = {}) {
+  receive(phrase, { id, name = "From a link", linked = true } = {}) {
     const text = Notation.write(phrase, this.site);
     const isSame = (record) => Notation.write(this.read(record), this.site) === text;
     const isUnused = (record) =>
@@ -125,7 +125,9 @@ class Phrasebook {
       record.steps.length === 1 &&
       !Phrase.hasBars(this.read(record));
     this.records = this.records.filter((record) => !isUnused(record));
-    this.record = this.records.find(isSame) ?? this.add(phrase, name, { linked });
+    const isFree = id && this.records.every((record) => record.id !== id);
+    this.record =
+      this.records.find(isSame) ?? this.add(phrase, name, { linked, ...(isFree && { id }) });
   }
 
   edit(phrase) {

@@ -45,21 +45,25 @@ const Rebuilt = (() => {
 
   /** Variations of unchanged bars stay in their places, and the others are set aside. */
   function phrase(old, alignment, site) {
-    const fitting = (bar, index) => {
-      const slot = alignment[index]?.slot ?? null;
+    // A bar that is kept has its slot's chords, so it names only an unchanged one. A bar that is set
+    // aside names the slot that it could go back into.
+    const asKept = ({ bar, slot }) => ({
+      bar,
+      slot: alignment[slot]?.same ? alignment[slot].slot : null,
+    });
+    const asAside = ({ bar, slot: before }) => {
+      const slot = alignment[before]?.slot;
       return { bar, slot: site.slots[slot]?.written.length === bar.length ? slot : null };
     };
-    const moved = ({ bar, slot }) => fitting(bar, slot);
-    const [kept, aside] = [old.kept.map(moved), old.aside.map(moved)];
-    const varied = (old.places ?? []).flatMap(({ variation }, index) =>
-      variation ? [{ ...fitting(variation.bar, index), same: alignment[index].same }] : [],
+    const [kept, aside] = [old.kept.map(asKept), old.aside.map(asAside)];
+    const varied = (old.places ?? []).flatMap(({ variation }, slot) =>
+      variation ? [{ bar: variation.bar, slot }] : [],
     );
-    const entry = ({ bar, slot }) => ({ bar, slot });
     if (!old.places || !site.isTune) {
-      return { ...old, places: null, kept: [...varied.map(entry), ...kept], aside };
+      return { ...old, places: null, kept: [...varied.map(asKept), ...kept], aside };
     }
     const places = carried(old.places, alignment, site, Phrase.AS_WRITTEN);
-    const displaced = varied.filter(({ same }) => !same).map(entry);
+    const displaced = varied.filter(({ slot }) => !alignment[slot].same).map(asAside);
     return { ...old, places, kept, aside: [...aside, ...displaced] };
   }
 

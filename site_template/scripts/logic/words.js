@@ -55,8 +55,12 @@ const Words = (() => {
           };
     }
     const missed = labels(grid, (index) => grid.misses(row) & (1 << index));
+    const all = missed.length === grid.site.controls.length;
     if (missed.length)
-      return { title: `Misses on ${ALL.format(missed)}.`, why: grid.whyMissed(row) };
+      return {
+        title: `Misses on ${all ? "every control" : ALL.format(missed)}.`,
+        why: grid.whyMissed(row),
+      };
     if (grid.chart.tolerance.every((each) => each === null)) {
       return { title: "Nothing is asked.", why: "The pads move bare latent dimensions." };
     }

@@ -17,11 +17,12 @@ class ComparisonView {
         onBar: whenChanged(),
       };
     });
+    this.onHear = whenChanged();
     this.root.ontoggle = () => app.render();
   }
 
   render(app) {
-    if (app.state.hear === "compared") setFlag(this.root, "open", true);
+    this.onHear([app.state.hear], () => (this.root.open ||= app.state.hear === "compared"));
     if (!this.root.open) return;
     for (const { root, model, roll, text, play, onBar } of this.rows) {
       setFlag(root, "hidden", model === app.state.model);

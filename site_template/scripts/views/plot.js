@@ -61,56 +61,53 @@ class Plot {
     if (rows) Cells.paintRows(pen, side, grid, rows, map);
   }
 
+  /** Over a map, frames take the dots' place, so that the cells under them can still be read. */
   paintDots(pen, side) {
     const { grid, map, rows } = this.cells;
-    const point = ([x, y]) => [x * side, (1 - y) * side];
     const { home, now, from } = this.dots;
-    const circle = (at, radius) => (pen.beginPath(), pen.arc(...point(at), radius, 0, 2 * Math.PI));
+    const [red, white, night] = [Canvas.theme["red-dot"], "#ffffff", "#1b2036"];
+    const [cell, radius] = [side / grid.steps, Math.min(10, side / 16)];
+    const point = ([x, y]) => [x * side, (1 - y) * side];
     const stroke = (strokeStyle, lineWidth) =>
       Object.assign(pen, { strokeStyle, lineWidth }).stroke();
     const fill = (fillStyle) => Object.assign(pen, { fillStyle }).fill();
-    const red = Canvas.theme["red-dot"];
+    const circle = (at, size) => {
+      pen.beginPath();
+      pen.arc(...point(at), size, 0, 2 * Math.PI);
+    };
+    const frame = (at, size) => {
+      const middle = at.map((along) => Maps.along(Maps.levelAt(along, grid.steps), grid.steps));
+      pen.beginPath();
+      pen.roundRect(...point(middle).map((each) => each - size / 2), size, size, 4);
+    };
 
-    if (rows && Cells.hasNumbers(side, grid.steps, map)) {
-      // Frames take the dots' place, so that each cell's number can still be read.
-      const cell = side / grid.steps;
-      const frame = (at, grown) => {
-        const [x, y] = point(
-          at.map((along) => Maps.along(Maps.levelAt(along, grid.steps), grid.steps)),
-        );
-        pen.beginPath();
-        pen.roundRect(
-          x - cell / 2 - grown,
-          y - cell / 2 - grown,
-          cell + 2 * grown,
-          cell + 2 * grown,
-          5,
-        );
-      };
-      frame(now, 1.5);
-      stroke("#ffffff", 5);
+    if (map) {
+      frame(now, cell + 3);
+      stroke(white, 5);
       stroke(red, 3);
-      frame(home, -0.5);
-      stroke("#1b2036", 3);
-      stroke("#ffffff", 1.5);
-      return;
+    } else {
+      if (from) {
+        circle(from, radius / 2);
+        pen.moveTo(...point(from));
+        pen.lineTo(...point(now));
+        stroke(`${red}b0`, 1.5);
+      }
+      circle(now, radius * 1.6);
+      fill(`${red}38`);
+      circle(now, radius);
+      fill(red);
+      stroke(white, 2);
     }
-    const radius = rows ? Math.min(10, side / 16) : 5;
-    if (from) {
-      circle(from, radius / 2);
-      pen.moveTo(...point(from));
-      pen.lineTo(...point(now));
-      stroke(`${red}b0`, 1.5);
+    // On top, so that it still shows when the output is at the input.
+    if (rows && Cells.hasNumbers(side, grid.steps, map)) {
+      frame(home, cell - 1);
+      stroke(night, 3);
+      stroke(white, 1.5);
+    } else {
+      circle(home, map ? 2.5 : Math.max(radius * 0.4, 3));
+      fill(white);
+      stroke(night, 1);
     }
-    circle(now, radius * 1.6);
-    fill(`${red}38`);
-    circle(now, radius);
-    fill(red);
-    stroke("#ffffff", 2);
-    // On top, so that it still shows when the red dot is at the input.
-    circle(home, Math.max(radius * 0.4, 3));
-    fill("#ffffff");
-    stroke("#1b2036a0", 1);
   }
 
   drawAxis(axis, grid, control) {

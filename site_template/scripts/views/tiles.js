@@ -52,16 +52,20 @@ class TilesView {
       written.label.toLowerCase();
     const remark = trying ? "trying" : unkept ? "not kept" : variation ? "varied" : "";
     tile.entry = entry;
-    tile.onBar([Spelling.write(bar), variation], () => {
+    tile.onBar([Spelling.write(bar)], () => {
       tile.roll.show({ bar });
       describeRoll(tile.roll);
     });
+    const kinds = { silent, trying, varied: variation, pickup: !list, plain: true };
     setAttribute(
       tile.root,
       "data-kind",
-      silent ? "silent" : trying ? "trying" : variation ? "varied" : "plain",
+      Object.keys(kinds).find((kind) => kinds[kind]),
     );
-    setText(tile.label, { kept: "", aside: "Set aside" }[list] ?? written.label);
+    setText(
+      tile.label,
+      { kept: "", aside: "Set aside", places: written?.numbers.join("–") }[list] ?? written.label,
+    );
     setText(tile.remark, remark || (list === "aside" ? "" : (written?.chords.join(" ") ?? "")));
     setFlag(tile.choose, "hidden", list !== "places");
     setAttribute(tile.choose, "aria-label", written?.label ?? "");

@@ -155,7 +155,11 @@ class Transport {
         unaccompanied,
         once,
       };
-      if (player.music) player.change(music);
+      // Another bar of the tune starts from its beginning, so that its chord is struck.
+      const [before, after] = [player.music?.piece.parts, parts].map(
+        (each) => each?.[0].written?.start,
+      );
+      if (player.music && before === after) player.change(music);
       else player.start(music);
     });
   }
