@@ -11,14 +11,14 @@ from generator.models.locate import BUNDLED, locate_checkpoint
 GOOD = BUNDLED / "lsr.pt"
 
 
-@pytest.mark.parametrize("name", ["lsr.pt", "plain.pt"])
+@pytest.mark.parametrize("name", ["lsr.pt", "paper.pt", "plain.pt"])
 def test_a_bundled_model_is_small_and_saves_back_to_the_same_content(name, tmp_path):
     assert (BUNDLED / name).stat().st_size < 5e6
     save_checkpoint(load_checkpoint(name), tmp_path / "copy.pt")
     original, copy = (torch.load(path) for path in (BUNDLED / name, tmp_path / "copy.pt"))
     assert original.keys() == copy.keys()
     for key, value in original.items():
-        if key == "weights" or torch.is_tensor(value):
+        if key in ("weights", "axes"):
             torch.testing.assert_close(copy[key], value, rtol=0, atol=0)
         else:
             assert copy[key] == value
@@ -31,13 +31,19 @@ def test_a_file_in_the_current_folder_wins_over_the_bundled_one(tmp_path, monkey
         with pytest.raises(LatentPadsError, match="does not exist"):
             locate_checkpoint(missing)
     shutil.copy(BUNDLED / "plain.pt", "lsr.pt")
-    assert load_checkpoint("lsr.pt").space.recipe == "plain"
+    assert load_checkpoint("lsr.pt").recipe == "plain"
 
 
 def flip_a_weight(path):
     data = bytearray(GOOD.read_bytes())
     data[len(data) // 2] ^= 1
     path.write_bytes(data)
+
+
+def flatten_the_limits(path):
+    content = torch.load(GOOD)
+    content["axes"]["4/4"]["latent_limits"].zero_()
+    torch.save(content, path)
 
 
 def edited(**changes):
@@ -55,7 +61,9 @@ def edited(**changes):
         edited(weights={}),
         edited(recipe="other"),
         edited(controls=["range"]),
-        edited(latent_limits=torch.zeros(4, 2)),
+        edited(network="MeasureVAE"),
+        edited(axes={}),
+        flatten_the_limits,
     ],
 )
 def test_a_damaged_or_foreign_file_is_refused(write, tmp_path):
