@@ -18,8 +18,6 @@ from generator.progress import progress_bar, remark
 if TYPE_CHECKING:
     from generator.models.model import Model
 
-_MOST_THREADS = 4  # more would queue for Python's lock
-
 
 def decode_grids(models: Sequence["Model"], slots: Sequence[Slot], steps: int) -> list[ModelGrids]:
     """Bars that are alike share one `Grid`. Only those that the main model takes are compared."""
@@ -54,14 +52,14 @@ def _each_grid(model: "Model", bars: Sequence[Bar], steps: int) -> Iterator[Grid
     import torch
 
     from generator.models.device import one_thread
-    from generator.models.torch_network import TorchNetwork
+    from generator.models.torch_network import MOST_THREADS, TorchNetwork
 
     def decode(bar: Bar) -> Grid:
         grid = model.grid(bar, steps)
         return replace(grid, cells=grid.cells.astype(np.int16))  # most of a long tune's memory
 
     # A user's model may not be safe in threads. Ours share a lone grid among threads themselves.
-    threads = min(torch.get_num_threads(), _MOST_THREADS)
+    threads = min(torch.get_num_threads(), MOST_THREADS)
     if not isinstance(model.network, TorchNetwork) or len(bars) < 2 * threads:
         yield from map(decode, bars)
         return
