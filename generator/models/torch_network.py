@@ -15,7 +15,7 @@ from generator.music.metre import COMMON_TIME, Metre
 
 # Rows at a time: large enough for fast products, small enough for the cache.
 _BATCH, _GPU_BATCH = 1000, 20_000
-_MOST_THREADS = 4  # more would queue for Python's lock
+MOST_THREADS = 4  # more would queue for Python's lock
 
 
 class TorchNetwork(nn.Module):
@@ -64,7 +64,7 @@ class TorchNetwork(nn.Module):
         """A thread for each batch, not for each product: on a busy machine, threads that share
         products this small spend nearly all their time waiting for each other."""
         device = self.device
-        size, threads = (_GPU_BATCH, 1) if device.type == "cuda" else (_BATCH, _MOST_THREADS)
+        size, threads = (_GPU_BATCH, 1) if device.type == "cuda" else (_BATCH, MOST_THREADS)
         arrays = rows, np.full(len(rows), METRES.index(metre)), scales
 
         @torch.inference_mode()

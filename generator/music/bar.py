@@ -6,15 +6,16 @@ or `REST` in silence, so each melody has exactly one spelling. `Bar` is one bar;
 of any number of them in one metre, with the ticks on its last axis.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from generator.arguments import check
 from generator.errors import LatentPadsError
 from generator.music.key import Key
 from generator.music.metre import COMMON_TIME, Metre
@@ -87,6 +88,13 @@ class Bar:
     """The tune's. With none, a model is given the scale that best fits the notes."""
 
     def __post_init__(self) -> None:
+        # Bars are made by the thousand, so the full check is only for what a person has typed.
+        exact = type(self.ticks) is tuple and set(map(type, self.ticks)) == {int}
+        if not (exact and type(self.metre) is Metre and isinstance(self.key, Key | None)):
+            ticks = self.ticks if exact else check("ticks", self.ticks, Sequence[int])
+            object.__setattr__(self, "ticks", ticks)
+            object.__setattr__(self, "metre", _parsed(Metre, self.metre))
+            object.__setattr__(self, "key", None if self.key is None else _parsed(Key, self.key))
         count = tick_count(self.metre)
         if len(self.ticks) != count or not REST <= min(self.ticks) <= max(self.ticks) <= 127:
             raise LatentPadsError(
@@ -97,7 +105,8 @@ class Bar:
 
     @classmethod
     def from_array(cls, ticks: Ticks, metre: Metre = COMMON_TIME, key: Key | None = None) -> Self:
-        return cls(tuple(ticks.tolist()), metre, key)
+        is_row = isinstance(ticks, np.ndarray) and ticks.ndim == 1
+        return cls(tuple(ticks.tolist()) if is_row else cast(Any, ticks), metre, key)
 
     @classmethod
     def from_notes(
@@ -107,9 +116,9 @@ class Bar:
         key: Key | None = None,
     ) -> Self:
         """Make a bar from `(start, end, pitch)` triples that do not overlap."""
-        ticks = [REST] * tick_count(metre)
+        ticks = [REST] * tick_count(_parsed(Metre, metre))
         free_from = 0
-        for start, end, pitch in sorted(notes):
+        for start, end, pitch in sorted(check("notes", notes, Iterable[tuple[int, int, int]])):
             if not (free_from <= start < end <= len(ticks) and 0 <= pitch <= 127):
                 raise LatentPadsError(
                     f"The note {start, end, pitch} overlaps another, lies outside ticks 0 to "
@@ -131,6 +140,12 @@ class Bar:
             for start, end in zip(changes, [*changes[1:], len(self.ticks)], strict=True)
             if self.ticks[start] != REST
         ]
+
+
+def _parsed(kind: type[Metre] | type[Key], value: object) -> Any:
+    """A metre or key, which may be given as text."""
+    given = check(kind.__name__.lower(), value, kind | str)
+    return kind.parse(given) if isinstance(given, str) else given
 
 
 class BarSet(NamedTuple):

@@ -4,8 +4,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from generator import Bar, LatentPadsError
-from generator.music.bar import HOLD, REST, codes, distinct, last_struck, shift_into_range
+from generator.music.bar import (
+    HOLD,
+    METRES,
+    REST,
+    distinct,
+    last_struck,
+    shift_into_range,
+    tick_times,
+)
+from generator.music.codes import codes
 from generator.music.drawing import text_roll
+from generator.music.metre import Metre
 from tests.strategies import bar_of, bars
 
 
@@ -60,3 +70,19 @@ def test_a_text_roll_shows_starts_holds_and_beats():
         " C#4 |.           .   #===    .           .           |",
         "  C4 |#===========.           .           .           |",
     ]
+
+
+def test_a_pitch_outside_the_thirty_is_spelled_by_its_number():
+    assert codes(Bar.from_notes([(0, 2, 54), (2, 3, 127)], "3/8").array, 55) == ["_361_7f000"]
+
+
+@pytest.mark.parametrize("metre", METRES, ids=str)
+def test_every_metre_has_a_tick_for_each_sixteenth(metre):
+    sixteenths = {4 * time for time in tick_times(metre)}
+    assert sixteenths >= set(range(16 * metre.upper // metre.lower + 1))
+    assert tick_times(metre)[-1] == metre.length
+
+
+def test_a_jig_has_even_ticks_and_seven_eight_ends_with_its_long_beat():
+    assert [4 * time for time in tick_times(Metre(6, 8))] == list(range(13))
+    assert tick_times(Metre(7, 8))[::6] == (0, 1, 2, 3.5)

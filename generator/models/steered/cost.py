@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from generator.analysis.naturalness import has_awkward_leap, repeated_notes
 from generator.corpus.edits import pattern_shares
 from generator.music.bar import (
     REST,
@@ -20,7 +21,7 @@ from generator.music.bar import (
 from generator.music.likeness import key_pitch_classes, mixed_beats, off_key_notes, pitch_distance
 from generator.music.rhythm import pulse_patterns
 
-_AWKWARD = (6, 10, 11, 13, 14)  # a tritone, sevenths and ninths, in semitones
+_ENOUGH_BARS = 1000
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,15 @@ class Rhythms:
     pattern_shares: Floats
     whole_bars: Ticks
     """Those that occur more than once."""
+    trust: float
+    """From 0 to 1. A few tunes show too little of a style to hold a variation to it."""
 
     @classmethod
     def of(cls, bars: BarSet) -> Self:
         rhythms, counts = np.unique(_rhythm_numbers(bars.ticks), return_counts=True)
-        return cls(pattern_shares(bars), rhythms[counts > 1])
+        return cls(
+            pattern_shares(bars), rhythms[counts > 1], min(len(bars.ticks) / _ENOUGH_BARS, 1)
+        )
 
     def surprise(self, bars: Ticks) -> Floats:
         patterns = pulse_patterns(onsets(bars))
@@ -62,13 +67,13 @@ def variation_cost(
     struck, pitches = onsets(bars), last_struck(bars)
     notes = struck.sum(-1)
     off_key = off_key_notes(bars, key_pitch_classes(source, sources.scales[:, None]))
-    repeats, awkward = _repeats(bars), _awkward_leaps(bars)
+    repeats, awkward = repeated_notes(bars), has_awkward_leap(bars)
     on_pulse = onsets(source) & (np.arange(bars.shape[-1]) % TICKS_PER_PULSE == 0)
     lost_on_pulse = (on_pulse & (bars != source)).sum(-1) / np.maximum(on_pulse.sum(-1), 1)
 
     anywhere = (
         np.sqrt(np.square(misses).sum(-1) + 1)
-        + 0.4 * (np.abs(misses) > 1).any(-1)
+        + 0.8 * (np.abs(misses) > 1 + 1e-9).any(-1)
         + 0.07 * pitch_distance(bars, source)
         # Without this, the cheapest way to a wide range is to fling one note far from the rest.
         + 0.05 * np.sqrt(np.square(pitches - last_struck(source)).mean(-1))
@@ -86,10 +91,10 @@ def variation_cost(
     # A small move should be what a player would do to this bar, and should do something.
     nearby = (
         0.8 * lost_on_pulse
-        + 0.6 * (repeats > _repeats(source))
-        + 0.3 * (awkward > 0)
-        + 0.6 * (awkward > _awkward_leaps(source))
-        + 1.0 * rhythms.is_rare(bars)
+        + 0.6 * (repeats > repeated_notes(source))
+        + 0.4 * awkward
+        + 0.8 * (awkward & ~has_awkward_leap(source))
+        + 1.5 * rhythms.trust * rhythms.is_rare(bars)
         + 0.6 * (bars == source).all(-1) * (distance > 0.75)
     )
     return anywhere + nearby * np.clip(3.2 - distance, 0, 1)
@@ -97,15 +102,6 @@ def variation_cost(
 
 def _rhythm_numbers(bars: Ticks) -> Ticks:
     return onsets(bars) @ (1 << np.arange(bars.shape[-1]))
-
-
-def _repeats(bars: Ticks) -> Ticks:
-    later = onsets(bars) & (onsets(bars).cumsum(-1) > 1)
-    return (later[..., 1:] & (np.diff(last_struck(bars)) == 0)).sum(-1)
-
-
-def _awkward_leaps(bars: Ticks) -> Ticks:
-    return np.isin(np.abs(np.diff(last_struck(bars))), _AWKWARD).sum(-1)
 
 
 def _cut_short(bars: Ticks) -> Flags:

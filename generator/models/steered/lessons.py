@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from generator.analysis.grid import STEPS
 from generator.corpus.edits import Editor
 from generator.music.bar import HIGHEST, LOWEST, BarSet, Floats, Ticks, last_struck, onsets
 
-TOP_LEVEL = 9
 _NEIGHBOURS = 24
 
 
@@ -32,6 +32,8 @@ class Lessons:
     editor: Editor
     levels: Callable[[Ticks], Floats]
     """Where bars' attributes lie on this metre's grid."""
+    cells: Floats
+    """(4, 10): the levels that the pads' cells ask for, which are uneven for whole numbers."""
 
     def real(self, size: int) -> BarSet:
         bars, editor = self.editor.draw(size), self.editor
@@ -65,10 +67,16 @@ class Lessons:
         all_controls = random.uniform(-1.5, 1.5, near.shape)
         near = near + np.where(random.random((nearby, 1)) < 0.5, one_control, all_controls)
 
-        far = random.uniform(-0.5, TOP_LEVEL + 0.5, (anywhere, 4))
+        far = random.uniform(-0.5, STEPS - 0.5, (anywhere, 4))
         kept = (random.random((anywhere, 1)) < 0.2) & (random.random(far.shape) < 0.5)
         far = np.where(kept, own[typical + nearby :], far)
-        levels = np.concatenate([self.levels(self.real(typical).ticks), near, far])
+        # Linked pads lead to the fringes of what is usual, too.
+        fringe = self.levels(self.editor.diversify(anywhere).ticks) + random.normal(0, 1, far.shape)
+        moves = np.concatenate([near, np.where(random.random((anywhere, 1)) < 0.3, fringe, far)])
+        nearest = np.abs(moves[..., None] - self.cells).argmin(-1)
+        on_grid = random.random((len(moves), 1)) < 0.7
+        moves = np.where(on_grid, self.cells[np.arange(4), nearest], moves)
+        levels = np.concatenate([self.levels(self.real(typical).ticks), moves])
         return Requests(BarSet(ticks, real.metre, scales), levels, typical)
 
     def _neighbours(self, bars: BarSet) -> Ticks:

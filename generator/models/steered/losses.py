@@ -1,24 +1,26 @@
 """The steered recipe: imitate pairs of bars, and then learn from the decoder's own samples."""
 
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from generator.analysis.grid import from_levels, level_values, to_levels, whole_numbers
+from generator.analysis.scores import correlations
 from generator.corpus.edits import Editor
 from generator.models.objective import Objective, Task
 from generator.models.steered.choice import Guided
 from generator.models.steered.cost import Rhythms, variation_cost
 from generator.models.steered.critic import Critic
 from generator.models.steered.encoder import contour_of
-from generator.models.steered.layout import CONTROLS
-from generator.models.steered.lessons import TOP_LEVEL, Lessons, Requests
+from generator.models.steered.layout import CONTROLS, Frame
+from generator.models.steered.lessons import Lessons, Requests
 from generator.models.steered.network import SteeredVAE
+from generator.models.steered.schedule import moment
 from generator.models.steered.sketch import PLAN_SCALE, PLANNED, Sketch
-from generator.music.attributes import measure
+from generator.music.attributes import find_attributes, measure
 from generator.music.bar import (
     LOWEST,
     METRES,
@@ -33,35 +35,17 @@ from generator.music.likeness import key_pitch_classes
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.rhythm import pulse_patterns
 
-_SAMPLES = 8
+_SAMPLES, _GREEDY = 8, 96
+# A level here is less than a note, so they need the most practice.
+_EXACTING = (Metre(2, 4), Metre(3, 4))
 
 
-class Stage(NamedTuple):
-    learning_rate: float
-    weights: dict[str, float]
-    reproduced: int
-    pairs: tuple[int, int]
-    """With edited targets, and with real ones."""
-    requests: tuple[int, int, int] | None
-    """Typical, near the source, and anywhere."""
-
-
-_ALWAYS = {"kl": 0.001, "anchor": 1, "sketch": 1}
-IMITATING = Stage(4e-3, {**_ALWAYS, "reconstruction": 1, "pairs": 1}, 64, (48, 96), None)
-SAMPLING = Stage(
-    2e-3,
-    {**_ALWAYS, "reconstruction": 3, "pairs": 0.15, "policy": 2, "entropy": 0.04, "critic": 1},
-    reproduced=56,
-    pairs=(0, 32),
-    requests=(18, 18, 18),
-)
-_IMITATING_SHARE = 0.2
 # The critic's charge, on requests that real bars can meet and on the others.
 _CHARGE, _CHARGE_ANYWHERE = 1.6, 0.3
 
 
 class Steering(Objective):
-    full_steps, warm_start_steps = 12_000, 1250
+    full_steps, warm_start_steps = 9000, 1250
     network: SteeredVAE
 
     def __init__(self, network: SteeredVAE, task: Task) -> None:
@@ -69,25 +53,24 @@ class Steering(Objective):
         self.critic = Critic()
         self._rhythms = {metre: Rhythms.of(bars) for metre, bars in task.bars.items()}
         shares = np.array([len(bars.ticks) for bars in task.bars.values()]) ** 0.7
+        shares *= [2 if metre in _EXACTING else 1 for metre in task.bars]
         self._shares = shares / shares.sum()
-        # One unit for all metres lets them share what they learn: 4/4's limits lie at -2 and 2.
-        self._unit = task.limits.get(COMMON_TIME, next(iter(task.limits.values())))
+        self._unit, self._obedient = _choose_unit(network, task)
 
     def anchors(self, metre: Metre) -> Floats:
         return self._latent_values(self.task.limits[metre].T).T
 
     def learning_rate(self, step: int) -> float:
-        """In each stage a short warm-up, then level, then falling to zero over the second half."""
-        stage, done, steps = self._stage(step)
-        return stage.learning_rate * min((done + 1) / 100, 1, 2 * (1 - done / steps))
+        return moment(step, self.task.steps, obedient=self._obedient).learning_rate
 
     def losses(
         self, step: int, random: np.random.Generator, noise: torch.Generator
     ) -> dict[str, Tensor]:
-        stage, done, steps = self._stage(step)
+        stage, progress, _ = moment(step, self.task.steps, obedient=self._obedient)
         metre = list(self.task.bars)[random.choice(len(self._shares), p=self._shares)]
-        lessons = Lessons(Editor(self.task.bars[metre], random), partial(self._levels, metre))
-        bars = lessons.editor.diversify(stage.reproduced)
+        editor = Editor(self.task.bars[metre], random)
+        lessons = Lessons(editor, partial(self._levels, metre), self._cells(metre))
+        bars = editor.diversify(stage.reproduced)
         bars.ticks[-1] = REST  # users' tunes have silent bars, and the corpus has none
         pairs = lessons.pairs(*stage.pairs)
         requests = lessons.requests(*stage.requests) if stage.requests else None
@@ -132,17 +115,10 @@ class Steering(Objective):
             losses["policy"] = -(self._tensor(advantage).flatten() * sampled).mean()
             # The bonus for exploring fades, so that sampled bars come to resemble greedy ones.
             bonus = guide.entropy[len(known) :].mean() / (4 * TICKS_PER_PULSE)
-            losses["entropy"] = -bonus * (1 - done / steps)
+            losses["entropy"] = -bonus * (1 - progress)
             losses["cost"] = self._tensor(cost).mean()
         total = torch.stack([losses[name] * weight for name, weight in stage.weights.items()]).sum()
         return {**losses, "loss": total}
-
-    def _stage(self, step: int) -> tuple[Stage, int, int]:
-        """The stage, how many of its steps are done, and how many it has."""
-        early = int(self.task.steps * _IMITATING_SHARE)
-        if step < early:
-            return IMITATING, step, early
-        return SAMPLING, step - early, self.task.steps - early
 
     def _judge(self, samples: Ticks, requests: Requests, lessons: Lessons) -> tuple[Floats, Tensor]:
         """Each sample's cost, (requests, samples), and the critic's own loss."""
@@ -158,12 +134,21 @@ class Steering(Objective):
         with torch.no_grad():
             unreal = F.softplus(-self.critic(fakes, frame)).view(cost.shape).cpu().numpy()
         usual = (np.arange(len(wanted)) < typical) | (distance < 2.5)
-        cost += np.where(usual, _CHARGE, _CHARGE_ANYWHERE)[:, None] * unreal
+        cost += np.where(usual, _CHARGE, _CHARGE_ANYWHERE)[:, None] * rhythms.trust * unreal
 
-        # Only typical requests teach the critic, or it would judge the attributes, not the music.
-        fake = self.critic(fakes.take(slice(typical * _SAMPLES)), frame)
-        real = self.critic(lessons.real(typical * _SAMPLES), frame)
-        return cost, (F.softplus(fake).mean() + F.softplus(-real).mean()) / 2
+        return cost, self._critic_loss(fakes.take(slice(0, typical * _SAMPLES, 4)), lessons, frame)
+
+    def _critic_loss(self, samples: BarSet, lessons: Lessons, frame: Frame) -> Tensor:
+        """Only typical requests teach the critic, or it would judge the attributes, not the music.
+        Most of its examples are decoded greedily, as users will hear them."""
+        sources, real = lessons.real(_GREEDY), lessons.real(_GREEDY + len(samples.ticks))
+        metre, asked = real.metre, lessons.levels(real.ticks[:_GREEDY])
+        latents = self.network.encode(*sources)
+        latents[:, :CONTROLS] = self._at_levels(metre, asked).cpu().numpy()
+        ticks = np.concatenate([self.network.decode(latents, metre, sources.scales), samples.ticks])
+        fakes = BarSet(ticks, metre, np.concatenate([sources.scales, samples.scales]))
+        fooled = F.softplus(self.critic(fakes, frame)) + F.softplus(-self.critic(real, frame))
+        return fooled.mean() / 2
 
     def _sketch_loss(self, sketch: Sketch, sources: BarSet, written: Ticks) -> Tensor:
         """The outline should match the encoded bar, and the plan the bar that was written."""
@@ -188,13 +173,16 @@ class Steering(Objective):
         return {kind: self._tensor(answer) for kind, answer in answers.items()}
 
     def _levels(self, metre: Metre, bars: Ticks) -> Floats:
-        low, high = self.task.limits[metre].T
-        levels = (measure(bars, self.task.controls, metre) - low) / (high - low) * TOP_LEVEL
+        levels = to_levels(measure(bars, self.task.controls, metre), self.task.limits[metre])
         return levels.clip(-10, 40)  # a freak value must not swamp a batch
 
+    def _cells(self, metre: Metre) -> Floats:
+        even = level_values(self.task.limits[metre])
+        whole = [[attribute.whole] for attribute in find_attributes(self.task.controls)]
+        return to_levels(np.where(whole, whole_numbers(even), even).T, self.task.limits[metre]).T
+
     def _at_levels(self, metre: Metre, levels: Floats) -> Tensor:
-        low, high = self.anchors(metre).T
-        return self._tensor(low + levels / TOP_LEVEL * (high - low))
+        return self._tensor(from_levels(levels, self.anchors(metre)))
 
     def _latent_values(self, values: Floats) -> Floats:
         low, high = self._unit.T
@@ -203,3 +191,21 @@ class Steering(Objective):
     def _tensor(self, array: np.ndarray) -> Tensor:
         single = array.astype(np.float32) if array.dtype == float else array
         return torch.as_tensor(single, device=self.network.device)
+
+
+def _choose_unit(network: SteeredVAE, task: Task) -> tuple[Floats, bool]:
+    """The attributes at latent values of -2 and 2, (4, 2), and whether the network has them there.
+
+    One unit serves all metres, so that they share what they learn. A dimension that already
+    carries its attribute keeps its unit, and any other takes the limits of 4/4.
+    """
+    metre = COMMON_TIME if COMMON_TIME in task.bars else next(iter(task.bars))
+    unit, bars = task.limits[metre].copy(), task.bars[metre]
+    if not task.warm_start:
+        return unit, False
+    latents, values = network.encode(*bars), measure(bars.ticks, task.controls, metre)
+    kept = correlations(latents[:, :CONTROLS], values).diagonal() > 0.98
+    for control in np.flatnonzero(kept):
+        slope, offset = np.polyfit(values[:, control], latents[:, control], 1)
+        unit[control] = (np.array([-2, 2]) - offset) / slope
+    return unit, bool(kept.all())
