@@ -73,7 +73,7 @@ def variation_cost(
 
     anywhere = (
         np.sqrt(np.square(misses).sum(-1) + 1)
-        + 0.8 * (np.abs(misses) > 1 + 1e-9).any(-1)
+        + 1.2 * (np.abs(misses) > 1 + 1e-9).any(-1)
         + 0.07 * pitch_distance(bars, source)
         # Without this, the cheapest way to a wide range is to fling one note far from the rest.
         + 0.05 * np.sqrt(np.square(pitches - last_struck(source)).mean(-1))
@@ -94,7 +94,7 @@ def variation_cost(
         + 0.6 * (repeats > repeated_notes(source))
         + 0.4 * awkward
         + 0.8 * (awkward & ~has_awkward_leap(source))
-        + 1.5 * rhythms.trust * rhythms.is_rare(bars)
+        + 2 * rhythms.trust * rhythms.is_rare(bars)
         + 0.6 * (bars == source).all(-1) * (distance > 0.75)
     )
     return anywhere + nearby * np.clip(3.2 - distance, 0, 1)
