@@ -14,7 +14,7 @@ MARKS = "latent_pads"
 
 def repeat(step: Callable[..., Tensors], state: Tensors, given: Tensors, count: Tensor) -> Tensors:
     """`state = step(index, *state, *given)`, `count` times. A step keeps the state's shapes."""
-    if torch.jit.is_tracing():
+    if torch.jit.is_tracing():  # type: ignore[attr-defined]
         # A trace would fix the count, so it is shown one step between two marks.
         return _Mark.apply("End", *step(*_Mark.apply("Start", count, *state), *given))
     for index in torch.arange(int(count), device=count.device):

@@ -20,6 +20,13 @@ ROOT = Path(__file__).parents[2]
 PATIENCE = 90  # seconds; only a failure waits so long
 _WEBDRIVER_KEYS = {"ArrowLeft": "\ue012", "ArrowUp": "\ue013", "ArrowRight": "\ue014"}
 
+# WebKit's driver never repeats a key that is down. This is what a repeat does to a slider.
+_REPEAT_ON_SLIDER = """(slider, key) => {
+  slider.dispatchEvent(new KeyboardEvent("keydown", {key, repeat: true, bubbles: true}));
+  slider.stepUp(key === "ArrowLeft" ? -1 : 1);
+  for (const type of ["input", "change"]) slider.dispatchEvent(new Event(type, {bubbles: true}));
+}"""
+
 
 def eventually(question):
     """The first answer that is true."""
@@ -159,6 +166,11 @@ class WebKit:
         self._send("/actions", {"actions": [{**mouse, "actions": [first, down, *rest, up]}]})
 
     def key(self, name, times=1):
-        kinds = ["keyDown"] * times + ["keyUp"]
-        presses = [{"type": kind, "value": _WEBDRIVER_KEYS[name]} for kind in kinds]
-        self._send("/actions", {"actions": [{"type": "key", "id": "keys", "actions": presses}]})
+        def send(kind):
+            press = {"type": kind, "value": _WEBDRIVER_KEYS[name]}
+            self._send("/actions", {"actions": [{"type": "key", "id": "keys", "actions": [press]}]})
+
+        send("keyDown")
+        for _ in range(times - 1):
+            self.evaluate(f"({_REPEAT_ON_SLIDER})(document.activeElement, '{name}')")
+        send("keyUp")

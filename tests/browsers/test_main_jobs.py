@@ -102,12 +102,13 @@ def test_a_held_key_is_one_step_back_and_the_address_keeps_up(tab_at, tune_site)
     tab = tab_at(tune_site).open()
     tab.driver.evaluate("document.querySelector('#volume').focus()")
     volume = "document.querySelector('#volume').valueAsNumber"
-    before, steps = tab.driver.evaluate(f"[{volume}, history.length]")
+    before = tab.driver.evaluate(volume)
     tab.driver.key("ArrowLeft", times=12)
     after = tab.driver.evaluate(volume)
     assert after <= before - 12
     assert f"volume={after}&" in tab.fragment
-    assert tab.driver.evaluate("history.length") <= steps + 1
+    tab.driver.evaluate("history.back()")
+    tab.wait(f"{volume} === {before}")
 
     # More writes than WebKit allows in ten seconds.
     tab.call("() => { for (let at = 1; at <= 150; at++) app.set({volume: at % 100}); }")

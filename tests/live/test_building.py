@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from generator import LatentPadsError, attribute, build
-from generator.music.attributes import ATTRIBUTES
+from generator.music.attributes import ATTRIBUTES, measure
 from generator.music.bar import Bar
+from generator.site.spelling import tick_bar_data
 from tests.running import contents, run
 
 QUICK = {"steps": 2, "mp3": False, "jobs": 1, "compare": False}
@@ -86,3 +87,20 @@ def test_what_cannot_be_exported_is_refused_by_name(model, small_corpus, tmp_pat
     finally:
         del ATTRIBUTES["last_pitch"]
     assert not out.exists()
+
+
+def test_an_attribute_that_moves_with_the_pitch_is_asked_at_the_inputs_own(
+    model, tmp_path, new_tab
+):
+    by_register = with_last_control(model, "register")
+    build(by_register, live=True, out=tmp_path / "site", **QUICK)
+    high = Bar.from_notes([(0, 12, 91), (12, 24, 96)])
+    grid = by_register.grid(high, 2)
+    tab = new_tab((tmp_path / "site/index.html").as_uri()).open()
+    found = tab.decode(tick_bar_data(high), 0, range(16))
+    assert grid.shift == -12
+    assert np.allclose(found["asked"], grid.asked)
+    assert found["ticks"] == grid.cells.reshape(16, -1).tolist()
+    assert np.allclose(
+        found["values"], measure(grid.cells, by_register.space.controls).reshape(16, 4)
+    )

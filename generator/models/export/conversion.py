@@ -46,7 +46,7 @@ def export(model: Model, attributes: Sequence[str], steps: int) -> bytes:
     network = deepcopy(_torch_network(model)).cpu()
     module = GridModule(model, network, attributes, steps).eval()
     file = BytesIO()
-    # The tracer warns of every size that it fixes. It is deprecated too, but ten times as quick.
+    # The tracer warns of every size that it fixes.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
             module,

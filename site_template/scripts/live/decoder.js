@@ -12,7 +12,7 @@ class Decoder {
     this.site = site;
     this.engine = engine;
     this.facts = [];
-    /** `{source, rows, resolve, reject}` for each call to `fetch` that is still waiting. */
+    /** `{rows, cells, decode, resolve, reject}` for each call to `fetch` that is still waiting. */
     this.requests = [];
   }
 
@@ -96,20 +96,25 @@ class Decoder {
     });
   }
 
-  /** Serve the requests a batch at a time: single cells, which are heard, then the newest. */
+  /**
+   * Serve the requests a batch at a time: single cells, which are heard, and then the newest pads.
+   * Older pads are off the screen by then, so they are settled without being decoded.
+   */
   async work() {
-    const { requests } = this;
-    while (requests.length) {
-      const request = requests.findLast(({ rows }) => rows.length === 1) ?? requests.at(-1);
+    const isHeard = ({ rows }) => rows.length === 1;
+    while (this.requests.length) {
+      const request = this.requests.findLast(isHeard) ?? this.requests.at(-1);
+      const earlier = this.requests.slice(0, this.requests.indexOf(request));
+      const done = [request, ...(isHeard(request) ? [] : earlier)];
       const missing = request.rows.filter((row) => !request.cells.has(row));
       try {
         if (missing.length) await request.decode(missing.slice(0, Decoder.BATCH));
         if (missing.length > Decoder.BATCH) continue;
-        request.resolve();
       } catch (error) {
         request.reject(error);
       }
-      requests.splice(requests.indexOf(request), 1);
+      for (const each of done) each.resolve();
+      this.requests = this.requests.filter((each) => !done.includes(each));
     }
   }
 }

@@ -64,8 +64,9 @@ class EditorView {
     starter.onchange = () => {
       const empty = { ...this.bar, ticks: Ticks.fromNotes([], this.bar.metre) };
       const bars = { ...this.app.site.live.starters.map(({ bar }) => bar), own: null, empty };
-      this.change(bars[starter.value], null);
-      starter.value = "";
+      const { value } = starter;
+      this.change(bars[value], null);
+      starter.value = value;
     };
     division.onchange = () => this.drawCursor();
     undo.onclick = () => this.undo();
@@ -149,6 +150,7 @@ class EditorView {
   visit({ input, at }, trail) {
     const { app } = this;
     trail.push({ input: app.wanted.input, at: app.wanted.inputAt });
+    this.tools.starter.value = "";
     app.setInput(input, { at });
     app.respond();
   }

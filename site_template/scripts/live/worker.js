@@ -31,7 +31,10 @@ const jobs = {
   },
 
   async open({ name, graph }) {
-    sessions.set(name, await ort.InferenceSession.create(await unpack(graph)));
+    // There is one thread either way, but this mode skips a search for buffers to reuse, which
+    // takes most of the time of opening a graph with so many small steps.
+    const options = { executionMode: "parallel" };
+    sessions.set(name, await ort.InferenceSession.create(await unpack(graph), options));
   },
 
   async run({ name, inputs }) {
