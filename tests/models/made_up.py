@@ -6,7 +6,7 @@ EIGHTHS = np.arange(0, 24, 3)
 
 
 class Counter:
-    """Its latent is (first pitch, minus the number of notes, range, 0, 0), and it writes eighths."""
+    """Its latent is (first pitch, minus the number of notes, range, 0, 0). It writes eighths."""
 
     def encode(self, bars):
         struck = bars >= 0

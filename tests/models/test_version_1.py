@@ -1,5 +1,5 @@
-"""The files in version_1/ were trained by release 0.1.0, with narrow layers, and `cells.npz` is what
-it decoded. Their limits were widened, so that even these barely trained networks vary the bar."""
+"""The files in version_1/ were trained by release 0.1.0, with narrow layers, and `cells.npz` is
+what it decoded. Their limits were widened, so that even such weak networks vary the bar."""
 
 from pathlib import Path
 
@@ -41,7 +41,7 @@ def test_it_still_serves_as_a_starting_point(small_corpus, tmp_path):
 
 
 def test_it_cannot_become_a_measure_vae(small_corpus, tmp_path):
-    with pytest.raises(LatentPadsError, match="Use --recipe steered, or --start-from paper.pt"):
+    with pytest.raises(LatentPadsError, match="Use --recipe steered, or --start-from paper"):
         train(
             tmp_path / "m.pt", corpus=small_corpus, recipe="paper", start_from=STORED / "paper.pt"
         )

@@ -66,7 +66,7 @@ def test_a_run_that_goes_too_far_is_taken_part_of_the_way_back(
 def test_a_worse_model_is_never_saved(small_corpus, tmp_path, monkeypatch):
     monkeypatch.setattr(Run, "fit", wreck(20))
     (tmp_path / "m.pt").write_bytes(b"an earlier model")
-    with pytest.raises(LatentPadsError, match="Nothing was saved.* reproduces 0%"):
+    with pytest.raises(LatentPadsError, match=r"Nothing was saved.* reproduces 0%"):
         train(tmp_path / "m.pt", corpus=small_corpus, recipe="paper", overwrite=True)
     assert contents(tmp_path) == {"m.pt": b"an earlier model"}
 
