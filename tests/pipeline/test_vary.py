@@ -70,7 +70,7 @@ def test_every_bar_changes_and_all_else_is_kept(jig, steered, amount):
     out = jig.with_name("out.abc")
     variation = vary(jig, out, amount=amount, checkpoint=steered)
     assert changed(jig, variation) == list(variation.varied) == [1, 2, 3, 4, 5, 7, 8]
-    assert "Bar 6 stays as written: it is silent." in variation.changes
+    assert "Bar 6 stays as written: the melody rests." in variation.changes
     before, after = (read_tune(path, bars="all").tune for path in (jig, out))
     assert (after.bars, after.chords, after.notes[0]) == (
         before.bars,
@@ -154,7 +154,7 @@ def test_the_input_is_never_overwritten(jig, link):
     ("options", "message"),
     [
         ({"only": [2, 9]}, "only names bar 9, but the tune has bars 1 to 8"),
-        ({"only": [6]}, "No bar could be varied. Bar 6 stays as written: it is silent"),
+        ({"only": [6]}, "No bar could be varied. Bar 6 stays as written: the melody rests"),
         ({"move": {"swing": 1}}, "move takes .*density.*, not 'swing'"),
         ({"amount": -1}, "amount must be"),
         ({"out": "a.wav"}, r"\.mid, \.musicxml or \.abc"),

@@ -18,7 +18,7 @@ NEAR_TICK = 0.04
 # Under this `_steadiness`, no one offset explains the notes. Fewer notes than this show no tempo.
 _UNSTEADY, _ENOUGH_NOTES = 0.5, 24
 # The beats a minute that are likeliest, and the cost of each 48th by which a beat is early or late.
-_USUAL_TEMPO, _STIFFNESS = 95, 0.005
+_USUAL_TEMPO, _STIFFNESS = 80, 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,8 +121,11 @@ def _period(starts: Floats, weights: Floats, tempo: float) -> float:
     lags = periods[:, None] * _PHASES * [1, 2, 3, 4]
     support = np.interp(lags, np.arange(size), recurrence).sum(1)
     period = float(periods[(support * np.exp(-(octaves**2) / 2)).argmax()])
-    # Nothing tells a beat from its half or its double, unless one of them is the file's.
-    return next((each for each in (period / 2, period * 2) if abs(each - 1) < 0.05), period)
+    # The notes do not tell a beat from its half or its double. The file's own is taken if it is
+    # one of them, and otherwise the most usual.
+    choices = period * np.array([0.5, 1, 2])
+    wanted = 1 if np.abs(choices - 1).min() < 0.05 else tempo / _USUAL_TEMPO
+    return float(choices[np.abs(np.log(choices / wanted)).argmin()])
 
 
 def _follow(times: Floats, weights: Floats) -> Floats:

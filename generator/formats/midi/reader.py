@@ -55,7 +55,10 @@ def _on_clock(voice: Voice, clock: Clock) -> Voice:
 
 
 def _with_pick_up(found: BarLines, parts: list[Part]) -> tuple[list[FileBar], list[str]]:
-    """Mark a first bar that only silence makes whole. If its number means nothing, shorten it."""
+    """Mark a first bar that is half silence, or after which the chords enter, as a pick-up.
+
+    It keeps its number if a sequencer would show that number, and is otherwise cut short.
+    """
     for bar in found.bars:
         bar.leads_in = found.downbeat is not None and bar.end <= found.downbeat
     struck = Counter(note.start for part in parts if not part.drums for note in part.notes)
@@ -64,21 +67,20 @@ def _with_pick_up(found: BarLines, parts: list[Part]) -> tuple[list[FileBar], li
     bar, silence = found.bars[place], first - found.bars[place].start
     if not silence or not bar.full or max(struck) < bar.end:
         return found.bars, []
-    chords_enter = struck[bar.end] > max(count for time, count in struck.items() if time < bar.end)
-    at_time_zero = found.clock.inverse.at(first) < events.SLACK and found.moved
-    if found.downbeat is not None:
-        certain = leads_in = bar.leads_in
-    else:
-        certain = chords_enter or at_time_zero or silence > bar.length / 2
-        leads_in = certain or silence == bar.length / 2
-    if leads_in and found.moved:
+    unpadded = found.moved and found.clock.inverse.at(first) < events.SLACK
+    told = []
+    if found.downbeat is None:
+        thickest = max(count for time, count in struck.items() if time < bar.end)
+        bar.leads_in = unpadded or silence >= bar.length / 2 or struck[bar.end] > thickest
+        if bar.leads_in and not found.moved and silence <= bar.length / 2:
+            told.append(
+                "The first bar opens with a rest, and was taken as a pick-up; "
+                f"--downbeat {float(bar.start):g} makes it a full bar."
+            )
+    if bar.leads_in and found.moved:
         bar.start, bar.length = first, bar.end - first
-        return found.bars[place:], []
-    bar.leads_in = leads_in
-    doubt = (
-        f"The first half bar was taken as a pick-up; --downbeat {float(bar.start):g} undoes that."
-    )
-    return found.bars, [doubt] if leads_in and not certain else []
+        return found.bars[place:], told
+    return found.bars, told
 
 
 def _give_keys(bars: list[FileBar], recording: Recording, clock: Clock) -> list[str]:
