@@ -5,6 +5,7 @@
 const Live = {
   attach(app) {
     for (const part of findAll("[data-goes]")) find(part.dataset.goes).append(part);
+    find(".source").prepend(find("#editor-tools"));
     const label = find("#editor-progress");
     const engine = new Engine(app.site.live, (share) => {
       label.hidden = share === null;
