@@ -9,13 +9,13 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from benchmarks.unusual_bars import UNUSUAL_BARS
-from generator.analysis.evaluate import as_bars
 from generator.analysis.grid import STEPS
-from generator.analysis.survey import sample
+from generator.corpus.bar_sets import sample
 from generator.corpus.collection import read_corpus
 from generator.corpus.split import split_tunes
 from generator.models.checkpoint import load_checkpoint
 from generator.music.metre import Metre
+from generator.pipeline.evaluate import as_bars
 from generator.plots.rolls import draw_strip, sweep
 
 _INPUTS = 12

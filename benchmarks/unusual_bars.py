@@ -3,10 +3,10 @@
 import json
 import sys
 
-from generator.analysis.evaluate import score_grids
 from generator.models.checkpoint import load_checkpoint
 from generator.music.bar import Bar
 from generator.music.metre import COMMON_TIME
+from generator.pipeline.evaluate import score_grids
 
 _NOTES = {
     "three long notes": [(0, 12, 62), (12, 18, 69), (18, 24, 66)],

@@ -7,7 +7,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from generator.analysis.evaluate import evaluate as evaluate
     from generator.errors import LatentPadsError as LatentPadsError
     from generator.formats.inspection import inspect as inspect
     from generator.formats.reading import read_tune as read_tune
@@ -22,8 +21,9 @@ if TYPE_CHECKING:
     from generator.music.key import Key as Key
     from generator.music.metre import Metre as Metre
     from generator.pipeline.build import build as build
+    from generator.pipeline.evaluate import evaluate as evaluate
+    from generator.pipeline.figures import figures as figures
     from generator.pipeline.vary import vary as vary
-    from generator.plots.write import figures as figures
     from generator.training.bars import training_bars as training_bars
     from generator.training.train import train as train
 
@@ -34,8 +34,8 @@ _HOMES = {
     "Metre": "music.metre",
     "attribute": "music.attributes",
     "build": "pipeline.build",
-    "evaluate": "analysis.evaluate",
-    "figures": "plots.write",
+    "evaluate": "pipeline.evaluate",
+    "figures": "pipeline.figures",
     "inspect": "formats.inspection",
     "load_checkpoint": "models.checkpoint",
     "measure": "music.attributes",

@@ -1,1 +1,1 @@
-"""Scores and diagnoses of a trained model."""
+"""Controls, grids and their measures, as functions of arrays. Nothing here knows a network."""

@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from generator.analysis import naturalness
-from generator.analysis.grid import CONTROLS, STEPS
+from generator.analysis.grid import CONTROLS, STEPS, level_values, whole_numbers
+from generator.corpus.bar_sets import on_same_grid
 from generator.music.attributes import DEFAULT_CONTROLS, density, find_attributes, measure
-from generator.music.bar import BarSet, Flags, Floats, Ticks, pulses, tick_count
+from generator.music.bar import BarSet, Flags, Floats, Ticks
 from generator.music.likeness import found_in
 from generator.music.metre import Metre
 
@@ -45,7 +46,7 @@ def audition(
         # The bars are shuffled, so the one before is any other real bar.
         typical.append(bars._replace(ticks=vary(bars, np.roll(values, 1, axis=0))))
         neighbourhood = _Neighbourhood(vary, controls, limits[bars.metre], bars, values)
-        known = on_same_grid(training, bars.metre)
+        known = on_same_grid(training.values(), bars.metre)
         repeats = -(-_NEARBY_CELLS // min(total, _MOST_BARS))
         found.append(
             _flags(bars.ticks, typical[-1].ticks, *neighbourhood.around(repeats, random), known)
@@ -62,12 +63,6 @@ def audition(
         },
         "auditioned_bars": count,
     }
-
-
-def on_same_grid(bars: Mapping[Metre, BarSet], metre: Metre) -> Ticks:
-    """Those of the bars whose ticks fall where this metre's do, as 2/2's do in 4/4."""
-    alike = [each.ticks for each in bars.values() if pulses(each.metre) == pulses(metre)]
-    return np.concatenate([np.zeros((0, tick_count(metre)), np.int64), *alike])
 
 
 def _flags(
@@ -96,9 +91,9 @@ class _Neighbourhood:
         self, vary: Vary, controls: Sequence[str], limits: Floats, inputs: BarSet, values: Floats
     ) -> None:
         self.vary, self.controls, self.inputs = vary, controls, inputs
-        levels = np.linspace(limits[:, 0], limits[:, 1], STEPS)
+        even = level_values(limits)
         whole = [attribute.whole for attribute in find_attributes(controls)]
-        self.asked = np.where(whole, levels.round(), levels)
+        self.asked = np.where(whole, whole_numbers(even).T, even.T)
         self.cells = np.abs(values[:, None] - self.asked).argmin(1)
 
     def around(self, repeats: int, random: np.random.Generator) -> tuple[Ticks, Ticks]:

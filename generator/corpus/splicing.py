@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from generator.corpus.bar_sets import together
 from generator.corpus.edits import join, pad, spell
 from generator.music.bar import (
     METRES,
@@ -35,7 +36,7 @@ def supply_metres(bars: Mapping[Metre, BarSet], metres: Iterable[Metre]) -> dict
         alike = [each for each in sets if _same_grid(each.metre, metre)]
         if (lacking := enough - sum(len(each.ticks) for each in alike)) > 0:
             alike.append(_spliced(sets, metre, lacking, random))
-        pooled = _together(alike, metre)
+        pooled = together(alike, metre)
         _, first = np.unique(distinct(pooled.ticks)[1], return_index=True)
         supplied[metre] = pooled.take(first)
     return supplied
@@ -43,11 +44,6 @@ def supply_metres(bars: Mapping[Metre, BarSet], metres: Iterable[Metre]) -> dict
 
 def _same_grid(one: Metre, other: Metre) -> bool:
     return pulses(one) == pulses(other) and np.array_equal(*map(onset_weights, (one, other)))
-
-
-def _together(sets: Sequence[BarSet], metre: Metre) -> BarSet:
-    ticks, _, scales = zip(*sets, strict=True)
-    return BarSet(np.concatenate(ticks), metre, np.concatenate(scales))
 
 
 def _spliced(
@@ -82,7 +78,7 @@ def _openings(sets: Sequence[BarSet], quarter: bool, most: int) -> BarSet:
         for each, has in zip(found, lengths, strict=True)
         if has >= length
     ]
-    donors = _together(cut, METRES[0])
+    donors = together(cut, METRES[0])
     donors = donors.take(onsets(donors.ticks).any(-1))
     if fitting:
         return donors

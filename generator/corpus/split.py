@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from generator.music.bar import METRES, BarSet, Ticks, distinct, pulses, tick_count
+from generator.corpus.bar_sets import BarsByMetre, on_same_grid
+from generator.music.bar import METRES, BarSet, distinct
 from generator.music.likeness import found_in, shapes
 from generator.music.metre import COMMON_TIME, Metre
 
 _HELD_OUT_SHARE = 0.1
-
-BarsByMetre = dict[Metre, BarSet]
 
 
 class CorpusTune(NamedTuple):
@@ -89,8 +88,6 @@ def unseen_bars(held_out: Mapping[Metre, BarSet], seen: list[BarSet]) -> BarsByM
     """A bar of 2/2 has been seen if it was in 4/4, and so on for any metres with the same ticks."""
     unseen = {}
     for metre, bars in held_out.items():
-        known: list[Ticks] = [np.empty((0, tick_count(metre)), np.int64)]
-        known += [each.ticks for each in seen if pulses(each.metre) == pulses(metre)]
-        if (is_new := ~found_in(bars.ticks, np.concatenate(known))).any():
+        if (is_new := ~found_in(bars.ticks, on_same_grid(seen, metre))).any():
             unseen[metre] = bars.take(is_new)
     return unseen

@@ -4,7 +4,7 @@ from generator.errors import LatentPadsError
 from generator.models.measure_vae.paper_losses import PAPER, PLAIN
 from generator.models.recipe import Recipe
 from generator.models.steered.migration import from_version_1
-from generator.models.steered.words import STEERED
+from generator.models.steered.steered_recipe import STEERED
 from generator.words import listed
 
 RECIPES = {recipe.name: recipe for recipe in (STEERED, PAPER, PLAIN)}

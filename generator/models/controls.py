@@ -8,9 +8,8 @@ import numpy as np
 from generator.analysis.directions import attribute_limits, set_axes
 from generator.analysis.grid import CONTROLS, Axes, Control, Space, Tie
 from generator.analysis.scores import correlations
-from generator.analysis.survey import main_metre, sample
+from generator.corpus.bar_sets import BarsByMetre, main_metre, sample
 from generator.corpus.splicing import supply_metres
-from generator.corpus.split import BarsByMetre
 from generator.errors import LatentPadsError
 from generator.models.interface import Network
 from generator.music.attributes import ATTRIBUTES, find_attributes, measure

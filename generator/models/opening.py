@@ -7,7 +7,6 @@ from typing import Any
 
 from generator.analysis.directions import check_variety
 from generator.analysis.grid import Control, Tie
-from generator.analysis.survey import survey
 from generator.arguments import Device, checked
 from generator.corpus.collection import DEFAULT_CORPUS, Corpus, read_corpus
 from generator.corpus.split import Split, split_tunes
@@ -18,6 +17,7 @@ from generator.models.interface import Network
 from generator.models.locate import choose_source, is_python_file
 from generator.models.model import Model
 from generator.models.own_model import OwnNetwork, run_model_file
+from generator.models.survey import survey
 from generator.music.attributes import DEFAULT_CONTROLS, find_attributes
 from generator.words import printable
 

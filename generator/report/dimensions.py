@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from generator.analysis.diagnosis import Move, move_dimensions
 from generator.analysis.findings import Findings
 from generator.analysis.grid import Grid
 from generator.models.model import Model
@@ -15,6 +14,7 @@ from generator.music.bar import TICKS_PER_PULSE, pulses, tick_times
 from generator.music.metre import Metre
 from generator.report.answer import Answer, score, scored_on, why_unscored
 from generator.report.charts import Axis, Chart
+from generator.report.examples import Move, move_dimensions
 from generator.words import listed
 
 # The usual test for an active unit: its mean has a variance above 0.01, where the prior's is 1.

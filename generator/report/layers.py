@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from generator.analysis.diagnosis import concept_ends
 from generator.analysis.findings import Findings
 from generator.analysis.grid import Grid
 from generator.models.model import Model
@@ -12,6 +11,7 @@ from generator.music.attributes import Attribute
 from generator.music.bar import Bar
 from generator.report.answer import Answer, score, scored_on, why_unscored
 from generator.report.charts import Axis, Chart
+from generator.report.examples import concept_ends
 from generator.words import listed
 
 _CLEAR = 0.95  # R²

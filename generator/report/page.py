@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from generator.analysis.diagnosis import MOVE
 from generator.analysis.grid import ModelGrids, Tie
 from generator.models.model import Model
 from generator.music.attributes import find_attributes
@@ -10,6 +9,7 @@ from generator.music.bar import Bar, note_name
 from generator.render.sound import Sound
 from generator.report.answer import Answer, score
 from generator.report.dimensions import examine_dimensions
+from generator.report.examples import MOVE
 from generator.report.layers import examine_layers
 from generator.report.obedience import examine_controls
 from generator.report.provenance import examine_provenance

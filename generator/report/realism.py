@@ -6,7 +6,7 @@ from generator.analysis.audition import FEWEST_TO_COUNT, FEWEST_TO_TELL_APART, N
 from generator.analysis.findings import Findings
 from generator.analysis.grid import Space
 from generator.analysis.scorecard import NATURALNESS, shown
-from generator.analysis.survey import OTHER_COLLECTION
+from generator.models.survey import OTHER_COLLECTION
 from generator.report.answer import Answer
 from generator.words import percent
 

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 
 from generator.analysis.grid import to_levels
-from generator.analysis.survey import reproduction, sample
-from generator.corpus.split import BarsByMetre
+from generator.corpus.bar_sets import BarsByMetre, sample
 from generator.errors import LatentPadsError
 from generator.models.model import Model
+from generator.models.survey import reproduction
 from generator.models.torch_network import TorchNetwork
 from generator.music.attributes import measure
 from generator.progress import remark

@@ -11,11 +11,11 @@ import torch
 
 from generator.analysis.directions import attribute_limits, check_variety, set_axes
 from generator.analysis.grid import Space
-from generator.analysis.survey import survey
 from generator.arguments import Device, Jobs, Seed, TrainingSteps, Weight, checked
+from generator.corpus.bar_sets import BarsByMetre
 from generator.corpus.collection import DEFAULT_CORPUS, Corpus, read_corpus
 from generator.corpus.splicing import supply_metres
-from generator.corpus.split import BarsByMetre, Split, split_tunes
+from generator.corpus.split import Split, split_tunes
 from generator.errors import BadArgument, LatentPadsError
 from generator.models.catalogue import DEFAULT_RECIPE, RECIPES, find_recipe
 from generator.models.checkpoint import (
@@ -29,6 +29,7 @@ from generator.models.locate import BUNDLED
 from generator.models.model import Model
 from generator.models.objective import Objective, Task
 from generator.models.recipe import Recipe
+from generator.models.survey import survey
 from generator.models.torch_network import TorchNetwork
 from generator.music.attributes import DEFAULT_CONTROLS, check_controls, measure
 from generator.output.files import writing_to

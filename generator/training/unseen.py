@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from generator.analysis.findings import Findings
+from generator.corpus.bar_sets import BarsByMetre
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import BarsByMetre, split_tunes, unseen_bars
+from generator.corpus.split import split_tunes, unseen_bars
 from generator.music.metre import COMMON_TIME
 
 

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from generator import Bar, evaluate, load_checkpoint, read_tune
-from generator.analysis.audition import on_same_grid
-from generator.analysis.evaluate import score_grids
-from generator.analysis.survey import reproduction
+from generator.corpus.bar_sets import on_same_grid
 from generator.corpus.collection import read_corpus
 from generator.corpus.split import bars_of, split_tunes
+from generator.models.survey import reproduction
 from generator.music.likeness import found_in
 from generator.music.metre import COMMON_TIME
 from generator.pipeline.build import DEFAULT_TUNE
+from generator.pipeline.evaluate import score_grids
 from tests.strategies import bar_of
 
 
@@ -68,6 +68,6 @@ def test_each_was_trained_on_todays_split_which_shares_no_bar(name):
     default = read_tune(DEFAULT_TUNE).bars[0]
     unseen = [(bars.ticks, bars.metre) for part in split[1:] for bars in part.values()]
     for ticks, metre in [*unseen, (default.array[None], default.metre)]:
-        assert not found_in(ticks, on_same_grid(split.training, metre)).any()
+        assert not found_in(ticks, on_same_grid(split.training.values(), metre)).any()
     shuffled = [list(layer.values()) for layer in findings.probes["shuffled"].values()]
     assert np.max(shuffled) < 0.15

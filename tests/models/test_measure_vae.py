@@ -6,7 +6,7 @@ import torch
 
 from generator import Bar, load_checkpoint, measure
 from generator.analysis.scores import interpretability, obedience
-from generator.analysis.survey import reproduction, sample
+from generator.corpus.bar_sets import sample
 from generator.corpus.collection import read_corpus
 from generator.corpus.split import bars_of, split_tunes
 from generator.models.measure_vae.paper_losses import PaperLosses, order_loss
@@ -14,6 +14,7 @@ from generator.models.measure_vae.vae import MeasureVAE, Sizes, to_tokens
 from generator.models.objective import Task
 from generator.models.opening import open_model
 from generator.models.optimisers import orthogonal
+from generator.models.survey import reproduction
 from generator.music.attributes import DEFAULT_CONTROLS
 from generator.music.bar import BarSet
 from generator.music.metre import COMMON_TIME

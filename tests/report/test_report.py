@@ -11,9 +11,9 @@ import pytest
 from generator import build, open_model
 from generator.analysis import verdicts
 from generator.analysis.findings import Findings
-from generator.analysis.survey import survey
 from generator.corpus.collection import read_corpus
 from generator.corpus.split import Split, bars_of
+from generator.models.survey import survey
 from generator.music.attributes import find_attributes, measure
 from generator.music.metre import COMMON_TIME
 from generator.report.answer import TOO_LITTLE_VARIATION, score
@@ -24,7 +24,7 @@ from generator.report.obedience import examine_controls
 from generator.report.provenance import examine_provenance
 from generator.report.realism import examine_realism
 from generator.words import percent
-from tests.analysis.test_evaluate import Forgetful
+from tests.pipeline.test_evaluate import Forgetful
 from tests.strategies import bar_of
 
 BAR = bar_of((0, 67), (3, 71), (6, 69), (9, 67), (12, 64), (18, 64))

@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from generator import LatentPadsError, evaluate, load_checkpoint, measure, train
-from generator.analysis.survey import reproduction
 from generator.corpus.collection import read_corpus
 from generator.corpus.split import bars_of, split_tunes
+from generator.models.survey import reproduction
 from generator.music.bar import BarSet, transpose
 from generator.music.likeness import found_in
 from generator.music.metre import COMMON_TIME, Metre

@@ -11,7 +11,7 @@ from generator.errors import Unreadable
 from generator.formats.midi import accents
 from generator.formats.midi.beat import FILE_CLOCK, Clock, fits_file
 from generator.formats.midi.events import SLACK, Recording
-from generator.formats.midi.layout import changes, lay_out, restore_short_bars
+from generator.formats.midi.laying_out import changes, lay_out, restore_short_bars
 from generator.formats.midi.performance import Performance
 from generator.formats.midi.search import LITTLE_TRUST, SOME_TRUST, TRUST, Search
 from generator.formats.score import Barring, FileBar

@@ -6,21 +6,30 @@ from typing import Any
 
 import numpy as np
 
-from generator.analysis.activations import LATENT, MOST_LAYERS, activations, layers_of, untrained
-from generator.analysis.audition import FEWEST_TO_TELL_APART, Naturalness, audition, on_same_grid
+from generator.analysis.audition import FEWEST_TO_TELL_APART, Naturalness, audition
 from generator.analysis.findings import Findings
 from generator.analysis.grid import CONTROLS, STEPS
 from generator.analysis.probes import Concepts, Examples, probe, single_units, varies_enough
 from generator.analysis.scores import accuracy
+from generator.corpus.bar_sets import (
+    BarsByMetre,
+    main_metre,
+    on_same_grid,
+    pooled,
+    sample,
+    together,
+    total_bars,
+)
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import BarsByMetre, Split, bars_of
+from generator.corpus.split import Split, bars_of, unseen_bars
 from generator.errors import LatentPadsError
+from generator.models.activations import LATENT, MOST_LAYERS, activations, layers_of, untrained
 from generator.models.device import one_thread
 from generator.models.model import Model
 from generator.music.attributes import BUILT_IN_NAMES, measure
 from generator.music.bar import BarSet, Floats
 from generator.music.likeness import found_in
-from generator.music.metre import COMMON_TIME, Metre
+from generator.music.metre import Metre
 
 ALL_METRES, OTHER_COLLECTION = "all metres", "ryansMammoth"
 AUDITIONED_METRES = (Metre(3, 4), Metre(6, 8))
@@ -66,8 +75,8 @@ def survey(
     return Findings(
         collection=collection,
         tunes=tunes,
-        training_bars=sum(len(bars.ticks) for bars in training.values()),
-        test_bars=sum(len(bars.ticks) for bars in test.values()),
+        training_bars=total_bars(training),
+        test_bars=total_bars(test),
         trained=trained,
         seed=seed,
         warm_start=warm_start,
@@ -78,28 +87,6 @@ def survey(
         metre=str(metre),
         **found,
     )
-
-
-def pooled(bars: BarsByMetre) -> BarsByMetre:
-    """The same, with the bars of 2/2 counted among those of 4/4 too: they differ only in name."""
-    alike = [bars[metre] for metre in (COMMON_TIME, Metre(2, 2)) if metre in bars]
-    return bars | {COMMON_TIME: _joined(alike)} if COMMON_TIME in bars else bars
-
-
-def _joined(sets: Sequence[BarSet]) -> BarSet:
-    ticks, metres, scales = zip(*sets, strict=True)
-    return BarSet(np.concatenate(ticks), metres[0], np.concatenate(scales))
-
-
-def main_metre(bars: BarsByMetre) -> Metre:
-    """4/4, as in the paper, unless the corpus has little of it."""
-    counts = {metre: len(each.ticks) for metre, each in pooled(bars).items()}
-    commonest = max(counts, key=counts.__getitem__, default=COMMON_TIME)
-    return COMMON_TIME if 10 * counts.get(COMMON_TIME, 0) >= counts.get(commonest, 0) else commonest
-
-
-def sample(bars: BarSet, count: int) -> BarSet:
-    return bars.take(np.random.default_rng(0).permutation(len(bars.ticks))[:count])
 
 
 def reproduction(model: Model, unseen: BarsByMetre) -> dict[str, float]:
@@ -118,7 +105,7 @@ def naturalness_by_set(
     metres = dict.fromkeys([main_metre(unseen), *AUDITIONED_METRES])
     sets = {ALL_METRES: list(unseen.values())} if len(unseen) > 1 else {}
     # A handful of tunes is not worth dividing, nor the wait for a second collection.
-    enough = sum(len(bars.ticks) for bars in unseen.values()) >= FEWEST_TO_TELL_APART
+    enough = total_bars(unseen) >= FEWEST_TO_TELL_APART
     if enough or not sets:
         sets |= {str(metre): [pooled(unseen)[metre]] for metre in metres if metre in unseen}
     if enough and OTHER_COLLECTION not in seen and (others := _other_bars(model, training)):
@@ -133,9 +120,8 @@ def naturalness_by_set(
 def _other_bars(model: Model, training: BarsByMetre) -> list[BarSet]:
     tunes = read_corpus(OTHER_COLLECTION).tunes
     simple = [tune for tune in tunes if all(_is_simple(metre) for metre in tune.written)]
-    sets = bars_of(simple, list(model.space.axes)).values()
-    unseen = [bars.take(~found_in(bars.ticks, on_same_grid(training, bars.metre))) for bars in sets]
-    return [bars for bars in unseen if len(bars.ticks)]
+    bars = bars_of(simple, list(model.space.axes))
+    return list(unseen_bars(bars, list(training.values())).values())
 
 
 def _is_simple(metre: Metre) -> bool:
@@ -143,14 +129,14 @@ def _is_simple(metre: Metre) -> bool:
 
 
 def _copies(model: Model, test: BarsByMetre, training: BarsByMetre) -> float:
-    random, total = np.random.default_rng(0), sum(len(bars.ticks) for bars in test.values())
+    random, total = np.random.default_rng(0), total_bars(test)
     copied = []
     for metre, bars in test.items():
         count = -(-_RANDOM_CELLS * len(bars.ticks) // total)
         sources = bars.take(random.integers(len(bars.ticks), size=count))
         cells = random.integers(STEPS, size=(count, CONTROLS))
         varied = model.vary(sources, model.space.at(metre).asked()[np.arange(CONTROLS), cells])
-        copied.append(found_in(varied, on_same_grid(training, metre)))
+        copied.append(found_in(varied, on_same_grid(training.values(), metre)))
     return float(np.concatenate(copied).mean())
 
 
@@ -185,7 +171,7 @@ def _probe_layers(
 ) -> dict[str, Any]:
     if not (offered := layers_of(model.network)):
         return {"gaps": {"probes": "The model points to no torch.nn.Module, so it has no layers."}}
-    joined = _joined(both)
+    joined = together(both, both[0].metre)
 
     def halves(layers: dict[str, Floats]) -> dict[str, list[Floats]]:
         return {name: np.split(each, [len(values[0])]) for name, each in layers.items()}

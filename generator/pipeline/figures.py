@@ -1,15 +1,11 @@
 """From a model and a bar to a folder of figures."""
 
-import csv
-import io
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Union
 
-import matplotlib
-
-from generator.analysis.grid import CONTROLS, STEPS
+from generator.analysis.grid import STEPS
 from generator.arguments import BarCount, Device, Steps, checked
 from generator.formats.reading import read_tune
 from generator.models.locate import DEFAULT_CHECKPOINT, choose_source
@@ -21,22 +17,12 @@ from generator.output.files import write_durably, writing_to
 from generator.pipeline.build import DEFAULT_TUNE
 from generator.pipeline.decoding import decode_grids
 from generator.pipeline.pairing import with_whole_pairs
-from generator.plots.controls import asked_against_delivered, effect_matrix
-from generator.plots.pads import pad_maps
-from generator.plots.rolls import roll_strip
-from generator.plots.subject import Plot, Subject
+from generator.plots.saving import figure_files
+from generator.plots.subject import Subject
 from generator.progress import remark
 
 if TYPE_CHECKING:
     from pretty_midi import PrettyMIDI
-
-_STYLE: dict[Any, Any] = {
-    "font.size": 9,
-    "axes.titlesize": "medium",
-    "savefig.dpi": 200,
-    "pdf.fonttype": 42,  # many publishers refuse the default, Type 3
-    "text.parse_math": False,  # a model's name may hold a dollar sign
-}
 
 
 @checked
@@ -79,23 +65,9 @@ def figures(
         remark(sentence)
 
     assert decoded.grids[0] is not None
-    subject, files = Subject(decoded, decoded.grids[0]), {}
-    with matplotlib.rc_context(_STYLE):
-        plots = [pad_maps(subject), asked_against_delivered(subject), effect_matrix(subject)]
-        for plot in plots + [roll_strip(subject, control) for control in range(CONTROLS)]:
-            picture = io.BytesIO()
-            plot.figure.savefig(picture, format=format)
-            files[folder / f"{plot.name}.{format}"] = picture.getvalue()
-            files[folder / f"{plot.name}.csv"] = _as_csv(plot)
+    files = figure_files(Subject(decoded, decoded.grids[0]), format)
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        for path, content in files.items():
-            write_durably(path, content)
-    return list(files)
-
-
-def _as_csv(plot: Plot) -> bytes:
-    text = io.StringIO()
-    rows = ([f"{x:.8g}" if isinstance(x, float) else x for x in row] for row in plot.rows)
-    csv.writer(text, lineterminator="\n").writerows([plot.header, *rows])
-    return text.getvalue().encode()
+        for name, content in files.items():
+            write_durably(folder / name, content)
+    return [folder / name for name in files]

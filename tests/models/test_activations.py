@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch import nn
 
-from generator.analysis.activations import LATENT, activations, layers_of, untrained
+from generator.models.activations import LATENT, activations, layers_of, untrained
 from generator.music.bar import BarSet
 from generator.music.metre import COMMON_TIME
 

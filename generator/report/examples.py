@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from generator.analysis.activations import activations
 from generator.analysis.grid import Grid
+from generator.models.activations import activations
 from generator.models.model import Model
 from generator.music.bar import Bar, BarSet, Floats, distinct, transpose
 

@@ -12,21 +12,22 @@ from generator.analysis.findings import Findings
 from generator.analysis.grid import Grid, Space
 from generator.analysis.probes import varies_enough
 from generator.analysis.scores import grid_scores, interpretability, obedience
-from generator.analysis.survey import main_metre, naturalness_by_set, pooled, reproduction, sample
 from generator.arguments import Count, Device, checked
+from generator.corpus.bar_sets import BarsByMetre, main_metre, pooled, sample, total_bars
 from generator.corpus.collection import DEFAULT_CORPUS, Corpus, read_corpus
 from generator.corpus.splicing import supply_metres
-from generator.corpus.split import BarsByMetre, bars_of, split_tunes
+from generator.corpus.split import bars_of, split_tunes
 from generator.errors import BadArgument, LatentPadsError
 from generator.models.locate import DEFAULT_CHECKPOINT, choose_source
 from generator.models.model import Model
 from generator.models.opening import open_model
+from generator.models.survey import naturalness_by_set, reproduction
 from generator.music.attributes import measure
 from generator.music.bar import Bar, BarSet, Floats
 from generator.music.key import Key
 from generator.music.metre import Metre
 from generator.progress import progress_bar, remark
-from generator.training.unseen import drop_seen
+from generator.training.unseen import drop_seen, lineage
 from generator.words import listed
 
 INPUT_BARS = 20
@@ -70,7 +71,7 @@ def evaluate(
         raise LatentPadsError(f"{corpus} has no bar that is sure to be new to this model.")
 
     # A metre that the corpus lacks is tried on bars spliced from the unseen bars of others.
-    plenty = sum(len(bars.ticks) for bars in held_out.values()) >= FEWEST_TO_TELL_APART
+    plenty = total_bars(held_out) >= FEWEST_TO_TELL_APART
     lacking = [metre for metre in wanted if metre not in unseen and (plenty or metres)]
     pools = pooled(unseen) | supply_metres(held_out, lacking)
     main = main_metre(unseen or pools)
@@ -80,14 +81,14 @@ def evaluate(
         if metre in pools
     }
     by_metre = score_grids(opened, chosen)
-    seen = [findings.collection, *findings.inherited]
+    seen = lineage(findings)
     natural = naturalness_by_set(opened, unseen, training, seen) if unseen else {}
     return {
         **reproduction(opened, unseen or pools),
         "interpretability": _interpretability(opened, pools[main]),
         **by_metre[main],
         **next(iter(natural.values()), {}),
-        "unseen_bars": sum(len(bars.ticks) for bars in unseen.values()),
+        "unseen_bars": total_bars(unseen),
         "metre": str(main),
         "metres": {str(m): each | {"spliced": m in lacking} for m, each in by_metre.items()},
         "naturalness": natural,
@@ -165,9 +166,9 @@ def _unseen_bars(
     """
     if not music.tunes:
         raise LatentPadsError(f"The corpus has no usable bars. {music.summary().splitlines()[0]}")
-    metres, seen = list(model.space.axes), [findings.collection, *findings.inherited]
+    metres, seen = list(model.space.axes), lineage(findings)
     split = split_tunes(music.tunes, metres)
-    size = len(music.tunes), sum(len(bars.ticks) for bars in split.training.values())
+    size = len(music.tunes), total_bars(split.training)
     own = music.collection == findings.collection and (
         music.collection is not None or size == (findings.tunes, findings.training_bars)
     )
