@@ -172,7 +172,7 @@ def files(
     tempo=120,
     first_sound=0,
 ):
-    """`music` is a `Tune` or its bars. `grids` is the models, or makes them from the slots' bars."""
+    """`music` is a `Tune` or its bars. `grids` is the models, or makes them from the bars."""
     tune = music if isinstance(music, Tune) else tune_of(music)
     places = slots(tune, metres)
     sounds = [sound("piano", 0), sound("fiddle", 40, 0.2), sound("flute", 73, 0.05)]

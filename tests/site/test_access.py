@@ -14,7 +14,8 @@ A_LONG_VERDICT = "#v=2&at=10.1.1.10&end"
 IN_VIEW = """nodes => nodes.map(node => {
   const {left, top, right, bottom} = node.getBoundingClientRect();
   const points = [[left + 8, top + 8], [right - 8, bottom - 8]];
-  return bottom <= innerHeight && points.every(at => node.contains(document.elementFromPoint(...at)));
+  const isOnTop = point => node.contains(document.elementFromPoint(...point));
+  return bottom <= innerHeight && points.every(isOnTop);
 })"""
 
 

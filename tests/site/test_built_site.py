@@ -14,7 +14,8 @@ from tests.site.visitor import midi_bars
 # For each pad, the share of its cells that are as asked, from a position and with the pads linked.
 AS_ASKED = """at => [0, 1].map(pad => {
   const rows = State.padRows(State.placed(app.state, at), app.grid, pad);
-  return rows.filter(row => Words.verdict(app.grid, row).title === "As asked.").length / rows.length;
+  const met = rows.filter(row => Words.verdict(app.grid, row).title === "As asked.");
+  return met.length / rows.length;
 })"""
 
 

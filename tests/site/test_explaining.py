@@ -67,7 +67,8 @@ def test_every_cells_verdict_is_pythons(visit, index):
         cases, DEFAULT_CONTROLS, labels, verdicts.responses(values, grid.asked)
     )
     said = visit(f"#v=1&model={model.name}").page.evaluate(
-        "Array.from({length: 10000}, (_, row) => Object.values(Words.verdict(app.grid, row)).join('|')).join('#')"
+        """Array.from({length: 10000}, (_, row) => Words.verdict(app.grid, row))
+          .map(({title, why}) => `${title}|${why}`).join("#")"""
     )
     for text, bits, case in zip(said.split("#"), missed.flat, cases.index.flat, strict=True):
         title, why = text.split("|")

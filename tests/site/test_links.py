@@ -19,8 +19,9 @@ VERSION_1_LINK = (
 )
 VERSION_1_PHRASE = "v=1&steps=10&phrase=55.a151f1000000211111111111,55.f11111j11111m11111j11111"
 # The first bar varied, the second removed, and one more kept.
+TUNE_HASH = sha256(repr([bar.ticks for bar in TUNE]).encode()).hexdigest()[:6]
 VERSION_1_TUNE = (
-    f"v=1&at=3.7.2.10,,&steps=10&tune={sha256(repr([bar.ticks for bar in TUNE]).encode()).hexdigest()[:6]}&phrase=55.e11111q11111n11111111111~1,"
+    f"v=1&at=3.7.2.10,,&steps=10&tune={TUNE_HASH}&phrase=55.e11111q11111n11111111111~1,"
     "55.r11111111111o11111111000~3,55.a151f1000000211111111111"
 )
 VERSION_2_LINK = (

@@ -22,7 +22,7 @@ for (const method of ["clearRect", "roundRect", "fillRect", "fillText"]) {
 """
 # Each note's start and end as shares of the bar, and its row among 30.
 NOTES_ON_SCREEN = """async (rolls, [left, top, right, bottom]) => {
-  if (rolls.some(roll => !roll.drawn)) for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
+  while (rolls.some(roll => !roll.drawn)) await new Promise(requestAnimationFrame);
   return rolls.map(roll => {
     const box = roll.getBoundingClientRect();
     const [width, height] = [box.width - left - right, box.height - top - bottom];

@@ -71,7 +71,7 @@ const Midi = (() => {
       events.push(
         ...ifNew(start, KEY, [key.fifths & 0xff, Number(MINOR_MODES.includes(key.mode))]),
       );
-      return pickup && index === 0 ? events : [...events, ...ifNew(start, TEXT, label)];
+      return [...events, ...ifNew(start, TEXT, label)];
     });
   }
 

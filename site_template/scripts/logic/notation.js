@@ -40,6 +40,8 @@ const Notation = (() => {
       {
         tempo: phrase.tempo,
         sound: phrase.sound && encodeURIComponent(phrase.sound),
+        // Emptied, a phrase beside a site's tune must not turn into that tune.
+        phrase: site.isTune && !phrase.places && "",
         ...barFields(phrase),
       },
       site,
@@ -87,7 +89,8 @@ const Notation = (() => {
       const phrase = Version1.phrase(fields, site);
       return fields.whole ? (phrase ?? Phrase.blank(site)) : null;
     }
-    const phrase = readBars(fields, site, alignment(fields, site)) ?? Phrase.blank(site);
+    const empty = { ...Phrase.blank(site), ...(fields.params.has("phrase") && { places: null }) };
+    const phrase = readBars(fields, site, alignment(fields, site)) ?? empty;
     const settings = { tempo: fields.tempo(), sound: fields.params.get("sound") };
     return version === "2" && fields.whole && fields.params.has("end")
       ? { ...phrase, ...settings }

@@ -36,7 +36,7 @@ class SettingsView {
       setFlag(radio, "checked", Number(radio.value) === wanted.model);
     for (const radio of this.sounds) setFlag(radio, "checked", radio.value === sound);
     for (const box of this.switches) setFlag(box, "checked", wanted[box.id]);
-    const slot = wanted.input ? -1 : wanted.slot;
+    const slot = wanted.input ? site.slots.length : wanted.slot;
     if (this.slot && this.slot.selectedIndex !== slot) this.slot.selectedIndex = slot;
     document.body.classList.toggle("fixed-maps", wanted.fixed);
     if (!moving) [this.tempo.input.min, this.tempo.input.max] = State.tempoRange(site.tempo, tempo);

@@ -107,7 +107,7 @@ class TilesView {
         if (!root.isConnected || tile[part].hidden) this.focusNear(root);
       };
     }
-    tile.choose.onclick = () => app.chooseSlot(tile.entry.index);
+    tile.choose.onclick = (event) => event.detail > 1 || app.chooseSlot(tile.entry.index);
     this.tiles.push(tile);
     return tile;
   }
