@@ -18,6 +18,7 @@ from generator.analysis.grid import (
     to_levels,
     whole_numbers,
 )
+from generator.corpus.bar_sets import total_bars
 from generator.errors import LatentPadsError
 from generator.music.attributes import measure
 from generator.music.bar import BarSet, Flags, Floats, Ticks, onsets
@@ -29,7 +30,7 @@ _ENOUGH_THAT_DIFFER, _SHARES_THAT_DIFFER = 100, (0.01, 0.05)
 
 def check_variety(bars: Mapping[Metre, BarSet], attributes: Sequence[str]) -> None:
     """A control needs examples on both sides, to be learned and to be scored."""
-    total = sum(len(each.ticks) for each in bars.values())
+    total = total_bars(bars)
     needed = int(np.ceil(np.clip(_ENOUGH_THAT_DIFFER, *np.multiply(_SHARES_THAT_DIFFER, total))))
     measured = [measure(each.ticks, attributes, metre).round(9) for metre, each in bars.items()]
     for k, name in enumerate(attributes):

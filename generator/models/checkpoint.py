@@ -16,8 +16,8 @@ from generator.analysis.findings import Findings
 from generator.analysis.grid import CONTROLS, STEPS, Axes, Control, Space
 from generator.arguments import Device, checked
 from generator.errors import LatentPadsError
-from generator.models.catalogue import NETWORKS, RECIPES, network_from_version_1
 from generator.models.device import choose_device, one_thread
+from generator.models.known_recipes import NETWORKS, RECIPES, network_from_version_1
 from generator.models.locate import DEFAULT_CHECKPOINT, locate_checkpoint, unreadable
 from generator.models.model import Model
 from generator.models.recipe import Recipe
@@ -30,7 +30,6 @@ _FORMAT = "latent-pads checkpoint"
 # Files of every released version must go on loading: change the layout only with a migration.
 VERSION = 2
 _ARRAYS = ("latent_limits", "attribute_limits", "whole", "snapped", "pad_density")
-_VERSION_1_LATENT_SIZE = 256
 
 
 def save_tensors(content: dict[str, Any], path: Path) -> None:
@@ -118,8 +117,9 @@ def _read_version_1(content: dict[str, Any]) -> tuple[TorchNetwork, dict[Metre, 
     """It had one set of controls, for 4/4. Their latent values stay evenly spaced, so that each
     cell is the bar that it always was."""
     controls, density = content["controls"], content["attribute_density"].numpy()
+    findings = Findings.from_version_1(json.loads(content["findings"]), controls, density)
     axes = Axes(
-        along_dimensions(range(CONTROLS), _VERSION_1_LATENT_SIZE),
+        along_dimensions(range(CONTROLS), len(findings.spread[str(COMMON_TIME)])),
         content["latent_limits"].numpy(),
         content["attribute_limits"].numpy(),
         whole=np.array([name in ATTRIBUTES and ATTRIBUTES[name].whole for name in controls]),
@@ -127,7 +127,6 @@ def _read_version_1(content: dict[str, Any]) -> tuple[TorchNetwork, dict[Metre, 
         pad_density=content["pad_density"].numpy(),
         attribute_density=density,
     )
-    findings = Findings.from_version_1(json.loads(content["findings"]), controls, density)
     network = network_from_version_1(content["config"], content["weights"])
     return network, {COMMON_TIME: axes}, findings
 

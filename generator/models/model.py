@@ -38,7 +38,7 @@ from generator.music.likeness import scale_of
 from generator.music.metre import COMMON_TIME, Metre
 from generator.words import listed
 
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE = 4000
 MOST_BARS = 100_000
 
 

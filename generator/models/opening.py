@@ -8,6 +8,7 @@ from typing import Any
 from generator.analysis.directions import check_variety
 from generator.analysis.grid import Control, Tie
 from generator.arguments import Device, checked
+from generator.corpus.bar_sets import total_bars
 from generator.corpus.collection import DEFAULT_CORPUS, Corpus, read_corpus
 from generator.corpus.split import Split, split_tunes
 from generator.errors import LatentPadsError
@@ -106,7 +107,7 @@ def _read(
 ) -> tuple[Corpus, Split]:
     music = read_corpus(corpus)
     split = split_tunes(music.tunes, network.metres)
-    if (count := sum(len(bars.ticks) for bars in split.training.values())) < _FEWEST_BARS:
+    if (count := total_bars(split.training)) < _FEWEST_BARS:
         raise LatentPadsError(
             f"Setting the controls needs {_FEWEST_BARS} different bars that the model can take, "
             f"after a fifth of the tunes is held out. {corpus} has {count}: give another --corpus."

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from generator.analysis.grid import to_levels
-from generator.corpus.bar_sets import BarsByMetre, sample
+from generator.corpus.bar_sets import BarsByMetre, sample, total_bars
 from generator.errors import LatentPadsError
 from generator.models.model import Model
 from generator.models.survey import reproduction
@@ -60,7 +60,7 @@ def no_worse(
             network.load_state_dict({k: torch.lerp(first[k], last[k], share) for k in last})
             model = finish()
         after = _standing(model, bars, training, scale)
-        count = sum(len(each.ticks) for each in bars.values())
+        count = total_bars(bars)
         lost = before.reproduced - after.reproduced
         if lost <= _BARS_LOST and after.miss <= before.miss + _LEVELS_LOST:
             if share < 1:
@@ -81,7 +81,7 @@ def _standing(
     if scale is None:
         return Standing(reproduced, 0)
     random, controls, misses = np.random.default_rng(0), model.space.controls, []
-    total = sum(len(each.ticks) for each in bars.values())
+    total = total_bars(bars)
     for metre, each in bars.items():
         count = -(-_REQUESTS * len(each.ticks) // total)
         sources, others = (

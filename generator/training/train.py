@@ -12,12 +12,11 @@ import torch
 from generator.analysis.directions import attribute_limits, check_variety, set_axes
 from generator.analysis.grid import Space
 from generator.arguments import Device, Jobs, Seed, TrainingSteps, Weight, checked
-from generator.corpus.bar_sets import BarsByMetre
+from generator.corpus.bar_sets import total_bars
 from generator.corpus.collection import DEFAULT_CORPUS, Corpus, read_corpus
 from generator.corpus.splicing import supply_metres
 from generator.corpus.split import Split, split_tunes
 from generator.errors import BadArgument, LatentPadsError
-from generator.models.catalogue import DEFAULT_RECIPE, RECIPES, find_recipe
 from generator.models.checkpoint import (
     first_dimensions,
     load_checkpoint,
@@ -25,6 +24,7 @@ from generator.models.checkpoint import (
     trained_model,
 )
 from generator.models.device import choose_device
+from generator.models.known_recipes import DEFAULT_RECIPE, RECIPES, find_recipe
 from generator.models.locate import BUNDLED
 from generator.models.model import Model
 from generator.models.objective import Objective, Task
@@ -35,7 +35,7 @@ from generator.music.attributes import DEFAULT_CONTROLS, check_controls, measure
 from generator.output.files import writing_to
 from generator.progress import remark
 from generator.training.destination import Destination
-from generator.training.loop import Run, repeatable
+from generator.training.run import Run, repeatable
 from generator.training.safeguard import no_worse
 from generator.training.unseen import drop_seen, lineage
 from generator.words import listed
@@ -83,7 +83,7 @@ def train(
     with _seeded(seed):
         network = chosen.network(chosen.config())
     split = split_tunes(music.tunes, (start.network if start else network).metres)
-    if start_from == "auto" and _count(split.training) < SMALL_CORPUS:
+    if start_from == "auto" and total_bars(split.training) < SMALL_CORPUS:
         start = load_checkpoint(BUNDLED / chosen.bundled, device="cpu")
         split = split_tunes(music.tunes, start.network.metres)
     _check_size(music, split)
@@ -113,7 +113,7 @@ def train(
         if destination.state.exists():
             run.restore()
         remark(
-            f"Training '{chosen.name}' on {_count(split.training):,} distinct bars, on "
+            f"Training '{chosen.name}' on {total_bars(split.training):,} distinct bars, on "
             f"{where.type}, from "
             + (f"step {run.done:,}." if run.done else f"{start.path if start else 'scratch'}.")
         )
@@ -213,17 +213,13 @@ def _options(recipe: Recipe, given: Mapping[str, float | None]) -> dict[str, flo
 
 
 def _check_size(music: Corpus, split: Split) -> None:
-    if len(music.tunes) < LEAST_TUNES or _count(split.training) < LEAST_BARS or not split.test:
+    if len(music.tunes) < LEAST_TUNES or total_bars(split.training) < LEAST_BARS or not split.test:
         raise LatentPadsError(
             f"Too little music: training needs at least {LEAST_TUNES} tunes, with {LEAST_BARS} "
             f"different bars left after a fifth of the tunes is held out. This corpus has "
-            f"{len(music.tunes)} usable tune(s), leaving {_count(split.training)} such bars in "
+            f"{len(music.tunes)} usable tune(s), leaving {total_bars(split.training)} such bars in "
             "metres that the model takes."
         )
-
-
-def _count(bars: BarsByMetre) -> int:
-    return sum(len(each.ticks) for each in bars.values())
 
 
 def _digest(content: bytes) -> str:

@@ -14,7 +14,7 @@ from generator.models.survey import reproduction
 from generator.music.bar import BarSet, transpose
 from generator.music.likeness import found_in
 from generator.music.metre import COMMON_TIME, Metre
-from generator.training.loop import Run
+from generator.training.run import Run
 from generator.training.unseen import drop_seen
 from tests.running import cells, contents, finish, run, start
 from tests.strategies import bar_of
