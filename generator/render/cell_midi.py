@@ -45,7 +45,8 @@ class CellMidi:
         self._accompaniment = b""
         for track, free in zip(setting.accompaniment, cycle(_BACKING_CHANNELS)):
             channel = _DRUM_CHANNEL if track.drums else free
-            opening = _program(channel, track.program)
+            name = track.name.encode(errors="replace").decode("latin-1")  # mido's bytes, in UTF-8
+            opening = _meta("track_name", name=name) + _program(channel, track.program)
             self._accompaniment += self._track(opening, track.notes, channel, BACKING_VELOCITY)
         tracks = 1 + len(setting.accompaniment)
         self._header = b"MThd" + struct.pack(">IHHH", 6, tracks > 1, tracks, resolution)

@@ -16,6 +16,7 @@ from generator.music.tune import Backing, WrittenNote
 class Track(NamedTuple):
     """One part of the accompaniment."""
 
+    name: str
     program: int
     drums: bool
     notes: tuple[Note, ...]
@@ -61,7 +62,9 @@ class Setting:
 
         written = placed(sounding(melody, slot.start, slot.end))
         same = written == placed(slot.notes_of(slot.bar))
-        tracks = [Track(part.program, part.drums, placed(part.notes)) for part in backing]
+        tracks = [
+            Track(each.name, each.program, each.drums, placed(each.notes)) for each in backing
+        ]
         first = slot.written[0]
         return cls(
             first.metre,

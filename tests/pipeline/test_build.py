@@ -247,6 +247,8 @@ def test_a_site_too_big_for_pages_is_pointed_out_before_rendering(tmp_path, caps
         raise InterruptedError
 
     monkeypatch.setattr("generator.pipeline.writing.open_folder", stop)
-    with pytest.raises(InterruptedError):
-        build(out=tmp_path, tempo=20, bars=2, render_all=True, compare=False, jobs=1)
-    assert "GitHub Pages" in capsys.readouterr().err
+    monkeypatch.setattr("generator.pipeline.writing.PAGES_BYTES", 500_000)
+    for mp3 in (True, False):  # At this tempo, each of the 16 MP3s is 72 kB.
+        with pytest.raises(InterruptedError):
+            build(out=tmp_path, tempo=20, mp3=mp3, **QUICK)
+        assert ("GitHub Pages" in capsys.readouterr().err) == mp3

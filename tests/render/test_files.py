@@ -53,6 +53,7 @@ def test_a_jigs_cell_has_its_metre_and_key_even_sixteenths_and_the_chords_second
     assert (metre.numerator, metre.denominator) == (6, 8)
     assert pretty_midi.key_number_to_key_name(key.key_number) == "B minor"
     assert in_quarters(midi) == [(0, 0.25, 71), (0.25, 0.5, 73), (1.5, 3, 74)]
+    assert [track.name for track in midi.instruments] == ["Melody", "Chords"]
     chords = {(start, end, pitch % 12) for start, end, pitch in in_quarters(midi, 1)}
     assert chords == {(0, 1.5, each) for each in (11, 2, 6)} | {
         (1.5, 3, each) for each in (9, 1, 4)
