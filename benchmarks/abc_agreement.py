@@ -99,7 +99,7 @@ def first_difference(tune: Tune, played: list[Played]) -> str:
 
 def compare(path: Path) -> Iterator[Verdict]:
     found, data = registry.load(path)
-    for text, entry in zip(abc_text.split_tunes(data), registry.entries(found, data), strict=True):
+    for text, entry in zip(abc_text.tune_texts(data), registry.entries(found, data), strict=True):
         try:
             with registry.blaming_the_file(found):
                 score = entry.parse(Barring())

@@ -53,7 +53,7 @@ _BY_METRE = {
 }
 
 
-def shown(value: float | None, style: str) -> str:
+def formatted(value: float | None, style: str) -> str:
     if value is None:
         return "n/a"
     return percent(value) if style == SHARE else format(value, style)
@@ -61,9 +61,9 @@ def shown(value: float | None, style: str) -> str:
 
 def as_text(scores: Mapping[str, Any]) -> str:
     """`evaluate`'s result as three tables."""
-    main = [[key, shown(scores[key], style), words] for key, (style, words) in SCORES.items()]
+    main = [[key, formatted(scores[key], style), words] for key, (style, words) in SCORES.items()]
     for key, words in (("controls", "control"), ("interpretability", "interpretability")):
-        main += [[words, shown(value, ".3f"), name] for name, value in scores[key].items()]
+        main += [[words, formatted(value, ".3f"), name] for name, value in scores[key].items()]
     note = (
         f"{scores['unseen_bars']:,} unseen bars, with grids for {scores['input_bars']} "
         f"in {scores['metre']}."
@@ -71,14 +71,14 @@ def as_text(scores: Mapping[str, Any]) -> str:
     by_metre = [["metre", *_BY_METRE.values(), "inputs"]] + [
         [
             metre,
-            *(shown(each[key], SCORES[key][0]) for key in _BY_METRE),
+            *(formatted(each[key], SCORES[key][0]) for key in _BY_METRE),
             f"{each['input_bars']}{' spliced' * each['spliced']}",
         ]
         for metre, each in scores["metres"].items()
     ]
     sets = scores["naturalness"]
     natural = [["", *sets, ""]] + [
-        [key, *(shown(each[key], style) for each in sets.values()), words]
+        [key, *(formatted(each[key], style) for each in sets.values()), words]
         for key, (style, words) in NATURALNESS.items()
     ]
     tables = [f"{_table(main)}\n{note}", _table(by_metre), _table(natural)]

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from generator.errors import Unreadable
 from generator.formats import limits
-from generator.formats.abc_fields import ALTERATIONS, Staff, read_tempo, read_text
-from generator.formats.abc_text import NOTE, Token, split_tunes, tokens
-from generator.formats.score import Barring, Entry, FileBar, Part, Score
+from generator.formats.abc_fields import ALTERATIONS, StaffSettings, read_tempo, read_text
+from generator.formats.abc_text import NOTE, Token, tokens, tune_texts
+from generator.formats.score import Barring, Entry, FileBar, Part, Score, ending_sign
 from generator.music.chords import is_chord_symbol
 from generator.music.key import natural_pitch, spelled
 from generator.music.metre import COMMON_TIME
@@ -25,7 +25,7 @@ _IN_THE_TIME_OF = {2: 3, 3: 2, 4: 3, 6: 2, 8: 3}
 
 def read(data: bytes) -> list[Entry]:
     entries = []
-    for tune in split_tunes(data):
+    for tune in tune_texts(data):
         reference = re.search(r"^X:\s*(\d{1,9})", tune, re.M)
         entries.append(Entry(partial(_parse, tune), int(reference[1]) if reference else None))
     return entries
@@ -34,7 +34,7 @@ def read(data: bytes) -> list[Entry]:
 def _parse(tune: str, _barring: Barring) -> Score:
     if not re.search(r"^K:", tune, re.M):
         raise Unreadable("there are no notes", "In ABC they follow a K: (key) line.")
-    score, shared = Score("", [], {}), Staff()
+    score, shared = Score("", [], {}), StaffSettings()
     voices: dict[str, _Voice] = {}
     voice: _Voice | None = None  # Until one is chosen, a field applies to them all.
     in_body, note_count = False, 0
@@ -103,7 +103,7 @@ class _Tuplet:
 
 
 class _Voice:
-    def __init__(self, staff: Staff, chords: dict[Fraction, str]) -> None:
+    def __init__(self, staff: StaffSettings, chords: dict[Fraction, str]) -> None:
         self.staff, self.chords = staff, chords
         self.part = Part()
         self.now = Fraction(0)
@@ -250,5 +250,5 @@ class _Voice:
 
     def _ending(self, text: str) -> None:
         self._bar_line("|")
-        self.part.signs.append(Sign(self.now, "[1" if text[1] == "1" else "[2"))
+        self.part.signs.append(ending_sign(self.now, text))
         self.ending_from, self.opens_section = len(self.part.bars), False

@@ -38,7 +38,7 @@ _ESCAPE = re.compile(
 
 
 @dataclass
-class Staff:
+class StaffSettings:
     """The settings in force for one voice."""
 
     name: str = ""

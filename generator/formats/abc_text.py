@@ -44,7 +44,7 @@ class Token(NamedTuple):
     text: str
 
 
-def split_tunes(data: bytes) -> list[str]:
+def tune_texts(data: bytes) -> list[str]:
     """The text of each tune, under the settings that the file's header gives to all."""
     text = decode(data).replace("\ufeff", "")  # Files joined end to end keep their marks.
     text = "\n".join(line.strip() for line in re.split(r"\r*\n|\r", text.replace(_PLACE, "")))

@@ -22,6 +22,15 @@ class Span(NamedTuple):
     shift: Fraction
 
 
+class Around(NamedTuple):
+    """What a whole tune keeps even where the melody has not begun, or is over."""
+
+    backing: Sequence[WrittenNote]
+    chords: Sequence[Fraction]
+    repeats: Sequence[Fraction]
+    """The times of repeat signs and endings."""
+
+
 class Choice(NamedTuple):
     bars: list[WrittenBar]
     """On the passage's clock."""
@@ -51,19 +60,16 @@ class Choice(NamedTuple):
         return kept
 
 
-def choose_bars(
-    line: Line, bar: int | None, count: int | Literal["all"], backing: Sequence[WrittenNote]
-) -> Choice:
+def choose_bars(line: Line, bar: int | None, count: int | Literal["all"], around: Around) -> Choice:
     """`count` numbered bars with their pick-ups, from `bar` or else from the first with notes."""
     opening = line.opening()
     first = _place_of(line, bar) if bar is not None else _first_to_vary(line, opening, count)
-    last = max(first, _last_sounding(line, line.notes[-1:]))
+    last = max(first, _bar_before(line, line.notes[-1].end))
     before = _lead_in(line, first, opening)
     remarks: list[str] = []
     if count == "all":
-        if bar is None and backing:  # Its introduction and its close belong to the whole tune.
-            before = _introduction(line, first, before, min(note.start for note in backing))
-            last = max(last, _last_sounding(line, backing))
+        if bar is None:
+            before, last = _introduction(line, first, before, around), _close(line, last, around)
         run = [line.written(each) for each in line.bars[first : last + 1]]
     else:
         run, remarks = _run(line, line.bars[first : last + 1], count)
@@ -91,8 +97,8 @@ def _first_to_vary(line: Line, opening: int, count: int | Literal["all"]) -> int
     return opening
 
 
-def _last_sounding(line: Line, notes: Sequence[WrittenNote]) -> int:
-    end = max(note.end for note in notes)
+def _bar_before(line: Line, end: Fraction) -> int:
+    """The place of the bar in which something that lasts until `end` finishes."""
     return bisect_left(line.bars, end, key=lambda bar: bar.start) - 1
 
 
@@ -120,11 +126,23 @@ def _lead_in(line: Line, first: int, opening: int) -> list[WrittenBar]:
 
 
 def _introduction(
-    line: Line, first: int, lead_in: list[WrittenBar], since: Fraction
+    line: Line, first: int, lead_in: list[WrittenBar], around: Around
 ) -> list[WrittenBar]:
-    if since >= (lead_in[0].start if lead_in else line.bars[first].start):
-        return lead_in
-    return [line.written(bar) for bar in line.bars[:first] if bar.end > since]
+    entry = line.bars[first - len(lead_in)]
+    start = lead_in[0].start if lead_in else entry.start
+    earlier = [time for time in (*around.chords, *around.repeats) if time < entry.start]
+    since = min([start, *earlier, *(note.start for note in around.backing)])
+    if since < start:
+        return [line.written(bar) for bar in line.bars[:first] if bar.end > since]
+    if lead_in and entry.start in around.repeats:  # The rests before the pick-up are repeated too.
+        return [line.written(entry)._replace(number=0), *lead_in[1:]]
+    return lead_in
+
+
+def _close(line: Line, last: int, around: Around) -> int:
+    end = max([line.bars[last].end, *around.repeats, *(note.end for note in around.backing)])
+    chord = max(around.chords, default=0)
+    return max(_bar_before(line, end), bisect_right(line.bars, chord, key=lambda b: b.start) - 1)
 
 
 def _run(line: Line, onward: list[FileBar], count: int) -> tuple[list[WrittenBar], list[str]]:

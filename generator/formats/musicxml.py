@@ -20,7 +20,7 @@ from zipfile import ZipFile
 from generator.errors import Unreadable
 from generator.formats import limits
 from generator.formats.musicxml_harmony import chord_text
-from generator.formats.score import Barring, Entry, FileBar, Part, Score, added_metre
+from generator.formats.score import Barring, Entry, FileBar, Part, Score, added_metre, ending_sign
 from generator.formats.text import decode
 from generator.formats.transposing import Transposition
 from generator.music.key import MODE_WORDS, Key, natural_pitch, spelled
@@ -312,8 +312,7 @@ class _Instrument:
         elif element.findtext("bar-style") in _SECTION_ENDS:
             self.signs.append(Sign(time, "||"))
         if (ending := element.find("ending[@type='start']")) is not None:
-            is_first = ending.get("number", "1").strip().startswith("1")
-            self.signs.append(Sign(bar.start, "[1" if is_first else "[2"))
+            self.signs.append(ending_sign(bar.start, ending.get("number", "1")))
             self.ending_from, bar.opens_section = len(self.bars) - 1, False
         elif repeat is not None or element.findtext("bar-style") in _SECTION_ENDS:
             if on_left:

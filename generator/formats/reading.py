@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Union
 from generator.arguments import BarCount, Between, Count, checked
 from generator.errors import LatentPadsError, Unreadable
 from generator.formats import registry as formats
-from generator.formats.choosing import Choice, choose_bars
+from generator.formats.choosing import Around, Choice, choose_bars
 from generator.formats.line import Line
 from generator.formats.melody import choose_part
 from generator.formats.score import Barring, Entry, Part, Score
@@ -30,9 +30,13 @@ Downbeat = Annotated[float, Between(0)]
 
 # What programs write when the user has given no title, or a title that could not be decoded.
 _PLACEHOLDER = re.compile(
-    r"(untitled( score)?|title|(tempo|control|conductor|master)( track)?|track|inst|seq(uence)?"
-    r"|music21 fragment)?[\s\d-]*|.*\ufffd.*|.*\.(midi?|mxl|(music)?xml|mscz|abc)",
+    r"(untitled( score)?|title|music21 fragment)[\s\d-]*|.*\ufffd.*"
+    r"|.*\.(midi?|mxl|(music)?xml|mscz|abc)",
     re.I,
+)
+# A MIDI file's title is the name of its first track, which a sequencer may have chosen.
+_TRACK_NAME = re.compile(
+    r"((tempo|control|conductor|master)( track)?|track|inst|seq(uence)?)?[\s\d-]*", re.I
 )
 
 
@@ -104,7 +108,12 @@ def read_passage(
     part, on_track = choose_part(score, track)
     line = Line(score, part, barring, key)
     backing = _backing(score, part, line)
-    choice = choose_bars(line, bar, bars, [note for each in backing for note in each.notes])
+    around = Around(
+        [note for each in backing for note in each.notes],
+        list(score.chords),
+        [sign.time for sign in part.signs if sign.kind != "||"],
+    )
+    choice = choose_bars(line, bar, bars, around)
     tempo, on_tempo = _tempo(score, choice)
     whole = choice.spans[0]
     signs = [
@@ -114,7 +123,7 @@ def read_passage(
     ]
     cut_backing = (each._replace(notes=choice.cut(each.notes)) for each in backing)
     tune = Tune(
-        title="" if _PLACEHOLDER.fullmatch(score.title.strip()) else printable(score.title),
+        title=_title(score),
         bars=tuple(choice.bars),
         notes=choice.cut(line.notes),
         tempo=tempo,
@@ -126,6 +135,12 @@ def read_passage(
     changes = [*on_track, *part.changes, *_assumed(part, line, choice, key), *choice.remarks]
     changes += _on_lower_notes(score, line, choice) + on_tempo
     return Passage(tune, tuple(map(printable, changes)))
+
+
+def _title(score: Score) -> str:
+    title = score.title.strip()
+    made_up = _PLACEHOLDER.fullmatch(title) or (score.performed and _TRACK_NAME.fullmatch(title))
+    return "" if made_up else printable(title)
 
 
 def _backing(score: Score, melody: Part, line: Line) -> list[Backing]:

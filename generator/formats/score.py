@@ -92,6 +92,13 @@ class Entry(NamedTuple):
     """The number that the file itself gives the tune."""
 
 
+def ending_sign(time: Fraction, text: str) -> Sign:
+    """The start of an ending that is numbered like `2`, `1, 3` or `1-3`."""
+    ranges = re.findall(r"([1-9])(?:-([1-9]))?", text)
+    numbers = {n for first, last in ranges for n in range(int(first), int(last or first) + 1)}
+    return Sign(time, "[" + ",".join(map(str, sorted(numbers) or [2])))
+
+
 def added_metre(parts: list[tuple[str, str]]) -> Metre | None:
     """The metre of (upper, lower) parts, where an upper may be a sum: 2/4 and 1+2/8 make 7/8."""
     metres = [Metre(sum(map(int, re.findall(r"\d+", upper))), int(lower)) for upper, lower in parts]

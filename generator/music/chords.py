@@ -53,7 +53,8 @@ class Harmony(NamedTuple):
 
 def harmony(text: str) -> Harmony | None:
     """None if the text is no chord. Of `G(Em)` or `G;Em`, which offer a choice, the first."""
-    plain = text.translate(_SIGNS).strip()
+    # Old tunebooks write F sharp in the bass as `D/f+`.
+    plain = re.sub(r"(?<=/[a-g])\+", "#", text.translate(_SIGNS).strip())
     first = re.split(r";|\(\s*(?=[A-G])|\s+(?=[A-G])", plain.removeprefix("("))[0]
     match = _SYMBOL.fullmatch(first.strip())
     if not match:
@@ -118,7 +119,15 @@ def accompaniment(tune: Tune) -> tuple[Backing, ...]:
         if (place := bisect_right(starts, start))
         for pitch in tune.chords[place - 1].pitches
     )
-    return (*tune.backing, Backing("Chords", 0, False, notes)) if notes else tune.backing
+    tracks = tuple(track._replace(name=backing_name(track)) for track in tune.backing)
+    return (*tracks, Backing("Chords", 0, False, notes)) if notes else tracks
+
+
+def backing_name(track: Backing) -> str:
+    """Its name in a file that we write, where one called Lead would be read back as the melody."""
+    if track.name.startswith(("Backing", "Chords")):
+        return track.name
+    return f"Backing: {track.name}" if track.name else "Backing"
 
 
 def _pitch_class(name: str) -> int:

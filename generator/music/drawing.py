@@ -5,6 +5,7 @@ from fractions import Fraction
 from itertools import accumulate, cycle, takewhile
 
 from generator.music.bar import Bar, tick_times
+from generator.music.fitting import written_notes
 from generator.music.key import Key, natural_pitch
 from generator.music.tune import WrittenBar, WrittenNote
 
@@ -14,11 +15,8 @@ _COLUMNS_PER_QUARTER, _MOST_COLUMNS = 12, 96
 def text_roll(bar: Bar) -> str:
     """A bar of ticks, with a row for each pitch that is used."""
     times = tick_times(bar.metre)
-    notes = [
-        WrittenNote(times[note.start], times[note.end] - times[note.start], note.pitch)
-        for note in bar.notes
-    ]
-    return written_roll(WrittenBar(1, times[0], times[-1], bar.metre, bar.key or Key(0)), notes)
+    written = WrittenBar(1, times[0], times[-1], bar.metre, bar.key or Key(0))
+    return written_roll(written, written_notes(bar, times))
 
 
 def written_roll(bar: WrittenBar, notes: Sequence[WrittenNote]) -> str:

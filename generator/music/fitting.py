@@ -1,4 +1,4 @@
-"""Put written notes on the ticks."""
+"""Put written notes on the ticks, and take them off again."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from enum import Enum
 from fractions import Fraction
 from functools import cache
 
-from generator.music.bar import HOLD, REST, TICKS_PER_PULSE, tick_times
+from generator.music.bar import HOLD, REST, TICKS_PER_PULSE, Bar, tick_times
 from generator.music.metre import Metre
 from generator.music.tune import WrittenNote
 
@@ -50,6 +50,15 @@ def fit(
         stop = max(_nearest(times, off), first + 1)
         ticks[first + 1 : stop] = [HOLD] * (stop - first - 1)
     return tuple(ticks), frozenset(changes)
+
+
+def written_notes(bar: Bar, times: Sequence[Fraction]) -> list[WrittenNote]:
+    """`times` holds each tick's, and then the end. A note that gets no time is left out."""
+    return [
+        WrittenNote(times[start], times[end] - times[start], pitch)
+        for start, end, pitch in bar.notes
+        if times[start] < times[end]
+    ]
 
 
 @cache

@@ -13,20 +13,20 @@ from generator.music.bar import (
     HIGHEST,
     LOWEST,
     METRES,
-    PITCHES,
     Bar,
     note_name,
     pulses,
     shift_into_range,
     tick_times,
 )
-from generator.music.fitting import Change, fit
+from generator.music.fitting import Change, fit, written_notes
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.tune import Tune, WrittenBar, WrittenNote
 
 # How many bars of each metre a four-beat model takes as one bar of 4/4.
 AS_FOUR_BEATS = {Metre(2, 2): 1, Metre(12, 8): 1, Metre(2, 4): 2, Metre(6, 8): 2}
 SILENT = "the melody rests"
+_USUAL_PITCHES = range(LOWEST, HIGHEST + 1)
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Slot:
     """Where each tick of `bar` falls, in quarter notes from `start`, and then where it ends."""
     changes: frozenset[Change] = field(default=frozenset(), compare=False)
     """How `bar` differs from what is written."""
+    pitches: range = field(default=_USUAL_PITCHES, compare=False)
+    """Those that the model knows."""
 
     @property
     def number(self) -> int:
@@ -62,17 +64,16 @@ class Slot:
 
     def notes_of(self, bar: Bar) -> list[WrittenNote]:
         """A variation's notes on the tune's clock. Those past the end of a short bar are lost."""
-        times = [min(self.start + time, self.end) for time in self.tick_times]
-        return [
-            WrittenNote(times[note.start], times[note.end] - times[note.start], note.pitch)
-            for note in bar.notes
-            if times[note.start] < self.end
-        ]
+        return written_notes(bar, [min(self.start + time, self.end) for time in self.tick_times])
 
 
-def slots(tune: Tune, metres: Collection[Metre] = METRES) -> list[Slot]:
-    """A slot for each bar but the pick-ups, for a model that takes bars in `metres`."""
-    return [make_slot(tune.notes, written, metres) for written in grouped(tune.bars, metres)]
+def slots(
+    tune: Tune, metres: Collection[Metre] = METRES, pitches: range = _USUAL_PITCHES
+) -> list[Slot]:
+    """A slot for each bar but the pick-ups, for a model that takes these metres and pitches."""
+    return [
+        make_slot(tune.notes, written, metres, pitches) for written in grouped(tune.bars, metres)
+    ]
 
 
 def grouped(
@@ -98,7 +99,10 @@ def _needs_four_beats(metre: Metre, metres: Collection[Metre]) -> bool:
 
 
 def make_slot(
-    notes: Sequence[WrittenNote], written: tuple[WrittenBar, ...], metres: Collection[Metre]
+    notes: Sequence[WrittenNote],
+    written: tuple[WrittenBar, ...],
+    metres: Collection[Metre],
+    pitches: range = _USUAL_PITCHES,
 ) -> Slot:
     """The slot of one of the `grouped` stretches of a melody."""
     first, last = written[0], written[-1]
@@ -113,12 +117,12 @@ def make_slot(
     inside = sounding(notes, first.start, last.end)
     if not inside:
         return Slot(written, reason=SILENT)
-    pitches = [note.pitch for note in inside]
-    if max(pitches) - min(pitches) >= PITCHES:
-        return Slot(written, reason=f"it spans more than the model's {PITCHES - 1} semitones")
+    used = [note.pitch for note in inside]
+    if max(used) - min(used) >= len(pitches):
+        return Slot(written, reason=f"it spans more than the model's {len(pitches) - 1} semitones")
     ticks, changes = fit(inside, first.start, last.end, metre, stretch)
     times = tick_times(metre) if stretch == 1 else tuple(t * stretch for t in tick_times(metre))
-    return Slot(written, Bar(ticks, metre, first.key), "", times, changes)
+    return Slot(written, Bar(ticks, metre, first.key), "", times, changes, pitches)
 
 
 def sounding(notes: Sequence[WrittenNote], start: Fraction, end: Fraction) -> Sequence[WrittenNote]:
@@ -171,11 +175,12 @@ def remarks(slots: Sequence[Slot]) -> list[str]:
         for change in Change:
             if change in slot.changes:
                 seen[change.value].append(slot.number)
-        if shift := shift_into_range(slot.bar):
+        if shift := shift_into_range(slot.bar, slot.pitches):
+            lowest, highest = note_name(slot.pitches[0]), note_name(slot.pitches[-1])
             seen[
                 f"the melody is moved {'up' if shift > 0 else 'down'} {abs(shift)} "
-                f"semitone{'s' * (abs(shift) > 1)} into the model's range ({note_name(LOWEST)} to "
-                f"{note_name(HIGHEST)}), and its variations are moved back"
+                f"semitone{'s' * (abs(shift) > 1)} into the model's range ({lowest} to "
+                f"{highest}), and its variations are moved back"
             ].append(slot.number)
     paired = dict.fromkeys(slot.metre for slot in slots if len(slot.written) > 1)
     return [

@@ -5,7 +5,7 @@ Times are in quarter notes from the first full bar's downbeat, so a pick-up's ar
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from generator.music.key import Key
 from generator.music.metre import Metre
@@ -59,7 +59,8 @@ class Sign(NamedTuple):
     """A repeat sign, a double bar line or the start of an ending. It may fall inside a bar."""
 
     time: Fraction
-    kind: Literal["|:", ":|", "||", "[1", "[2"]
+    kind: str
+    """As ABC writes it: `|:`, `:|`, `||`, or an ending with its numbers, such as `[1,2`."""
 
 
 class Backing(NamedTuple):

@@ -58,7 +58,7 @@ def figures(
     passage = read(bars=bars)
     opened = open_model(source, corpus=corpus, controls=controls, device=device)
     passage = with_whole_pairs(passage, bars, opened.network.metres, read)
-    places = slots(passage.tune, opened.network.metres)
+    places = slots(passage.tune, opened.network.metres, opened.network.pitches)
     first = next((each for each in places if each.bar and opened.takes(each.bar)), places[0])
     (decoded,) = decode_grids([opened], [first], steps)
     for sentence in (*passage.changes, *remarks([first]), f"Drawing bar {first.number}."):

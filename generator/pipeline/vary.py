@@ -25,12 +25,11 @@ DEFAULT_AMOUNT = 2
 
 
 @dataclass(frozen=True)
-class Variation:
-    tune: Tune
-    varied: tuple[int, ...]
+class Variation(Passage):
+    """Its `changes` also say why any bar stayed as it was."""
+
+    varied: tuple[int, ...] = ()
     """The numbers of the bars that were replaced."""
-    changes: tuple[str, ...]
-    """What was assumed in reading, and why any bar stayed as it was, as sentences."""
 
 
 @checked
@@ -93,7 +92,8 @@ def vary(
 
         opened = open_model(source, corpus=corpus, controls=controls, device=device)
         passage = with_whole_pairs(passage, bars, opened.network.metres, read)
-        wanted = _asked_for(slots(passage.tune, opened.network.metres), only)
+        places = slots(passage.tune, opened.network.metres, opened.network.pitches)
+        wanted = _asked_for(places, only)
         variations, told = Take(opened, amount, seed, move).of(wanted)
         if not variations:
             reasons = [*remarks([slot for slot in wanted if not slot.bar]), *told]
@@ -109,7 +109,7 @@ def vary(
         told.append("The drums were left out; a .mid file keeps them.")
     if out is not None:
         write_tune(result, out)
-    return Variation(result, tuple(varied), (*passage.changes, *told))
+    return Variation(result, (*passage.changes, *told), tuple(varied))
 
 
 def _check_apart(source: Path, out: Path) -> None:

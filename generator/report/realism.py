@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from generator.analysis.audition import FEWEST_TO_COUNT, FEWEST_TO_TELL_APART, Naturalness
 from generator.analysis.findings import Findings
 from generator.analysis.grid import Space
-from generator.analysis.scorecard import NATURALNESS, shown
+from generator.analysis.scorecard import NATURALNESS, formatted
 from generator.models.survey import OTHER_COLLECTION
 from generator.report.answer import Answer
 from generator.words import percent
@@ -25,7 +25,7 @@ def examine_realism(findings: Findings, space: Space) -> Answer:
     if not sets:
         return Answer(findings.gaps.get("naturalness", "It has no unseen bars to be tried on."))
     rows = {
-        words: [shown(each[key], style) for each in sets.values()]
+        words: [formatted(each[key], style) for each in sets.values()]
         for key, (style, words) in NATURALNESS.items()
     }
     notes = []

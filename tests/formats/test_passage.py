@@ -194,3 +194,23 @@ def test_untitled_tune_gives_away_no_file_name(read, title):
     passage = read(f"X:1\nT:{title}\nK:C\nC8|", "for Ann v2.abc")
     assert passage.title == ""
     assert "Ann" not in repr(passage)
+
+
+@pytest.mark.parametrize("title", ["1812", "Master", "Track 9"])
+def test_a_scores_title_is_kept_even_if_a_sequencer_might_call_a_track_that(read, title):
+    assert read(f"X:1\nT:{title}\nK:C\nC8|").title == title
+
+
+def test_whole_tune_keeps_the_chords_and_repeats_before_and_after_its_melody(read):
+    text = abc('z4|"G"z4|:z4|"C"C4|z4:|"F"z4|z4|]')
+    tune = read(text, bars="all").tune
+    assert [bar.start for bar in tune.bars] == [-8, -4, 0, 4, 8]
+    assert [chord[:2] for chord in tune.chords] == [(-8, "G"), (0, "C"), (8, "F")]
+    assert tune.signs == ((-4, "|:"), (8, ":|"))
+    assert layout(read(text)) == [(4, 0, 4)]
+
+
+def test_rests_that_pad_a_pick_up_are_kept_where_they_are_repeated(read):
+    passage = read(abc("|:z3 G|C4|D4:|"), bars="all")
+    assert layout(passage) == [(0, -4, 4), (2, 0, 4), (3, 4, 4)]
+    assert passage.tune.signs == ((-4, "|:"), (8, ":|"))

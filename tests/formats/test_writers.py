@@ -198,3 +198,22 @@ def test_a_mistake_gets_one_line_and_writes_nothing(tmp_path, music, file, optio
     with pytest.raises(LatentPadsError, match=message):
         write_tune(music, tmp_path / file, **options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("suffix", [".abc", ".musicxml"])
+@pytest.mark.parametrize(
+    ("music", "endings"),
+    [
+        ("|:C4|1-2 D4:|3 E4|]", ["[1,2", "[3"]),
+        ("|:C4|1 D4:|2 E4|F4:|3 G4|]", ["[1", "[2", "[3"]),
+        ('"G"z4|:z3 G|"C"C4|1 D4:|2 z4|"F"z4|]', ["[1", "[2"]),
+        ("|:z3 G|C4|z4:|", []),
+    ],
+)
+def test_endings_and_bars_of_rest_read_back(read, tmp_path, suffix, music, endings):
+    tune = read(abc(music), bars="all").tune
+    back = again(tune, tmp_path, suffix)
+    assert [kind for _, kind in back.signs if kind.startswith("[")] == endings
+    assert (back.bars, back.chords) == (tune.bars, tune.chords)
+    assert {s for s in back.signs if s.kind != "||"} == {s for s in tune.signs if s.kind != "||"}
+    assert heard(again(tune, tmp_path, ".mid")) == heard(tune)

@@ -38,6 +38,7 @@ def test_chords_have_the_notes_that_music21_gives_them(root):
         ("C7(♭9,♯11)", {0, 4, 7, 10, 1, 6}),
         ("B♭m(maj7)", {10, 1, 5, 9}),
         ("G(Em)", {7, 11, 2}),
+        ("D/f+", {2, 6, 9}),
         ("(D7)", {2, 6, 9, 0}),
         ("N.C.", set()),
     ],

@@ -127,3 +127,14 @@ def test_varying_some_bars_leaves_the_others_sounding_as_they_did(data):
 def test_runs_of_bars_are_named_briefly():
     assert named_bars([3]) == "bar 3"
     assert named_bars([1, 2, 5, 6, 7, 9]) == "bars 1, 2, 5 to 7, 9"
+
+
+def test_model_that_declares_more_pitches_gets_low_and_wide_bars_as_they_are():
+    tune = tune_of("C,4|C,2 c'2|C,,,4|")
+    assert [slot.bar is None for slot in slots(tune)] == [False, True, False]
+    found = slots(tune, METRES, range(36, 97))
+    assert onsets(found[1]) == [(0, 48), (12, 84)]
+    assert remarks(found) == [
+        "In bar 3, the melody is moved up 12 semitones into the model's range (C2 to C7), and its "
+        "variations are moved back."
+    ]

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Union
+from typing import TYPE_CHECKING
 
 from generator.arguments import Tempo, checked
 from generator.errors import LatentPadsError
@@ -20,9 +20,7 @@ from generator.output.files import write_durably, writing_to
 if TYPE_CHECKING:
     from pretty_midi import PrettyMIDI
 
-    from generator.pipeline.vary import Variation
-
-Music = Union[Tune, Passage, "Variation", Bar, Iterable[Bar]]
+Music = Tune | Passage | Bar | Iterable[Bar]
 
 # Each is imported on first use, so that ABC waits for neither music21 nor pretty_midi.
 _MODULES = {
@@ -84,6 +82,6 @@ def _write(module: str, tune: Tune, path: Path) -> None:
 def _as_tune(music: Music, tempo: float | None) -> Tune:
     if isinstance(music, Bar | Iterable):
         music = joined([music] if isinstance(music, Bar) else list(music))
-    elif not isinstance(music, Tune):
+    elif isinstance(music, Passage):
         music = music.tune
     return replace(music, tempo=tempo * pulse_length(music.first_bar.metre)) if tempo else music

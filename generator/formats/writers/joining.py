@@ -5,9 +5,10 @@ from fractions import Fraction
 
 from generator.errors import LatentPadsError
 from generator.music.bar import Bar, tick_times
+from generator.music.fitting import written_notes
 from generator.music.key_finding import estimate_keys
 from generator.music.passage import pulse_length
-from generator.music.tune import DEFAULT_TEMPO, Tune, WrittenBar, WrittenNote
+from generator.music.tune import DEFAULT_TEMPO, Tune, WrittenBar
 
 
 def joined(bars: Sequence[Bar]) -> Tune:
@@ -18,9 +19,7 @@ def joined(bars: Sequence[Bar]) -> Tune:
     notes = []
     for bar in bars:
         times = [starts[-1] + time for time in tick_times(bar.metre)]
-        notes += [
-            WrittenNote(times[on], times[off] - times[on], pitch) for on, off, pitch in bar.notes
-        ]
+        notes += written_notes(bar, times)
         starts.append(times[-1])
     key = estimate_keys(starts[:1], notes, [])[0]
     written = (

@@ -4,13 +4,14 @@ ABC and MusicXML are both written from this.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import accumulate, pairwise
 from math import lcm
 from statistics import median
 from typing import NamedTuple
 
+from generator.music.chords import backing_name
 from generator.music.key import Key, fifths_of, natural_pitch
 from generator.music.tune import Tune, WrittenBar, WrittenNote
 
@@ -74,16 +75,21 @@ def signs_at(tune: Tune) -> dict[Fraction, set[str]]:
     for time, kind in tune.signs:
         signs.setdefault(time, set()).add(kind)
     for bar in tune.bars[1:]:
-        if not bar.number and not bar.full and not signs.get(bar.start, set()) - {"[1", "[2"}:
+        here = signs.get(bar.start, set())
+        if not bar.number and not bar.full and len(endings(here)) == len(here):
             signs.setdefault(bar.start, set()).add("||")
     return signs
+
+
+def endings(signs: Iterable[str]) -> list[str]:
+    return sorted(sign for sign in signs if sign.startswith("["))
 
 
 def staves(tune: Tune) -> list[Staff]:
     """The melody, and then each track of backing that has pitches."""
     chords = [chord.start for chord in tune.chords]
     tracks = [("Melody", tune.program, tune.notes, chords)] + [
-        (f"Backing: {track.name}".removesuffix(": "), track.program, track.notes, [])
+        (backing_name(track), track.program, track.notes, [])
         for track in tune.backing
         if not track.drums
     ]

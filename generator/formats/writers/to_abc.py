@@ -9,7 +9,15 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from generator.formats.abc_fields import ALTERATIONS
-from generator.formats.writers.notation import Head, Measure, Staff, Symbol, signs_at, staves
+from generator.formats.writers.notation import (
+    Head,
+    Measure,
+    Staff,
+    Symbol,
+    endings,
+    signs_at,
+    staves,
+)
 from generator.music.key import Key
 from generator.music.passage import pulse_length
 from generator.music.tune import Tune
@@ -60,7 +68,7 @@ def _music(
             yield line.strip()
             line, count = "", 0
         yield from fields
-        line += "|: " * ("|:" in opening) + "".join(f"{e} " for e in sorted(opening & {"[1", "[2"}))
+        line += "|: " * ("|:" in opening) + "".join(f"{e} " for e in endings(opening))
         closing = signs.get(measure.end, set())
         bar_line = "|]" if measure is staff.measures[-1] else "||" if "||" in closing else "|"
         line += f"{_measure(measure, chords, unit)} {':|' if ':|' in closing else bar_line} "

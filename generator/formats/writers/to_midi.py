@@ -21,15 +21,11 @@ from generator.music.tune import DEFAULT_TEMPO, Backing, Tune, WrittenBar
 
 _USUAL_RESOLUTION, _FINEST_RESOLUTION = 480, 2**15 - 1
 _MELODY_VELOCITY, _BACKING_VELOCITY = 90, 60
-_BACKING = "Backing"
 
 
 def pretty(tune: Tune) -> pretty_midi.PrettyMIDI:
     bars, tempo = _padded(tune), tune.tempo or DEFAULT_TEMPO
-    tracks = [
-        Backing("Melody", tune.program, False, tune.notes),
-        *map(_renamed, accompaniment(tune)),
-    ]
+    tracks = [Backing("Melody", tune.program, False, tune.notes), *accompaniment(tune)]
     times = [time for track in tracks for note in track.notes for time in note[:2]]
     resolution = _resolution([*times, *(bar.start for bar in bars)])
     music = pretty_midi.PrettyMIDI(resolution=resolution, initial_tempo=tempo, charset="utf-8")
@@ -75,13 +71,6 @@ def file_bytes(tune: Tune) -> bytes:
     file.tracks[0] = track
     file.save(file=second)
     return second.getvalue()
-
-
-def _renamed(track: Backing) -> Backing:
-    """A track called Lead would otherwise be taken for the melody when the file is read."""
-    if track.name.startswith((_BACKING, "Chords")):
-        return track
-    return track._replace(name=f"{_BACKING}: {track.name}" if track.name else _BACKING)
 
 
 def _resolution(times: list[Fraction]) -> int:

@@ -11,7 +11,15 @@ from xml.etree.ElementTree import Element
 import music21 as m21
 from music21.musicxml.m21ToXml import ScoreExporter
 
-from generator.formats.writers.notation import Group, Head, Measure, Staff, signs_at, staves
+from generator.formats.writers.notation import (
+    Group,
+    Head,
+    Measure,
+    Staff,
+    endings,
+    signs_at,
+    staves,
+)
 from generator.music.chords import Harmony, harmony
 from generator.music.key import spelled
 from generator.music.passage import pulse_length
@@ -85,12 +93,14 @@ def _add_endings(
     measures: list[m21.stream.Measure],
     signs: dict[Fraction, set[str]],
 ) -> None:
-    """A first ending lasts until the next sign. A second is marked over its first bar."""
+    """An ending lasts until the next sign, but the last is marked only over its first bar."""
     for first, each in enumerate(written):
-        for ending in sorted(signs.get(each.start, set()) & {"[1", "[2"})[:1]:
+        for ending in endings(signs.get(each.start, ()))[:1]:
             ends = (place for place in range(first, len(written)) if written[place].end in signs)
-            last = next(ends, first) if ending == "[1" else first
-            part.insert(0, m21.spanner.RepeatBracket(measures[first : last + 1], number=ending[1]))
+            last = next(ends, first)
+            if ending[1] != "1" and not endings(signs.get(written[last].end, ())):
+                last = first
+            part.insert(0, m21.spanner.RepeatBracket(measures[first : last + 1], number=ending[1:]))
 
 
 def _measure(
