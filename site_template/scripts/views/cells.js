@@ -39,7 +39,7 @@ const Cells = (() => {
   function fill(pen, { left, top, size }, style) {
     const scale = pen.getTransform().a;
     const [x, y, right, bottom] = [left, top, left + size, top + size].map(
-      (edge) => Math.round(edge * scale) / scale,
+      (edge) => Math.round(edge * scale + 1e-6) / scale,
     );
     pen.fillStyle = style;
     pen.fillRect(x, y, right - x, bottom - y);

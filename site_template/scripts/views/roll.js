@@ -69,12 +69,7 @@ class Roll {
     pen.strokeStyle = theme.edge;
     pen.setLineDash([3, 2]);
     for (const [x, y, width, height] of against?.notes.map(rectangle) ?? []) {
-      pen.strokeRect(
-        Math.round(x) + 0.5,
-        Math.round(y) + 0.5,
-        Math.round(width) - 1,
-        Math.round(height) - 1,
-      );
+      pen.strokeRect(x + 1, y + 0.75, width - 2, height - 1.5);
     }
     for (const note of notes) {
       pen.fillStyle = theme[Roll.MARK_COLOURS[note.mark ?? "kept"]];
