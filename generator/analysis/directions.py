@@ -26,6 +26,7 @@ from generator.music.metre import Metre
 
 # So many bars must differ from an attribute's commonest value, kept within these shares of all.
 _ENOUGH_THAT_DIFFER, _SHARES_THAT_DIFFER = 100, (0.01, 0.05)
+_POOREST_FIT = 0.05  # as an R²
 
 
 def check_variety(bars: Mapping[Metre, BarSet], attributes: Sequence[str]) -> None:
@@ -72,7 +73,10 @@ def find_directions(latents: Floats, values: Floats) -> Directions:
     left, sizes, right = np.linalg.svd(centred, full_matrices=False)
     penalty = np.square(sizes).mean() * len(sizes) / len(latents) / 10 + 1e-12
     readout = right.T * (sizes / (np.square(sizes) + penalty)) @ (left.T @ deviations)
-    return Directions(moves, readout, typical - centre @ readout)
+    # A poor fit shrinks a regression's slope by its correlation, until the decoder does not notice
+    # the move. Dividing that out gives the reduced major axis.
+    fits = np.sqrt((moves @ readout).diagonal().clip(_POOREST_FIT, 1))
+    return Directions(moves / fits[:, None], readout, typical - centre @ readout)
 
 
 def set_axes(

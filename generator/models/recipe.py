@@ -1,4 +1,4 @@
-"""A way to train a network. Each network's folder defines its own, and `known_recipes` lists them."""
+"""A way to train a network. Each network's folder defines its own; `known_recipes` lists them."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

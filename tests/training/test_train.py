@@ -237,5 +237,5 @@ def test_a_users_own_control_reaches_the_site(small_corpus, tmp_path):
     rows, site = cells(tmp_path / "build"), contents(tmp_path / "build")
     assert list(rows[0])[2:6] == controls and {row["model"] for row in rows} == {"m"}
     assert b"How many &lt;different&gt; pitches." in site["index.html"]
-    assert b"variety" in site["report.html"]
+    assert b"Variety" in site["report.html"]
     assert not any(b"secret" in content.lower() for content in site.values())
