@@ -128,15 +128,15 @@ def _lead_in(line: Line, first: int, opening: int) -> list[WrittenBar]:
 def _introduction(
     line: Line, first: int, lead_in: list[WrittenBar], around: Around
 ) -> list[WrittenBar]:
-    entry = line.bars[first - len(lead_in)]
-    start = lead_in[0].start if lead_in else entry.start
-    earlier = [time for time in (*around.chords, *around.repeats) if time < entry.start]
-    since = min([start, *earlier, *(note.start for note in around.backing)])
-    if since < start:
-        return [line.written(bar) for bar in line.bars[:first] if bar.end > since]
-    if lead_in and entry.start in around.repeats:  # The rests before the pick-up are repeated too.
-        return [line.written(entry)._replace(number=0), *lead_in[1:]]
-    return lead_in
+    """The bars from where anything begins. The pick-up is still one, but keeps its rests."""
+    entry = first - len(lead_in)
+    start = lead_in[0].start if lead_in else line.bars[first].start
+    chords = [time for time in around.chords if time < line.bars[entry].start]
+    since = min([start, *chords, *around.repeats, *(note.start for note in around.backing)])
+    if since == start:
+        return lead_in
+    earlier = [line.written(bar) for bar in line.bars[:entry] if bar.end > since]
+    return earlier + [line.written(bar)._replace(number=0) for bar in line.bars[entry:first]]
 
 
 def _close(line: Line, last: int, around: Around) -> int:

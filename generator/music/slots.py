@@ -71,9 +71,9 @@ def slots(
     tune: Tune, metres: Collection[Metre] = METRES, pitches: range = _USUAL_PITCHES
 ) -> list[Slot]:
     """A slot for each bar but the pick-ups, for a model that takes these metres and pitches."""
-    return [
-        make_slot(tune.notes, written, metres, pitches) for written in grouped(tune.bars, metres)
-    ]
+    zero = tune.bars.index(tune.first_bar)  # Pairs start there, however long an introduction is.
+    stretches = [*grouped(tune.bars[:zero], metres), *grouped(tune.bars[zero:], metres)]
+    return [make_slot(tune.notes, written, metres, pitches) for written in stretches]
 
 
 def grouped(

@@ -214,3 +214,11 @@ def test_rests_that_pad_a_pick_up_are_kept_where_they_are_repeated(read):
     passage = read(abc("|:z3 G|C4|D4:|"), bars="all")
     assert layout(passage) == [(0, -4, 4), (2, 0, 4), (3, 4, 4)]
     assert passage.tune.signs == ((-4, "|:"), (8, ":|"))
+
+
+def test_pick_up_after_an_introduction_is_not_varied(read):
+    tune = metre(4, 4) + note(7, 8, 72) + run(F_MAJOR, start=8)
+    whole = read(midi(tune, run([(41, 48)] * 4, step=4, channel=1)), bars="all")
+    assert layout(whole)[:3] == [(1, -8, 4), (0, -4, 4), (3, 0, 4)]
+    assert melody(whole)[0] == (-1, 1, 72)
+    assert next(slot.number for slot in whole.slots if slot.bar) == 3

@@ -138,3 +138,8 @@ def test_model_that_declares_more_pitches_gets_low_and_wide_bars_as_they_are():
         "In bar 3, the melody is moved up 12 semitones into the model's range (C2 to C7), and its "
         "variations are moved back."
     ]
+
+
+def test_pairs_start_with_the_melody_after_an_introduction_of_one_bar():
+    found = slots(tune_of('"C"z2|C2|D2|E2|F2|', "2/4"), [COMMON_TIME])
+    assert [[bar.number for bar in slot.written] for slot in found] == [[1], [2, 3], [4, 5]]

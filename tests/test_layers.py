@@ -1,0 +1,43 @@
+"""The rules of docs/architecture.md that a new import or file could break."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+PACKAGE = Path(__file__).parents[1] / "generator"
+MODULES = [path for path in PACKAGE.rglob("*.py") if path.name != "__init__.py"]
+LOWEST_FIRST = [
+    *("output", "music", "formats", "corpus", "analysis", "models", "training"),
+    *("render", "site", "report", "plots", "pipeline", "cli"),
+]
+
+
+def imported(path):
+    return re.findall(r"^ *(?:from|import) generator\.([\w.]+)", path.read_text("utf-8"), re.M)
+
+
+def test_a_package_imports_only_those_below_it():
+    upward = [
+        f"{path.relative_to(PACKAGE)} imports {module}"
+        for place, package in enumerate(LOWEST_FIRST)
+        for path in (PACKAGE / package).rglob("*.py")
+        for module in imported(path)
+        if module.partition(".")[0] in LOWEST_FIRST[place + 1 :]
+    ]
+    assert upward == []
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LOWEST_FIRST)
+
+
+def test_only_the_list_of_recipes_reaches_into_a_networks_folder():
+    outsiders = {
+        path.name
+        for network in ("steered", "measure_vae")
+        for path in MODULES
+        if path.parent.name != network
+        and any(module.startswith(f"models.{network}") for module in imported(path))
+    }
+    assert outsiders == {"known_recipes.py"}
+
+
+def test_no_two_modules_share_a_name():
+    assert [name for name, count in Counter(p.name for p in MODULES).items() if count > 1] == []
