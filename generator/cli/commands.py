@@ -12,6 +12,7 @@ from generator.arguments import Seed, Steps, TrainingSteps, Weight, check
 from generator.cli import options
 from generator.cli.options import option
 from generator.models.locate import choose_source
+from generator.words import percent
 
 
 @click.group(context_settings={"show_default": True, "help_option_names": ["-h", "--help"]})
@@ -159,7 +160,6 @@ def train(out: str, **given: Any) -> None:
     findings = generator.train(out, **given).findings
     said = [f"Saved {click.format_filename(out)}."]
     if findings and findings.bar_accuracy is not None:
-        said += [
-            f"It reproduces {findings.bar_accuracy:.1%} of {findings.test_bars:,} held-out bars."
-        ]
+        share = percent(findings.bar_accuracy)
+        said.append(f"It reproduces {share} of {findings.test_bars:,} held-out bars.")
     click.echo(" ".join([*said, "Give it to `evaluate` or `build` as --checkpoint."]))

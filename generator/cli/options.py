@@ -1,10 +1,9 @@
 """The options that several commands share. Their limits are those of `generator.arguments`."""
 
-import os
-import runpy
 from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,6 +11,7 @@ import click
 from generator.arguments import BarCount, Count, Device, Jobs, Tempo, check
 from generator.errors import LatentPadsError
 from generator.models.locate import DEFAULT_CHECKPOINT
+from generator.user_code import run_file
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -78,8 +78,9 @@ def read_moves(_context: click.Context, _option: click.Parameter, texts: tuple[s
 def _define_attributes(_context: click.Context, _option: click.Parameter, file: str | None) -> None:
     if file is None:
         return
+    path = Path(check("attributes", file, Path))
     try:
-        runpy.run_path(os.path.expanduser(file))  # noqa: PTH111
+        run_file(path)
     except (Exception, SystemExit) as error:
         raise LatentPadsError(f"Running {file} failed: {type(error).__name__}: {error}") from error
 

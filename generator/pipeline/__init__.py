@@ -1,1 +1,1 @@
-"""The jobs that join a model to a tune: `build`, with a module for each stage, and `vary`."""
+"""Whole jobs: `vary`, `figures`, `evaluate`, and `build` with a module for each stage."""

@@ -99,9 +99,9 @@ def build(
     extension = _export(runtime, models, steps) if runtime else None
 
     # 4. Decode a grid for each bar.
-    metres = models[0].network.metres
+    metres, pitches = models[0].network.metres, models[0].network.pitches
     passage, tempo = _settle_tempo(with_whole_pairs(passage, bars, metres, read), tempo)
-    places = slots(passage.tune, metres)
+    places = slots(passage.tune, metres, pitches)
     _introduce(models, passage, places)
     grids = decode_grids(models, places, steps)
     point_out_gaps(grids, places)

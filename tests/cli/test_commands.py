@@ -64,6 +64,14 @@ def test_a_title_that_the_terminal_cannot_show_is_no_error(tmp_path, monkeypatch
     assert run("inspect", tmp_path / "tune.abc").stdout.startswith("?eka")
 
 
+def test_an_attributes_file_can_import_its_neighbours(tmp_path):
+    (tmp_path / "counting.py").write_text("def notes_twice(bar):\n    return 2 * len(bar.notes)\n")
+    code = "import counting, generator\ngenerator.attribute(counting.notes_twice)\n"
+    (tmp_path / "mine.py").write_text(code)
+    printed = run("inspect", DEFAULT_TUNE, "--json", "--attributes", tmp_path / "mine.py").stdout
+    assert json.loads(printed)["bars"][0]["attributes"]["notes_twice"] == 12
+
+
 def test_inspect_prints_onsets_and_attributes_as_json():
     printed = json.loads(run("inspect", DEFAULT_TUNE, "--bar", 2, "--json").stdout)
     (bar,) = printed["bars"]
@@ -84,5 +92,5 @@ def test_quick_commands_import_neither_torch_nor_music21(arguments):
 
 
 def test_render_workers_need_no_torch():
-    code = "import sys, generator.pipeline.sounds; assert 'torch' not in sys.modules"
+    code = "import sys, generator.render.media, generator.render.sound; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)

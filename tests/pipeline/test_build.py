@@ -9,7 +9,7 @@ import pretty_midi
 import pytest
 import torch
 
-from generator import Bar, LatentPadsError, build, load_checkpoint, read_tune
+from generator import Bar, LatentPadsError, build, load_checkpoint, measure, read_tune
 from generator.models.locate import BUNDLED
 from generator.models.model import Model
 from generator.pipeline.build import DEFAULT_TUNE
@@ -195,6 +195,27 @@ def test_only_the_first_bar_gets_files_unless_all_are_asked_for(tmp_path, monkey
         melody = pretty_midi.PrettyMIDI(str(tmp_path / "all" / row["midi"])).instruments[0]
         assert [note.pitch for note in melody.notes] == [note[2] for note in spelled_notes(row)]
         assert all((tmp_path / "all" / row[medium]).exists() for medium in ("mp3", "png"))
+
+
+def test_a_model_that_declares_more_pitches_is_given_a_wide_bar_unmoved(small_corpus, tmp_path):
+    class Copier:
+        pitches = range(24, 109)
+
+        def encode(self, bars):
+            return np.hstack([1000 * bars, measure(bars)])
+
+        def decode(self, latents):
+            return np.rint(latents[:, :24] / 1000).astype(int)
+
+    Copier.controls = dict(zip(CONTROLS, range(24, 28), strict=True))
+    tune = abc(tmp_path, "C,,4 c''4|")
+    build(Copier(), corpus=small_corpus, input=tune, out=tmp_path / "site", **QUICK)
+    row = cells(tmp_path / "site")[0]
+    assert row["notes"] == "C2:12 C7:12"
+    assert midi_notes(tmp_path / "site" / row["midi"]) == [(0, 12, 36), (12, 24, 96)]
+    assert (
+        pitch_of(between(decode_mp3((tmp_path / "site" / row["mp3"]).read_bytes()), 1.1, 1.3)) == 96
+    )
 
 
 def test_a_tune_with_no_bar_to_vary_is_refused_with_the_reason(tmp_path):
