@@ -25,7 +25,10 @@ def start(*arguments, **options):
 
 
 def finish(process):
-    output, errors = process.communicate(timeout=240)
+    try:
+        output, errors = process.communicate(timeout=240)
+    finally:
+        process.kill()
     return subprocess.CompletedProcess(process.args, process.returncode, output, errors)
 
 

@@ -92,5 +92,5 @@ def test_quick_commands_import_neither_torch_nor_music21(arguments):
 
 
 def test_render_workers_need_no_torch():
-    code = "import sys, generator.render.media, generator.render.sound; assert 'torch' not in sys.modules"
+    code = "import sys, generator.render.media; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)

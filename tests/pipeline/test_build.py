@@ -205,7 +205,7 @@ def test_a_model_that_declares_more_pitches_is_given_a_wide_bar_unmoved(small_co
             return np.hstack([1000 * bars, measure(bars)])
 
         def decode(self, latents):
-            return np.rint(latents[:, :24] / 1000).astype(int)
+            return np.rint(latents[:, :24] / 1000).astype(int).clip(-2, 108)
 
     Copier.controls = dict(zip(CONTROLS, range(24, 28), strict=True))
     tune = abc(tmp_path, "C,,4 c''4|")
