@@ -43,7 +43,7 @@ def supply_metres(bars: Mapping[Metre, BarSet], metres: Iterable[Metre]) -> dict
 
 
 def _same_grid(one: Metre, other: Metre) -> bool:
-    return pulses(one) == pulses(other) and np.array_equal(*map(onset_weights, (one, other)))
+    return pulses(one) == pulses(other) and np.array_equal(onset_weights(one), onset_weights(other))
 
 
 def _spliced(
@@ -79,7 +79,7 @@ def _openings(sets: Sequence[BarSet], quarter: bool, most: int) -> BarSet:
         if has >= length
     ]
     donors = together(cut, METRES[0])
-    donors = donors.take(onsets(donors.ticks).any(-1))
+    donors = donors.take(onsets(donors.ticks).sum(-1) > 0)
     if fitting:
         return donors
     # With no pulse of this kind, three eighths and a triplet stand in for each other.
