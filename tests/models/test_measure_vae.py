@@ -64,8 +64,11 @@ def test_the_loss_is_the_papers_three_terms_and_no_other(untrained):
 
     plain = losses(beta=0.5)
     assert plain["loss"] == pytest.approx(plain["reconstruction"] + 0.5 * plain["kl"])
-    # With delta at 0 the regulariser counts the pairs of bars that differ: most, for all four.
-    assert 3 < (losses(beta=0.5, gamma=2, delta=0)["loss"] - plain["loss"]) / 2 < 4
+    # With delta at 0, the regulariser is the share of pairs that differ in each attribute.
+    values = measure(PaperLosses(untrained, task, beta=0)._batch(np.random.default_rng(0)))
+    differing = (values[:, None] != values).mean((0, 1)).sum()
+    paper = losses(beta=0.5, gamma=2, delta=0)
+    assert paper["loss"] - plain["loss"] == pytest.approx(2 * differing, abs=1e-3)
 
 
 def test_muons_update_keeps_the_singular_vectors_and_evens_their_values():

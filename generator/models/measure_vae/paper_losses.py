@@ -74,7 +74,7 @@ PLAIN = Recipe(
     name="plain",
     label="Plain",
     lesson="Training tied no latent dimension to anything, so the pads move four arbitrary ones: "
-    "expect the bar to change little, and not as the labels say.",
+    "expect the bar to change little, if at all.",
     tie=Tie.NONE,
     bundled="plain.pt",
     network=MeasureVAE,
