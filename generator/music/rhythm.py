@@ -11,7 +11,7 @@ from generator.music.metre import Metre
 # A pattern's index has bit k set for an onset at tick k.
 PATTERNS: Flags = (np.arange(2**TICKS_PER_PULSE)[:, None] >> np.arange(TICKS_PER_PULSE)) % 2 > 0
 # In a quarter note: a triplet onset, and also one at a quarter, half or three quarters.
-_IS_MIXED: Flags = PATTERNS[:, [2, 4]].any(1) & PATTERNS[:, 1::2].any(1)
+_IS_MIXED: Flags = np.logical_and(PATTERNS[:, [2, 4]].any(1), PATTERNS[:, 1::2].any(1))
 
 _DOWNBEAT, _STRONG, _WEAK = 4, 3, 2
 # The paper's weights for 4/4: of an onset on each kind of pulse, and on the ticks within one.

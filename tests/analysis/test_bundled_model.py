@@ -35,7 +35,12 @@ def test_it_meets_the_targets_on_unseen_irish_bars(model):
     assert scores["token_accuracy"] >= 0.9985
     assert min(scores["interpretability"].values()) >= 0.99
     assert list(scores["naturalness"]) == ["all metres", "4/4", "3/4", "6/8", "ryansMammoth"]
-    assert scores["beats_kept"] >= 0.7
+    ryans = scores["naturalness"]["ryansMammoth"]
+    for each in (scores, ryans):
+        assert each["beats_kept"] >= 0.7 and each["repeats_when_denser"] <= 0.25
+        assert each["awkward_leaps"] <= each["awkward_leaps_in_inputs"]
+    assert ryans["told_apart"] <= 0.7
+    assert ryans["unseen_rhythms"] <= ryans["unseen_rhythms_in_inputs"]
 
 
 def test_it_meets_the_targets_on_bars_unlike_irish_tunes(model):

@@ -56,6 +56,7 @@ def variation_cost(
     distance: Floats,
     rhythms: Rhythms,
     controls: Sequence[str],
+    closeness: float,
 ) -> Floats:
     """The cost of bars (n, samples, T) made from n sources.
 
@@ -74,7 +75,7 @@ def variation_cost(
     anywhere = (
         np.sqrt(np.square(misses).sum(-1) + 1)
         + 1.2 * (np.abs(misses) > 1 + 1e-9).any(-1)
-        + 0.07 * pitch_distance(bars, source)
+        + closeness * pitch_distance(bars, source)
         # Without this, the cheapest way to a wide range is to fling one note far from the rest.
         + 0.05 * np.sqrt(np.square(pitches - last_struck(source)).mean(-1))
         + 0.015 * (struck != onsets(source)).sum(-1)

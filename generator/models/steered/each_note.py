@@ -13,7 +13,7 @@ def for_each_note(
 ) -> Tensors:
     """`state = step(index, notes[:, index], *state, *given)`, for each index below a row's count.
     Every tensor has a row for each bar. Returns the last state."""
-    if torch.jit.is_tracing():
+    if torch.jit.is_tracing():  # type: ignore[attr-defined]
         # A graph cannot shrink its batch, so there a finished bar is carried along, to no effect.
         def with_note(index: Tensor, *tensors: Tensor) -> Tensors:
             return step(index, tensors[-1].index_select(1, index[None])[:, 0], *tensors[:-1])

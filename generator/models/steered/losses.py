@@ -18,7 +18,7 @@ from generator.models.steered.encoder import contour_of
 from generator.models.steered.layout import CONTROLS, Frame
 from generator.models.steered.lessons import Lessons, Requests
 from generator.models.steered.network import SteeredVAE
-from generator.models.steered.schedule import moment
+from generator.models.steered.schedule import FULL_STEPS, moment
 from generator.models.steered.sketch import PLAN_SCALE, PLANNED, Sketch
 from generator.music.attributes import find_attributes, measure
 from generator.music.bar import (
@@ -45,7 +45,7 @@ _CHARGE, _CHARGE_ANYWHERE = 1.6, 0.3
 
 
 class Steering(Objective):
-    full_steps, warm_start_steps = 9000, 1250
+    full_steps, warm_start_steps = FULL_STEPS, 1250
     network: SteeredVAE
 
     def __init__(self, network: SteeredVAE, task: Task) -> None:
@@ -109,7 +109,7 @@ class Steering(Objective):
 
         if requests:
             samples = written[len(known) :].cpu().numpy()
-            cost, losses["critic"] = self._judge(samples, requests, lessons)
+            cost, losses["critic"] = self._judge(samples, requests, lessons, stage.closeness)
             advantage = (cost.mean(1, keepdims=True) - cost) / (cost.std(1, keepdims=True) + 0.1)
             sampled = log_probability[len(known) :]
             losses["policy"] = -(self._tensor(advantage).flatten() * sampled).mean()
@@ -120,14 +120,16 @@ class Steering(Objective):
         total = torch.stack([losses[name] * weight for name, weight in stage.weights.items()]).sum()
         return {**losses, "loss": total}
 
-    def _judge(self, samples: Ticks, requests: Requests, lessons: Lessons) -> tuple[Floats, Tensor]:
+    def _judge(
+        self, samples: Ticks, requests: Requests, lessons: Lessons, closeness: float
+    ) -> tuple[Floats, Tensor]:
         """Each sample's cost, (requests, samples), and the critic's own loss."""
         sources, wanted, typical = requests
         metre, grouped = sources.metre, samples.reshape(len(wanted), _SAMPLES, -1)
         misses = lessons.levels(grouped) - wanted[:, None]
         distance = np.abs(wanted - lessons.levels(sources.ticks)).max(-1)
         rhythms, controls = self._rhythms[metre], self.task.controls
-        cost = variation_cost(grouped, sources, misses, distance, rhythms, controls)
+        cost = variation_cost(grouped, sources, misses, distance, rhythms, controls, closeness)
 
         frame = self.network.frames(self._tensor(np.array([METRES.index(metre)])), samples.shape[1])
         fakes = BarSet(samples, metre, sources.scales.repeat(_SAMPLES))

@@ -11,6 +11,8 @@ class Stage(NamedTuple):
     """With edited targets, and with real ones."""
     requests: tuple[int, int, int] | None
     """Typical, near the source, and anywhere."""
+    closeness: float = 0.07
+    """The charge for each semitone that a sample strays from its source, on average."""
 
 
 _ALWAYS = {"kl": 0.001, "anchor": 1, "sketch": 1}
@@ -22,9 +24,14 @@ SAMPLING = Stage(
     pairs=(0, 32),
     requests=(14, 18, 22),
 )
-# For a network that already obeys these controls. Imitating again would undo that.
-REFINING = SAMPLING._replace(learning_rate=4e-4, weights={**SAMPLING.weights, "entropy": 0.01})
-_IMITATING_SHARE, _WARM_UP = 0.15, 100
+# Long sampling lets the far cells drift from the input, and this draws them back. It is the only
+# stage for a network that already obeys its controls, since imitating again would undo that.
+REFINING = SAMPLING._replace(
+    learning_rate=4e-4, weights={**SAMPLING.weights, "entropy": 0.01}, closeness=0.17
+)
+FULL_RUN = ((IMITATING, 1350), (SAMPLING, 7650), (REFINING, 1250))
+FULL_STEPS = sum(steps for _, steps in FULL_RUN)
+_WARM_UP = 100
 
 
 class Moment(NamedTuple):
@@ -36,10 +43,12 @@ class Moment(NamedTuple):
 
 def moment(step: int, steps: int, *, obedient: bool) -> Moment:
     """In each stage the rate warms up, stays level, and falls to zero over the second half."""
-    early = 0 if obedient else int(steps * _IMITATING_SHARE)
-    if step < early:
-        stage, done, length = IMITATING, step, early
-    else:
-        stage, done, length = REFINING if obedient else SAMPLING, step - early, steps - early
+    stage, done, length = REFINING, step, steps
+    for earlier, usual in () if obedient else FULL_RUN[:-1]:
+        its_steps = usual * steps // FULL_STEPS
+        if done < its_steps:
+            stage, length = earlier, its_steps
+            break
+        done, length = done - its_steps, length - its_steps
     share = min((done + 1) / _WARM_UP, 1, 2 * (1 - done / length))
     return Moment(stage, done / length, stage.learning_rate * share)

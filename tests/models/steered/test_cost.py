@@ -19,6 +19,7 @@ def cost(bar, miss=0.0, distance=0.0, controls=DEFAULT_CONTROLS, scale=0):
         np.array([distance]),
         Rhythms.of(BarSet(corpus, COMMON_TIME, np.zeros(4, int))),
         controls,
+        closeness=0.07,
     ).item()
 
 
