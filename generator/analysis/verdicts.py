@@ -23,9 +23,8 @@ NO_EFFECT = 0.1  # of an attribute's span, from the lowest level to the highest
 _WEAK_EFFECT = 1 / 3
 OBEDIENT = 0.8  # Spearman's correlation
 
-_USUAL_SHARE = 0.95  # of the training bars, taken from the most crowded cells
-_BLUR = 0.7  # levels
-_NEARLY_AS_USUAL = 0.5
+_USUAL_SHARE = 0.9  # of the training bars, taken from the most crowded cells
+_BLUR = 0.5  # levels
 _IMPOSSIBLE = sum(CONFLICTS)
 
 
@@ -172,7 +171,7 @@ def usual_cells(controls: Sequence[str], asked: Floats, metre: Metre, counts: Ti
     for other in PADS:
         nearest = gap == gap.min(other, keepdims=True)
         most = (crowding * nearest).max(other, keepdims=True)
-        mask |= ~usual.any(other, keepdims=True) & nearest & (crowding >= _NEARLY_AS_USUAL * most)
+        mask |= ~usual.any(other, keepdims=True) & nearest & (crowding == most)
     return mask
 
 
