@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,7 +37,9 @@ def decode_grids(models: Sequence["Model"], slots: Sequence[Slot], steps: int) -
         for model in models:
             grids = {}
             for grid in _each_grid(model, list(filter(model.takes, different.values())), steps):
-                grids[_identity(grid.source)] = grid
+                # Most of a long tune's memory. Copied here, it pins no decoding thread's heap.
+                kept = replace(grid, cells=grid.cells.astype(np.int16))
+                grids[_identity(grid.source)] = kept
                 progress.update()
             in_order = [grids.get(_identity(bar)) if bar else None for bar in varied]
             decoded.append(model.gather(varied if decoded else offered, in_order))
@@ -54,10 +57,7 @@ def _each_grid(model: "Model", bars: Sequence[Bar], steps: int) -> Iterator[Grid
     from generator.models.device import one_thread
     from generator.models.torch_network import MOST_THREADS, TorchNetwork
 
-    def decode(bar: Bar) -> Grid:
-        grid = model.grid(bar, steps)
-        return replace(grid, cells=grid.cells.astype(np.int16))  # most of a long tune's memory
-
+    decode = partial(model.grid, steps=steps)
     # A user's model may not be safe in threads. Ours share a lone grid among threads themselves.
     threads = min(torch.get_num_threads(), MOST_THREADS)
     if not isinstance(model.network, TorchNetwork) or len(bars) < 2 * threads:

@@ -29,7 +29,7 @@ def cells_csv(
     space = models[0].space
     grids = {id(grid): grid for model in models for grid in model.grids if grid}
 
-    @lru_cache(maxsize=32)
+    @lru_cache(maxsize=16)
     def rows(grid_id: int, renderer: Renderer | None) -> bytes:
         return _rows(grids[grid_id], space.controls, renderer)
 
