@@ -18,9 +18,12 @@ class Decoder {
 
   /** Start loading a model, ahead of its first use. */
   async prepare(index) {
-    const facts = this.facts[index] ?? loadData(this.site.live.models[index].facts);
-    [this.facts[index]] = await Promise.all([facts, this.engine.open(index)]);
-    return this.facts[index];
+    this.facts[index] ??= loadData(this.site.live.models[index].facts).catch((error) => {
+      this.facts[index] = null; // The next use tries again.
+      throw error;
+    });
+    const [facts] = await Promise.all([this.facts[index], this.engine.open(index)]);
+    return facts;
   }
 
   async open(input, model) {
