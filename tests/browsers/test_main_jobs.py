@@ -99,16 +99,14 @@ def test_a_whole_tune_is_varied_undone_and_saved(tab_at, tune_site):
 
 
 def test_a_held_key_is_one_step_back_and_the_address_keeps_up(tab_at, tune_site):
-    tab = tab_at(tune_site).open()
-    tab.driver.evaluate("document.querySelector('#volume').focus()")
-    volume = "document.querySelector('#volume').valueAsNumber"
-    before = tab.driver.evaluate(volume)
+    tab = tab_at(tune_site).open("#v=1&at=1.4.1.1")
+    tab.driver.evaluate("document.querySelector('#control-2').focus()")
+    level = "document.querySelector('#control-2').valueAsNumber"
     tab.driver.key("ArrowLeft", times=12)
-    after = tab.driver.evaluate(volume)
-    assert after <= before - 12
-    assert f"volume={after}&" in tab.fragment
+    assert tab.driver.evaluate(level) == 1
+    eventually(lambda: "at=1.1." in tab.fragment)
     tab.driver.evaluate("history.back()")
-    tab.wait(f"{volume} === {before}")
+    tab.wait(f"{level} === 4")
 
     # More writes than WebKit allows in ten seconds.
     tab.call("() => { for (let at = 1; at <= 150; at++) app.set({volume: at % 100}); }")

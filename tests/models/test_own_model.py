@@ -6,6 +6,7 @@ import torch
 
 from generator import Bar, LatentPadsError, build, measure
 from generator.analysis.grid import Tie
+from generator.models.device import one_thread
 from generator.models.opening import open_comparison, open_model
 from generator.models.own_model import OwnNetwork, run_model_file
 from generator.music.metre import COMMON_TIME, Metre
@@ -36,7 +37,8 @@ def test_the_manuals_vae_gets_a_whole_site(tmp_path):
     assert len(code.splitlines()) <= 40
     (tmp_path / "my_vae.py").write_text(code)
     site = tmp_path / "site"
-    build(model=tmp_path / "my_vae.py", out=site, steps=3, mp3=False, compare=False, jobs=1)
+    with one_thread():  # its products are too small to share while other tests run
+        build(model=tmp_path / "my_vae.py", out=site, steps=3, mp3=False, compare=False, jobs=1)
 
     rows = cells(site)
     assert len(rows) == 81 and {row["model"] for row in rows} == {"my_vae"}
