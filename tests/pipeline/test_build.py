@@ -181,7 +181,9 @@ def test_a_four_beat_main_model_is_given_a_whole_pair_of_short_bars(tmp_path, ca
 
 def test_only_the_first_bar_gets_files_unless_all_are_asked_for(tmp_path, monkeypatch):
     decoded, decode = [], Model.grid
-    monkeypatch.setattr(Model, "grid", lambda *given: decoded.append(given[1]) or decode(*given))
+    monkeypatch.setattr(
+        Model, "grid", lambda self, bar, steps: decoded.append(bar) or decode(self, bar, steps)
+    )
     tune = abc(tmp_path, 'G|C2E2 G4|"F"FEDC D4|C2E2 G4|[M:11/8]C11|[M:4/4][K:F]C2E2 G4|')
     options = {"input": tune, "bars": "all", **QUICK}
     assert build(out=tmp_path / "first", **options).cells == 4 * 16
