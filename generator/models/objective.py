@@ -12,6 +12,18 @@ from generator.models.torch_network import TorchNetwork
 from generator.music.bar import BarSet, Floats
 from generator.music.metre import Metre
 
+_WARM_UP = 100  # steps
+
+
+def rate_share(step: int, steps: int) -> float:
+    """Of the peak learning rate: it warms up, stays level, and falls to zero in the second half."""
+    return min((step + 1) / _WARM_UP, 1, 2 * (1 - step / steps))
+
+
+def kl_divergence(mean: Tensor, log_sigma: Tensor) -> Tensor:
+    """Of each latent dimension from the standard normal."""
+    return (mean.square() + (2 * log_sigma).exp() - 1) / 2 - log_sigma
+
 
 @dataclass(frozen=True)
 class Task:

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from generator.analysis.grid import CONTROLS, Tie
 from generator.corpus.edits import Editor
 from generator.models.measure_vae.vae import MeasureVAE, Sizes, to_tokens
-from generator.models.objective import Objective, Task
+from generator.models.objective import Objective, Task, kl_divergence, rate_share
 from generator.models.optimisers import muon_and_adamw
 from generator.models.recipe import Recipe
 from generator.music.attributes import measure
@@ -39,9 +39,8 @@ class PaperLosses(Objective):
         self.beta, self.gamma, self.delta = beta, gamma, delta
 
     def learning_rate(self, step: int) -> float:
-        """A warm-up, then level, then falling to zero over the second half."""
         peak = 5e-4 if self.task.warm_start else 4e-3
-        return peak * min((step + 1) / 100, 1, 2 * (1 - step / self.task.steps))
+        return peak * rate_share(step, self.task.steps)
 
     def losses(
         self, step: int, random: np.random.Generator, noise: torch.Generator
@@ -53,7 +52,7 @@ class PaperLosses(Objective):
 
         logits = self.network.logits(latents, tokens)
         reconstruction = F.cross_entropy(logits.flatten(0, 1), tokens.flatten())
-        kl = ((mean.square() + (2 * log_sigma).exp() - 1) / 2 - log_sigma).sum(-1).mean()
+        kl = kl_divergence(mean, log_sigma).sum(-1).mean()
         loss = reconstruction + self.beta * kl
         if self.gamma:
             attributes = latents.new_tensor(measure(bars, self.task.controls))

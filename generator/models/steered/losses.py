@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from generator.analysis.grid import from_levels, level_values, to_levels, whole_numbers
 from generator.analysis.scores import correlations
 from generator.corpus.edits import Editor
-from generator.models.objective import Objective, Task
+from generator.models.objective import Objective, Task, kl_divergence
 from generator.models.steered.choice import Guided
 from generator.models.steered.cost import Rhythms, variation_cost
 from generator.models.steered.critic import Critic
@@ -81,10 +81,9 @@ class Steering(Objective):
         index = self._tensor(np.full(len(ticks), METRES.index(metre)))
         mean, log_sigma = self.network.posterior(self._tensor(ticks), index)
         spread = torch.randn(mean.shape, generator=noise, device=mean.device) * log_sigma.exp()
-        divergence = (mean.square() + (2 * log_sigma).exp() - 1) / 2 - log_sigma
         astray = mean[:, :CONTROLS] - self._at_levels(metre, own)
         losses = {
-            "kl": divergence[:, CONTROLS:].sum(-1).mean(),
+            "kl": kl_divergence(mean, log_sigma)[:, CONTROLS:].sum(-1).mean(),
             "anchor": astray.square().sum(-1).mean(),
         }
 

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from generator.models.objective import rate_share
+
 
 class Stage(NamedTuple):
     learning_rate: float
@@ -31,7 +33,6 @@ REFINING = SAMPLING._replace(
 )
 FULL_RUN = ((IMITATING, 1350), (SAMPLING, 7650), (REFINING, 1250))
 FULL_STEPS = sum(steps for _, steps in FULL_RUN)
-_WARM_UP = 100
 
 
 class Moment(NamedTuple):
@@ -42,7 +43,7 @@ class Moment(NamedTuple):
 
 
 def moment(step: int, steps: int, *, obedient: bool) -> Moment:
-    """In each stage the rate warms up, stays level, and falls to zero over the second half."""
+    """Where a step falls in its run. Each stage's rate rises and falls afresh."""
     stage, done, length = REFINING, step, steps
     for earlier, usual in () if obedient else FULL_RUN[:-1]:
         its_steps = usual * steps // FULL_STEPS
@@ -50,5 +51,4 @@ def moment(step: int, steps: int, *, obedient: bool) -> Moment:
             stage, length = earlier, its_steps
             break
         done, length = done - its_steps, length - its_steps
-    share = min((done + 1) / _WARM_UP, 1, 2 * (1 - done / length))
-    return Moment(stage, done / length, stage.learning_rate * share)
+    return Moment(stage, done / length, stage.learning_rate * rate_share(done, length))
