@@ -12,7 +12,7 @@ import tempfile
 from contextlib import chdir, redirect_stdout
 from pathlib import Path
 
-from generator.cli.commands import commands
+from generator.cli import commands
 
 JIG = 'X:1\nT:Příliš\nM:6/8\nL:1/8\nK:D\nA|"D"DFA dAF|"G"GBd g2f|"A"e/f/gc A3-|"D"A3 d2|]\n'
 

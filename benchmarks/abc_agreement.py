@@ -25,9 +25,9 @@ from music21.common.pathTools import getCorpusFilePath
 
 from generator.errors import LatentPadsError
 from generator.formats import registry
-from generator.formats.abc.tokens import tune_texts
+from generator.formats.abc.syntax import tune_texts
 from generator.formats.melody import choose_part, top_line
-from generator.formats.reading import read_passage
+from generator.formats.reader import read_passage
 from generator.formats.score import Barring
 from generator.music.form import unfolded
 from generator.music.tune import Tune

@@ -12,16 +12,14 @@ import argparse
 import numpy as np
 
 from generator import open_model, read_tune
-from generator.analysis.belonging import measures
-from generator.analysis.measures import best_obedience, obedience
+from generator.analysis.realism import measures
 from generator.analysis.results import without_intervals
-from generator.corpus.bar_sets import pooled, sample
+from generator.analysis.verdicts import best_obedience, obedience
+from generator.corpus.augmentation import set_in_context, supply_metres
 from generator.corpus.collection import read_corpus
-from generator.corpus.contexts import set_in_context
-from generator.corpus.splicing import supply_metres
-from generator.corpus.split import split_tunes
+from generator.corpus.split import pooled, sample, split_tunes
 from generator.models.model import Model
-from generator.models.taking import Taker
+from generator.models.takes import Taker
 from generator.music.attributes import measure
 from generator.music.context import Request
 from generator.music.metre import COMMON_TIME

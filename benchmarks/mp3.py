@@ -20,8 +20,7 @@ import pretty_midi
 import generator
 from benchmarks.music import write_reel
 from generator.render.audio import RATE, mp3_bytes
-from generator.render.bank import open_bank
-from generator.render.instruments import INSTRUMENTS
+from generator.render.instruments import INSTRUMENTS, open_bank
 from generator.render.mixer import mix
 from tests.browser import chromium
 from tests.browsers.drivers import Firefox, WebKit

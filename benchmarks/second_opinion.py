@@ -12,14 +12,12 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import PredefinedSplit, cross_val_score
 
 from generator import load_checkpoint, measure
-from generator.analysis.naturalness import naturalness
-from generator.corpus.bar_sets import sample
+from generator.analysis.realism import naturalness
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import bars_of, split_tunes
+from generator.corpus.split import bars_of, sample, split_tunes
 from generator.models.model import Model
 from generator.music.bar import Ticks, last_struck, onsets
-from generator.music.belonging import note_ends
-from generator.music.context import Requests
+from generator.music.context import Requests, note_ends
 from generator.music.metre import COMMON_TIME
 from generator.music.shape import FOUR_BEATS
 

@@ -27,9 +27,9 @@ from zipfile import ZipFile
 import mido
 
 from generator import read_tune, vary
-from generator.formats.reading import read_bytes
+from generator.formats.reader import read_bytes
 from generator.formats.text import decode
-from generator.formats.writing import hand_over
+from generator.formats.writer import hand_over
 from generator.music.form import played, unfolded
 from generator.music.passage import Passage
 from generator.music.tune import Tune

@@ -10,12 +10,11 @@ from matplotlib.figure import Figure
 
 from benchmarks.unusual_bars import UNUSUAL_BARS
 from generator.analysis.grid import STEPS
-from generator.corpus.bar_sets import sample
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import split_tunes
+from generator.corpus.split import sample, split_tunes
 from generator.models.checkpoint import load_checkpoint
 from generator.music.metre import Metre
-from generator.plots.rolls import draw_strip, sweep
+from generator.plots import draw_strip, sweep
 
 _INPUTS = 12
 

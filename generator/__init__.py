@@ -7,14 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from generator.corpus.collection import held_out_bars as held_out_bars
+    from generator.corpus.collection import training_bars as training_bars
     from generator.errors import LatentPadsError as LatentPadsError
-    from generator.formats.inspection import inspect as inspect
-    from generator.formats.reading import read_tune as read_tune
-    from generator.formats.saving import save_midi as save_midi
-    from generator.formats.saving import to_pretty_midi as to_pretty_midi
-    from generator.formats.saving import write_tune as write_tune
+    from generator.formats.reader import read_tune as read_tune
     from generator.models.checkpoint import load_checkpoint as load_checkpoint
-    from generator.models.opening import open_model as open_model
+    from generator.models.controls import open_model as open_model
     from generator.music.attributes import attribute as attribute
     from generator.music.attributes import measure as measure
     from generator.music.bar import Bar as Bar
@@ -23,9 +21,11 @@ if TYPE_CHECKING:
     from generator.pipeline.build import build as build
     from generator.pipeline.evaluate import evaluate as evaluate
     from generator.pipeline.figures import figures as figures
+    from generator.pipeline.inspection import inspect as inspect
+    from generator.pipeline.saving import save_midi as save_midi
+    from generator.pipeline.saving import to_pretty_midi as to_pretty_midi
+    from generator.pipeline.saving import write_tune as write_tune
     from generator.pipeline.vary import vary as vary
-    from generator.training.bars import held_out_bars as held_out_bars
-    from generator.training.bars import training_bars as training_bars
     from generator.training.train import train as train
 
 _HOMES = {
@@ -37,18 +37,18 @@ _HOMES = {
     "build": "pipeline.build",
     "evaluate": "pipeline.evaluate",
     "figures": "pipeline.figures",
-    "held_out_bars": "training.bars",
-    "inspect": "formats.inspection",
+    "held_out_bars": "corpus.collection",
+    "inspect": "pipeline.inspection",
     "load_checkpoint": "models.checkpoint",
     "measure": "music.attributes",
-    "open_model": "models.opening",
-    "read_tune": "formats.reading",
-    "save_midi": "formats.saving",
-    "to_pretty_midi": "formats.saving",
+    "open_model": "models.controls",
+    "read_tune": "formats.reader",
+    "save_midi": "pipeline.saving",
+    "to_pretty_midi": "pipeline.saving",
     "train": "training.train",
-    "training_bars": "training.bars",
+    "training_bars": "corpus.collection",
     "vary": "pipeline.vary",
-    "write_tune": "formats.saving",
+    "write_tune": "pipeline.saving",
 }
 __all__ = list(_HOMES)
 

@@ -1,4 +1,4 @@
-from generator.cli.main import main
+from generator.cli import main
 
 if __name__ == "__main__":
     main("python -m generator")

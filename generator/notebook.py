@@ -12,10 +12,10 @@ from html import escape
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from generator.formats.saving import Music, as_tune
 from generator.music.form import Leg, notes_in
 from generator.music.tune import Tune, WrittenBar
-from generator.render.take import sound_file
+from generator.pipeline.saving import Music, as_tune
+from generator.render.mixer import sound_file
 from generator.words import percent, printable
 
 if TYPE_CHECKING:
@@ -78,8 +78,7 @@ def model_html(model: "Model") -> str:
 
 
 def grid_html(space: "Space", grid: "Grid") -> str:
-    from generator.plots.figures import pads_plot
-    from generator.plots.subject import Subject
+    from generator.plots import Subject, pads_plot
 
     picture = pads_plot([Subject("", space, grid)]).figure.file_bytes("png", dpi=80)
     words = "For each pad, where the corpus lies, and a map of each attribute"

@@ -6,7 +6,7 @@ from importlib import import_module
 import pytest
 
 import generator
-from generator.cli.commands import commands
+from generator.cli import commands
 from generator.music.attributes import ATTRIBUTES
 from tests.running import ROOT, cells
 

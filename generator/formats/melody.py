@@ -11,8 +11,7 @@ from math import log2
 from statistics import fmean
 
 from generator.errors import Unreadable
-from generator.formats.counting import count_bars, rebarred
-from generator.formats.score import Barring, FileBar, Part, Score
+from generator.formats.score import Barring, FileBar, Part, Score, count_bars, rebarred
 from generator.music.key import Key
 from generator.music.key_finding import estimate_keys, major_or_minor
 from generator.music.metre import COMMON_TIME, Metre

@@ -1,6 +1,6 @@
 """The formats, and which of them a file is in.
 
-Each has a folder of its name, with a `reader`, a `writer` and a `replacing` module. These are
+Each has a folder of its name, with a `reader`, a `writer` and a `replacer` module. These are
 imported on first use, so that no format waits for another.
 """
 
@@ -14,8 +14,7 @@ from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
 from generator.errors import Unreadable
-from generator.formats import limits
-from generator.formats.score import Entry
+from generator.formats.score import ABC_BYTES, MIDI_BYTES, MUSICXML_BYTES, Entry, check_size
 from generator.words import listed
 
 
@@ -33,15 +32,15 @@ FORMATS = (
         "MIDI",
         (".mid", ".midi", ".kar", ".rmi", ".smf"),
         rb"(?s)\A.{0,128}MThd\x06",
-        limits.MIDI_BYTES,
+        MIDI_BYTES,
     ),
     Format(
         "MusicXML",
         (".musicxml", ".xml", ".mxl"),
         rb"<score-(part|time)wise|(?s:\APK\x03\x04.*(META-INF/|recordare))",
-        limits.MUSICXML_BYTES,
+        MUSICXML_BYTES,
     ),
-    Format("ABC", (".abc",), rb"(\A|[\r\n])[ \t]*K:", limits.ABC_BYTES),
+    Format("ABC", (".abc",), rb"(\A|[\r\n])[ \t]*K:", ABC_BYTES),
 )
 _NAMES = listed((each.name for each in FORMATS), "or")
 _HEAD_BYTES = 16_384
@@ -78,7 +77,7 @@ def identify(start: bytes, name: str, size: int) -> Format:
     if not by_content + by_name:
         raise Unreadable(f"this is not {_NAMES}", "Export the music in one of those formats.")
     found = (by_content + by_name)[0]
-    limits.check_size(size, found.byte_limit, f"the {found.name} file")
+    check_size(size, found.byte_limit, f"the {found.name} file")
     return found
 
 
@@ -86,7 +85,7 @@ def entries(found: Format, data: bytes) -> list[Entry]:
     return module(found.name.lower(), "reader").read(data)
 
 
-def module(folder: str, job: Literal["reader", "writer", "replacing"]) -> ModuleType:
+def module(folder: str, job: Literal["reader", "writer", "replacer"]) -> ModuleType:
     return import_module(f"generator.formats.{folder}.{job}")
 
 

@@ -10,6 +10,7 @@ from typing import Annotated, Self, overload
 
 import numpy as np
 
+from generator.analysis.directions import asked_at_written_pitch
 from generator.analysis.grid import (
     CONTROLS,
     PADS,
@@ -26,7 +27,6 @@ from generator.corpus.collection import Corpus
 from generator.errors import BadArgument, LatentPadsError
 from generator.models.interface import Network
 from generator.models.survey import Findings
-from generator.models.written_pitch import asked_at_written_pitch
 from generator.music.attributes import as_ticks
 from generator.music.bar import (
     LOWEST,

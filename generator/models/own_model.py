@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from generator.analysis.grid import CONTROLS, Control, Tie
 from generator.arguments import check
 from generator.errors import LatentPadsError
+from generator.models.sources import run_file
 from generator.models.torch_network import TorchNetwork
 from generator.music.attributes import find_attributes, measure
 from generator.music.bar import (
@@ -31,8 +32,8 @@ from generator.music.bar import (
     last_struck,
     unspanned,
 )
+from generator.music.chords import pitch_classes_of
 from generator.music.context import ABSENT, WHOLE_CONTEXT, Requests
-from generator.music.harmony import pitch_classes_of
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.shape import (
     BarsAtATime,
@@ -43,7 +44,6 @@ from generator.music.shape import (
     step_ticks,
     to_steps,
 )
-from generator.user_code import run_file
 from generator.words import listed
 
 _ROWS_AT_ONCE = 2000

@@ -1,55 +1,312 @@
-"""What is measured on a model while a corpus is at hand, and kept as plain data for the report."""
+"""Measuring a model on held-out bars while a corpus is at hand, for its report."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from itertools import islice
-from math import ceil
+from math import ceil, lcm
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
+import torch
+from torch import Tensor, nn
 
-from generator.analysis import belonging
 from generator.analysis.grid import CONTROLS, STEPS
-from generator.analysis.naturalness import FEWEST_TO_TELL_APART, naturalness
-from generator.analysis.probes import (
+from generator.analysis.interpretability import (
     Concepts,
     Examples,
     probe,
     single_units,
     varies_enough,
 )
-from generator.analysis.resampling import Estimate, mean, one_tune
-from generator.analysis.results import Results, without_intervals
-from generator.corpus.bar_sets import (
+from generator.analysis.realism import FEWEST_TO_TELL_APART, FEWEST_TUNES, measures, naturalness
+from generator.analysis.results import Estimate, Results, mean, one_tune, without_intervals
+from generator.corpus.collection import Corpus, read_corpus
+from generator.corpus.split import (
     BarsByMetre,
+    CorpusTune,
+    bars_of,
     main_metre,
     on_same_grid,
     pooled,
     sample,
+    sides,
+    split_tunes,
     total_bars,
+    unseen_bars,
 )
-from generator.corpus.collection import Corpus, read_corpus
 from generator.errors import LatentPadsError
-from generator.formats.reading import read_tune
-from generator.models.activations import LATENT, MOST_LAYERS, activations, layers_of, untrained
-from generator.models.device import one_thread
-from generator.models.held_out import OTHER_COLLECTION, HeldOut, held_out, other_collection
-from generator.models.taking import Taker
+from generator.formats.reader import read_tune
+from generator.models.interface import Network
+from generator.models.takes import Taker
+from generator.models.torch_network import TorchNetwork, one_thread
 from generator.music.attributes import BUILT_IN_NAMES, measure
-from generator.music.bar import Floats, Ticks, span
+from generator.music.bar import HOLD, Floats, Ticks, last_struck, pulses, span, unspanned
 from generator.music.context import Requests
-from generator.music.likeness import found_in
 from generator.music.metre import Metre
+from generator.music.shape import FOUR_BEATS, Shape
+from generator.music.similarity import fingerprints, found_in
 from generator.music.tune import Tune
+from generator.progress import remark
 
 if TYPE_CHECKING:
     from generator.models.model import Model
 
+
+OTHER_COLLECTION = "ryansMammoth"
+
+
+class HeldOut(NamedTuple):
+    """Bars that are new to a model, in its own shape, and the tunes that they come from."""
+
+    tunes: Sequence[CorpusTune]
+    bars: BarsByMetre
+    shape: Shape
+
+    def tune_numbers(self) -> Callable[[Ticks], Ticks]:
+        """Gives the tune of each bar (n, ticks). A spliced bar counts as a tune by itself."""
+        numbers = {
+            key: number
+            for number, tune in enumerate(self.tunes)
+            for bars in bars_of([tune], self.shape).values()
+            for key in fingerprints(bars.ticks)
+        }
+        return lambda bars: np.array(
+            [numbers.get(key, -1 - row) for row, key in enumerate(fingerprints(bars))]
+        )
+
+
+def held_out(
+    model: "Model", music: Corpus, *, validation: bool = False
+) -> tuple[HeldOut, BarsByMetre]:
+    """All of a corpus that is new to the model, and only the held-out part of any other.
+
+    With them come the bars that it was trained on, if those can be had.
+    """
+    findings, shape = model.findings, model.shape
+    assert findings is not None
+    if not music.tunes:
+        raise LatentPadsError(f"The corpus has no usable bars. {music.summary().splitlines()[0]}")
+    split = split_tunes(music.tunes, shape)
+    own = music.collection == findings.collection
+    if own and music.collection is None:  # A private corpus is known only by its size.
+        offered = split_tunes(music.tunes, model.network.shape).training
+        own = (len(music.tunes), total_bars(offered)) == (findings.tunes, findings.training_bars)
+    overlaps = not own and music.collection in findings.lineage
+    if overlaps:
+        remark(f"This is not {model.name}'s own corpus, but it may overlap: scoring a tenth of it.")
+        split = split_tunes(music.tunes, shape, hold_some_out=False)
+    if own or overlaps or validation:
+        _, validating, testing = sides(music.tunes, hold_some_out=not overlaps)
+        tunes, bars = (validating, split.validation) if validation else (testing, split.test)
+    else:
+        tunes, bars = music.tunes, bars_of(music.tunes, shape)
+    training = split.training if own else {}
+    if not own and findings.collection:
+        training = split_tunes(read_corpus(findings.collection).tunes, shape).training
+    bars = drop_seen(bars, [name for name in findings.lineage if name != music.collection])
+    return HeldOut(tunes, bars, shape), training
+
+
+def drop_seen(bars: BarsByMetre, collections: Iterable[str | None]) -> BarsByMetre:
+    """Leave out the training bars of those collections. A private one's cannot be known."""
+    for collection in filter(None, collections):
+        tunes = read_corpus(collection).tunes
+        splits = split_tunes(tunes), split_tunes(tunes, FOUR_BEATS)
+        bars = unseen_bars(bars, [each for split in splits for each in split.training.values()])
+    return bars
+
+
+def other_collection(shape: Shape, training: BarsByMetre) -> HeldOut:
+    """Tunes in simple time from another source than the model's, less its training bars."""
+    simple = [
+        tune
+        for tune in read_corpus(OTHER_COLLECTION).tunes
+        if all(beat.numerator % 3 for metre in tune.written for beat in metre.beats)
+    ]
+    return HeldOut(simple, unseen_bars(bars_of(simple, shape), list(training.values())), shape)
+
+
+def in_common(each: Sequence[HeldOut], metres: Sequence[Metre]) -> HeldOut:
+    """The bars in `metres` that are new to every model, and that all of them see alike.
+
+    They come in groups long enough for each model to take a whole number of its own.
+    """
+    shape = Shape(tuple(metres), bars=lcm(*(own.shape.bars for own in each)))
+
+    def alike(written: Metre) -> bool:
+        """A jig is 6/8 to one model, and four beats of triplets to another."""
+        views = [own.shape.sees(written) for own in each]
+        return None not in views and len({pulses(unspanned(v[0])[0]) for v in views if v}) == 1
+
+    tunes = [
+        tune._replace(written=written)
+        for tune in min((own.tunes for own in each), key=len)
+        if (written := {metre: bars for metre, bars in tune.written.items() if alike(metre)})
+    ]
+    shared = {}
+    for metre, groups in bars_of(tunes, shape).items():
+        new = np.ones(len(groups.ticks), dtype=bool)
+        for own in each:
+            parts = cut(groups, own.shape.bars)
+            known = found_in(parts.ticks, on_same_grid(own.bars.values(), parts.metre))
+            new &= known.reshape(len(new), -1).all(1)
+        if new.any():
+            shared[metre] = groups.take(new)
+    return HeldOut(tunes, shared, shape)
+
+
+def as_taken(shared: HeldOut, shape: Shape) -> HeldOut:
+    """The same music, as many bars at a time as one model takes."""
+    parts = [cut(groups, shape.bars) for groups in shared.bars.values()]
+    return HeldOut(shared.tunes, {each.metre: each for each in parts}, shape)
+
+
+def cut(groups: Requests, bars: int) -> Requests:
+    """Groups of bars as shorter ones, in order, with no context but their key."""
+    metre, length = unspanned(groups.metre)
+    count = length // bars
+    ticks = groups.ticks.reshape(len(groups.ticks) * count, -1).copy()
+    # A note that is tied over a cut starts again.
+    sounding = last_struck(groups.ticks).reshape(ticks.shape)[:, 0]
+    ticks[:, 0] = np.where(ticks[:, 0] == HOLD, sounding, ticks[:, 0])
+    return Requests.alone(ticks, span(metre, bars), groups.context.scale.repeat(count))
+
+
+LATENT = "Latent"
+_BATCH = 251  # a prime, so that no other size in a network is taken for it
+MOST_LAYERS, _MOST_UNITS = 12, 1024
+
+Calls = list[Tensor]
+"""A layer's outputs during one batch, each as (rows, units)."""
+
+# A layer may run over ticks too, at once or in a loop, and its rows then hold (bar, tick) in one
+# of these orders. Each gives (bars, ticks, units).
+_ORDERS: tuple[Callable[[Calls], Tensor], ...] = (
+    lambda calls: torch.cat([rows.unflatten(0, (_BATCH, -1)) for rows in calls], 1),
+    lambda calls: torch.cat(calls).unflatten(0, (-1, _BATCH)).transpose(0, 1),
+    lambda calls: torch.cat(calls).unflatten(0, (_BATCH, -1)),
+)
+
+
+def layers_of(network: Network) -> dict[str, nn.Module]:
+    """Those that it names in `layers`, or else every layer with weights that it points to."""
+    named = getattr(_owner(network), "layers", None)
+    if isinstance(named, Mapping | nn.ModuleDict):
+        return {str(name): each for name, each in named.items() if isinstance(each, nn.Module)}
+    found = {
+        layer: name
+        for prefix, root in _roots(network).items()
+        for name, layer in root.named_modules(prefix=prefix)
+        if not any(layer.children()) and any(True for _ in layer.parameters())
+    }
+    return {name or type(layer).__name__: layer for layer, name in found.items()}
+
+
+def activations(network: Network, bars: Requests) -> dict[str, Floats]:
+    """Each layer's output (n, units), averaged over its ticks, as bars are encoded and decoded.
+
+    In the order in which they run, with the latent among them. A layer is left out if its output
+    cannot be matched to the bars, or is the same for them all.
+    """
+    layers, count = layers_of(network), len(bars.ticks)
+    batches = np.resize(np.arange(count), (ceil(count / _BATCH), _BATCH))
+    first, backwards = (_watch(network, layers, bars.take(batches[0, ::way])) for way in (1, -1))
+    orders = {
+        name: order
+        for name, calls in first.items()
+        if (order := _row_order(calls, backwards.get(name, [])))
+    }
+    names = list(orders)
+    spaced = np.linspace(0, len(names) - 1, min(len(names), MOST_LAYERS)).round().astype(int)
+    kept = {LATENT, *(names[k] for k in spaced)}
+    parts: dict[str, list[Tensor]] = {name: [] for name in names if name in kept}
+    for number, rows in enumerate(batches):
+        outputs = _watch(network, layers, bars.take(rows)) if number else first
+        for name in list(parts):
+            try:
+                parts[name].append(orders[name](outputs[name]).mean(1))
+            except (KeyError, RuntimeError):  # what runs may depend on the bars
+                del parts[name]
+    joined = {name: torch.cat(each)[:count].double().numpy() for name, each in parts.items()}
+    return {name: each for name, each in joined.items() if np.isfinite(each).all()}
+
+
+@contextmanager
+def untrained(network: Network) -> Iterator[Network]:
+    """The same architecture with fresh weights. A user's gets its own back afterwards."""
+    with torch.random.fork_rng(devices=[]), ExitStack() as restore:
+        torch.manual_seed(0)
+        if isinstance(network, TorchNetwork):
+            yield type(network)(network.config).eval()
+            return
+        # The user's methods may reach their modules by any route, so a copy would not be used.
+        whole = nn.ModuleList([*_roots(network).values(), *layers_of(network).values()])
+        for tensor in (*whole.parameters(), *whole.buffers()):
+            restore.callback(setattr, tensor, "data", tensor.data)
+            tensor.data = tensor.data.clone()
+        for module in whole.modules():
+            getattr(module, "reset_parameters", lambda: None)()
+        yield network
+
+
+def _owner(network: Network) -> Any:
+    return getattr(network, "wrapped", network)
+
+
+def _roots(network: Network) -> dict[str, nn.Module]:
+    owner = _owner(network)
+    if isinstance(owner, nn.Module):
+        return {"": owner}
+    members = {}
+    for name in dir(owner):
+        with suppress(Exception):  # a property runs the user's code
+            member = members[name] = getattr(owner, name)
+            if isinstance(member, list | tuple):
+                members |= {f"{name}.{k}": each for k, each in enumerate(member)}
+    return {name: each for name, each in members.items() if isinstance(each, nn.Module)}
+
+
+def _watch(network: Network, layers: dict[str, nn.Module], bars: Requests) -> dict[str, Calls]:
+    outputs: dict[str, Calls] = {}
+
+    def record(name: str, layer: nn.Module, inputs: Any, output: Any) -> None:
+        while isinstance(output, tuple | list) and output:
+            output = output[0]
+        if isinstance(output, Tensor) and output.ndim and output.numel():
+            if isinstance(layer, nn.modules.conv._ConvNd):
+                output = output.movedim(1, -1)
+            rows = output.detach().reshape(-1, output.shape[-1])[:, :_MOST_UNITS]
+            # A copy, since the next layer may work in place.
+            outputs.setdefault(name, []).append(rows.to("cpu", torch.float32, copy=True))
+
+    with ExitStack() as hooks:
+        for name, layer in layers.items():
+            with suppress(RuntimeError):  # a scripted module takes no hooks
+                hooks.callback(layer.register_forward_hook(partial(record, name)).remove)
+        latents = network.encode(bars)
+        units = min(latents.shape[1] - len(network.conditions), _MOST_UNITS)
+        outputs[LATENT] = [torch.tensor(latents[:, :units], dtype=torch.float32)]
+        network.decode(latents, bars)
+    return outputs
+
+
+def _row_order(forwards: Calls, backwards: Calls) -> Callable[[Calls], Tensor] | None:
+    """The order under which giving the bars backwards gives the same outputs backwards."""
+    for order in _ORDERS:
+        with suppress(RuntimeError, ValueError):
+            ahead, behind = order(forwards).mean(1), order(backwards).mean(1).flip(0)
+            spread = ahead.var(0).mean()
+            if spread > 1e-12 and (ahead - behind).square().mean() < 0.01 * spread:
+                return order
+    return None
+
+
 PRIVATE = "a private collection"
 # A build waits for its survey, so it takes only as many tunes as the classifier needs.
-_TUNES_AFTER_TRAINING, _TUNES_IN_A_BUILD = 20, belonging.FEWEST_TUNES
+_TUNES_AFTER_TRAINING, _TUNES_IN_A_BUILD = 20, FEWEST_TUNES
 _ALL_METRES, _AUDITIONED_METRES = "all metres", (Metre(3, 4), Metre(6, 8))
 _FITTED_BARS, _SCORED_BARS, _SPREAD_BARS, _RANDOM_CELLS = 3000, 1000, 500, 2000
 _NEAREST_DIMENSIONS = 3
@@ -248,7 +505,7 @@ def _along_controls(
         {
             "copies": _copies(model, unseen.bars, training) if training else None,
             "naturalness": {name: audition(model, each, training) for name, each in sets.items()},
-            "belonging": belonging.measures(takens),
+            "belonging": measures(takens),
         }
     )
 

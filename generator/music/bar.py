@@ -257,3 +257,20 @@ def shift_into_range(bar: Bar, known: range = USUAL_PITCHES) -> int:
     if not fits:
         raise LatentPadsError(f"The bar spans more than the model's {len(known) - 1} semitones.")
     return int(shift)
+
+
+# Lower case only, because some file systems ignore case.
+_PITCH_LETTERS = "abcdefghijklmnopqrstuvwxyz2345"
+
+
+def codes(bars: Ticks, lowest: int) -> list[str]:
+    """Spell each bar, tick by tick: `0` a rest, `1` a hold, and a letter for each of the 30 pitches
+    from `lowest` up. Any other pitch is `_` and its MIDI number in two hexadecimal digits."""
+    spelling = {REST: "0", HOLD: "1"} | {
+        pitch: _PITCH_LETTERS[pitch - lowest] if 0 <= pitch - lowest < PITCHES else f"_{pitch:02x}"
+        for pitch in range(128)
+    }
+    width = bars.shape[-1]
+    letters = np.array(list(spelling.values()), "S3")[bars.reshape(-1, width) - REST]
+    lines = np.pad(letters, ((0, 0), (0, 1)), constant_values=b"\n")
+    return lines.tobytes().replace(b"\0", b"").decode().splitlines()

@@ -10,7 +10,7 @@ import numpy as np
 
 from generator.music.bar import Floats
 from generator.music.key import MODES, Key
-from generator.music.likeness import SCALES
+from generator.music.similarity import SCALES
 from generator.music.tune import WrittenNote
 from generator.music.viterbi import best_path
 

@@ -1,12 +1,28 @@
-"""What a metre makes of each tick, and the 64 ways to fill a pulse with onsets."""
+"""What a metre makes of each tick, and the 64 ways to fill a pulse with onsets.
+
+`pulses` (n, P) flags the pulses of each bar (n, ticks) that may change.
+"""
 
 from fractions import Fraction
 from functools import cache
 
 import numpy as np
 
-from generator.music.bar import QUARTER, TICKS_PER_PULSE, Flags, Floats, Ticks, pulses, unspanned
+from generator.music.bar import (
+    HOLD,
+    QUARTER,
+    REST,
+    TICKS_PER_PULSE,
+    Flags,
+    Floats,
+    Ticks,
+    last_struck,
+    onsets,
+    pulses,
+    unspanned,
+)
 from generator.music.metre import Metre
+from generator.music.shape import spelled_once
 
 # A pattern's index has bit k set for an onset at tick k.
 PATTERNS: Flags = (np.arange(2**TICKS_PER_PULSE)[:, None] >> np.arange(TICKS_PER_PULSE)) % 2 > 0
@@ -69,3 +85,30 @@ def accents(metre: Metre) -> Ticks:
             for on, quarter in zip(_pulse_strengths(metre), is_quarter(metre), strict=True)
         ]
     )
+
+
+_EIGHTH, _WEAK_PULSE = 1, 2
+# The order in which a player fills a pulse's ticks, highest first.
+_IN_QUARTER, _IN_DOTTED_QUARTER = (4, 1, 0, 3, 0, 2), (5, 1, 3, 1, 4, 2)
+
+
+def plainer_outline(bars: Ticks, metre: Metre, pulses: Flags) -> Ticks:
+    """Runs of sixteenths keep their eighths, and other bars their pulses. A bar with nothing
+    between its pulses loses the weak ones."""
+    struck, weights = onsets(bars), accents(metre)
+    runs = (struck & (weights < _EIGHTH)).sum(-1, keepdims=True) >= max(pulses.shape[-1], 2)
+    between = (struck & (weights <= _EIGHTH)).any(-1, keepdims=True)
+    lightest = np.where(runs, 0, np.where(between, _EIGHTH, _WEAK_PULSE))
+    dropped = struck & (weights <= lightest) & pulses.repeat(TICKS_PER_PULSE, -1)
+    return spelled_once(np.where(dropped & (struck.cumsum(-1) > 1), HOLD, bars))
+
+
+def busier_outline(bars: Ticks, metre: Metre, pulses: Flags) -> tuple[Flags, Floats]:
+    """The tick at which each pulse gains a note, and its pitch: halfway between the notes on either
+    side, or else a tone above."""
+    ranks = np.where(is_quarter(metre)[:, None], _IN_QUARTER, _IN_DOTTED_QUARTER).ravel()
+    free = ranks * ~onsets(bars) * (bars != REST)
+    best = free.reshape(len(bars), -1, TICKS_PER_PULSE).argmax(-1, keepdims=True)
+    added = (pulses[..., None] & (best == np.arange(TICKS_PER_PULSE))).reshape(bars.shape)
+    behind, ahead = last_struck(bars), last_struck(bars[:, ::-1])[:, ::-1]
+    return added & (free > 0), np.where(abs(behind - ahead) > 2, (behind + ahead) / 2, behind + 2)

@@ -9,7 +9,9 @@ unfinished, so that a later build can take their room back.
 
 import errno
 import os
+import re
 import shutil
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,9 +20,44 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from generator.errors import LatentPadsError
-from generator.output import ledger
 from generator.output.files import write_durably, writing_to
-from generator.output.ledger import CHECKSUMS, OWNED, STATE, UNFINISHED
+
+STATE = ".latent-pads"
+OWNED, UNFINISHED, CHECKSUMS = (
+    f"{STATE}/{name}.txt" for name in ("files", "unfinished", "checksums")
+)
+
+# A ledger travels with a copied site, so a line that could lead elsewhere is never obeyed.
+_PATH = r"(?:[\w-]+/)*[\w-][\w.-]*"
+_PATH_LINE = re.compile(rf"^({_PATH})$", re.MULTILINE | re.ASCII)
+_CHECKSUM_LINE = re.compile(rf"^({_PATH}) ([0-9a-f]{{8}})$", re.MULTILINE | re.ASCII)
+
+
+def checksum(content: bytes) -> str:
+    return f"{zlib.crc32(content):08x}"
+
+
+def read_paths(file: Path) -> set[str]:
+    return set(_PATH_LINE.findall(_text(file)))
+
+
+def write_paths(file: Path, paths: Collection[str]) -> None:
+    write_durably(file, "\n".join([*sorted(paths), ""]).encode())
+
+
+def read_checksums(file: Path) -> dict[str, str]:
+    """By path. A later line overrides an earlier one."""
+    return dict(_CHECKSUM_LINE.findall(_text(file)))
+
+
+def checksum_lines(checksums: Mapping[str, str]) -> bytes:
+    # Each line starts with its line end, so that one cut short cannot spoil the next.
+    return "".join(f"\n{path} {checksums[path]}" for path in sorted(checksums)).encode()
+
+
+def _text(file: Path) -> str:
+    return file.read_text("latin-1") if file.exists() else ""
+
 
 _LOCK, _SCRATCH = f"{STATE}/lock", f"{STATE}/scratch"
 _HARMLESS = {".gitkeep", ".git", "CNAME", ".nojekyll", ".DS_Store", "Thumbs.db", STATE}
@@ -35,9 +72,9 @@ class Writer:
 
     def write(self, files: Mapping[str, bytes]) -> None:
         # Plain strings, since pathlib would cost as much as the write itself.
-        checksums = {path: ledger.checksum(content) for path, content in files.items()}
+        checksums = {path: checksum(content) for path, content in files.items()}
         with open(f"{self.root}/{CHECKSUMS}", "ab") as record:  # noqa: PTH123
-            record.write(ledger.checksum_lines(checksums))
+            record.write(checksum_lines(checksums))
         for path, content in files.items():
             with open(f"{self.root}/{path}", "xb") as file:  # noqa: PTH123
                 file.write(content)
@@ -72,9 +109,9 @@ class SiteFolder:
         self.root = root
         self.writer = Writer(str(root.resolve()))
         # A listed file that has since gone is no longer ours: its name is free for anyone.
-        self._owned = self._regular_files(ledger.read_paths(root / OWNED))
-        self._published = self._owned - ledger.read_paths(root / UNFINISHED)
-        self._checksums = ledger.read_checksums(root / CHECKSUMS)
+        self._owned = self._regular_files(read_paths(root / OWNED))
+        self._published = self._owned - read_paths(root / UNFINISHED)
+        self._checksums = read_checksums(root / CHECKSUMS)
         self._claimed: set[str] = set()
 
     def claim(self, paths: Collection[str]) -> set[str]:
@@ -88,8 +125,8 @@ class SiteFolder:
         self._remove(damaged)
         missing = paths - self._owned
         self._owned |= missing
-        ledger.write_paths(self.root / UNFINISHED, self._owned - self._published)
-        ledger.write_paths(self.root / OWNED, self._owned)
+        write_paths(self.root / UNFINISHED, self._owned - self._published)
+        write_paths(self.root / OWNED, self._owned)
         for folder in _by_folder(missing):
             (self.root / folder).mkdir(parents=True, exist_ok=True)
         return missing
@@ -119,10 +156,10 @@ class SiteFolder:
         return sum(os.lstat(f"{root}/{path}").st_size for path in self._claimed)
 
     def _tidy_ledger(self) -> None:
-        checksums = ledger.read_checksums(self.root / CHECKSUMS)
+        checksums = read_checksums(self.root / CHECKSUMS)
         current = {path: checksums[path] for path in self._owned & checksums.keys()}
-        write_durably(self.root / CHECKSUMS, ledger.checksum_lines(current))
-        ledger.write_paths(self.root / OWNED, self._owned)
+        write_durably(self.root / CHECKSUMS, checksum_lines(current))
+        write_paths(self.root / OWNED, self._owned)
 
     def _check_free(self, paths: Collection[str]) -> None:
         for folder, names in _by_folder(paths).items():
@@ -138,7 +175,7 @@ class SiteFolder:
 
     def _is_damaged(self, path: str) -> bool:
         with open(f"{self.writer.root}/{path}", "rb", buffering=0) as file:  # noqa: PTH123
-            return ledger.checksum(file.read()) != self._checksums.get(path)
+            return checksum(file.read()) != self._checksums.get(path)
 
     def _remove(self, paths: set[str]) -> None:
         for folder, names in _by_folder(self._regular_files(paths)).items():

@@ -6,28 +6,42 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Union, Unpack
+from typing import TYPE_CHECKING, Any, Union, Unpack
+
+from joblib import delayed
 
 from generator.analysis.grid import CONTROLS, STEPS
 from generator.arguments import BarCount, Device, Jobs, Steps, checked
 from generator.errors import LatentPadsError
-from generator.formats.reading import Selection, read_tune
-from generator.models.locate import DEFAULT_CHECKPOINT
+from generator.formats.reader import Selection, read_tune
+from generator.models.sources import DEFAULT_CHECKPOINT
+from generator.music.bar import LOWEST, PITCHES, shift_into_range
+from generator.music.chords import accompaniment
 from generator.music.passage import Passage, published, pulse_length, with_whole_slots
 from generator.music.slots import Slot, remarks, slots
 from generator.music.tune import DEFAULT_TEMPO, FASTEST, SLOWEST, Tempo
 from generator.output.folder import check_folder
-from generator.pipeline.catalogue import Catalogue
-from generator.pipeline.decoding import decode_grids, point_out_gaps
-from generator.pipeline.lineup import Compared, choose_models, introduce, open_models
-from generator.pipeline.sounds import notice, sound_calls
-from generator.pipeline.table import cells_csv
-from generator.pipeline.writing import Built, write_site
+from generator.pipeline.models import (
+    Compared,
+    choose_models,
+    decode_grids,
+    introduce,
+    open_models,
+    point_out_gaps,
+)
+from generator.pipeline.site_files import Built, Catalogue, cells_csv, write_site
 from generator.progress import remark
-from generator.render.bank import open_bank
-from generator.render.instruments import find_instrument
-from generator.site.extension import PageExtension
+from generator.render.instruments import (
+    INSTRUMENTS,
+    Bank,
+    find_instrument,
+    open_bank,
+    page_sound,
+    recordings_notice,
+    sampled_pitches,
+)
 from generator.site.packages import Pack, load_packages
+from generator.site.templates import PageExtension
 from generator.words import listed, printable
 from generator.workers import in_background
 
@@ -35,6 +49,27 @@ if TYPE_CHECKING:
     from pretty_midi import PrettyMIDI
 
     from generator.models.model import Model
+
+
+def sound_calls(passage: Passage, first: Bank) -> list[Any]:
+    """A `joblib.delayed` call for each instrument's `Sound`, in the page's order."""
+    lowests = [LOWEST - shift_into_range(bar) for bar in passage.bars] or [LOWEST]
+    parts = [part for part in accompaniment(passage.tune) if not part.drums]
+    bass = min((note.pitch for part in parts for note in part.notes), default=None)
+    pitches = sampled_pitches(range(min(lowests), max(lowests) + PITCHES), bass)
+    others = [
+        open_bank(each) for name, each in INSTRUMENTS.items() if name != first.instrument.name
+    ]
+    return [delayed(page_sound)(bank, pitches) for bank in (first, *others)]
+
+
+def notice(first: Bank) -> bytes:
+    """`NOTICE.txt`. Every site holds some of the bundled recordings."""
+    label = first.instrument.label
+    own = f"The instrument '{label}' was recorded from a SoundFont that this site's maker chose.\n"
+    opening = f"{own}The rest is about the other instruments.\n\n"
+    return (b"" if first.is_bundled else opening.encode()) + recordings_notice()
+
 
 DEFAULT_TUNE = Path(__file__).parents[1] / "assets" / "tunes" / "arkansas-traveller.mid"
 MOST_CELLS, MOST_RENDERED_CELLS = 10_000_000, 1_500_000
@@ -107,7 +142,7 @@ def build(
     def make_pages() -> dict[str, bytes]:
         # Even these imports wait until the workers are busy.
         from generator.report.page import report_files
-        from generator.site.instrument import instrument_files
+        from generator.site.page import instrument_files
 
         return {
             **instrument_files(

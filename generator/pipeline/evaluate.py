@@ -9,40 +9,54 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from generator.analysis import belonging, verdicts
-from generator.analysis.disentanglement import DISENTANGLEMENT, disentanglement, interpretability
+from generator.analysis import verdicts
 from generator.analysis.grid import Tie
-from generator.analysis.measures import grid_measures, obedience
-from generator.analysis.probes import varies_enough
-from generator.analysis.resampling import Draws, Estimate, mean
-from generator.analysis.results import Results, as_csv, as_latex, without_intervals
+from generator.analysis.interpretability import (
+    DISENTANGLEMENT,
+    disentanglement,
+    interpretability,
+    varies_enough,
+)
+from generator.analysis.realism import measures
+from generator.analysis.results import (
+    Draws,
+    Estimate,
+    Results,
+    as_csv,
+    as_latex,
+    mean,
+    without_intervals,
+)
+from generator.analysis.verdicts import grid_measures, obedience
 from generator.arguments import Count, Device, checked
-from generator.corpus.bar_sets import BarsByMetre, main_metre, pooled, sample, total_bars
+from generator.corpus.augmentation import supply_metres
 from generator.corpus.collection import DEFAULT_CORPUS, read_corpus
-from generator.corpus.splicing import supply_metres
+from generator.corpus.split import BarsByMetre, main_metre, pooled, sample, total_bars
 from generator.errors import BadArgument, LatentPadsError
-from generator.models.held_out import (
+from generator.models.model import Model
+from generator.models.sources import DEFAULT_CHECKPOINT
+from generator.models.survey import (
     OTHER_COLLECTION,
     HeldOut,
     as_taken,
+    audition,
+    audition_sets,
     cut,
     held_out,
     in_common,
+    is_plenty,
     other_collection,
+    reproduction,
+    whole_tunes,
 )
-from generator.models.locate import DEFAULT_CHECKPOINT
-from generator.models.model import Model
-from generator.models.survey import audition, audition_sets, is_plenty, reproduction, whole_tunes
-from generator.models.taking import Taker
+from generator.models.takes import Taker
 from generator.music.attributes import measure
 from generator.music.bar import Bar, Ticks, span, unspanned
 from generator.music.context import Request, Requests
 from generator.music.metre import Metre
 from generator.music.tune import Tune
-from generator.output.files import writing_to
-from generator.output.saving import check_ours, save
-from generator.pipeline.decoding import in_threads
-from generator.pipeline.lineup import Compared, choose_models, introduce, open_models
+from generator.output.files import check_ours, save, writing_to
+from generator.pipeline.models import Compared, choose_models, in_threads, introduce, open_models
 from generator.progress import progress_bar, remark
 from generator.words import listed
 
@@ -195,7 +209,7 @@ def _results(model: Model, trial: _Trial, training: BarsByMetre) -> Results:
     found = _all_at_once(
         model,
         {
-            "takes": [lambda: belonging.measures(Taker(model).audition(trial.tunes))],
+            "takes": [lambda: measures(Taker(model).audition(trial.tunes))],
             "latent": [partial(_latent_measures, model, pools[main], tune_numbers)],
             "natural": [partial(audition, model, each, training) for each in sets.values()],
             **{

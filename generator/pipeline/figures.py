@@ -8,19 +8,16 @@ from typing import TYPE_CHECKING, Any, Literal, Union, Unpack
 from generator.analysis.grid import STEPS
 from generator.arguments import BarCount, Device, Steps, checked
 from generator.errors import LatentPadsError
-from generator.formats.reading import Selection, read_tune
-from generator.models.locate import DEFAULT_CHECKPOINT
+from generator.formats.reader import Selection, read_tune
 from generator.models.model import Model
+from generator.models.sources import DEFAULT_CHECKPOINT
 from generator.music.passage import with_whole_slots
 from generator.music.slots import Slot, named_bars, remarks, slots
 from generator.music.tune import Tune
-from generator.output.files import writing_to
-from generator.output.saving import check_ours, save
+from generator.output.files import check_ours, save, writing_to
 from generator.pipeline.build import DEFAULT_TUNE
-from generator.pipeline.decoding import nothing_to_vary
-from generator.pipeline.lineup import Compared, choose_models, open_models
-from generator.plots.figures import every_plot
-from generator.plots.subject import Subject
+from generator.pipeline.models import Compared, choose_models, nothing_to_vary, open_models
+from generator.plots import Subject, every_plot
 from generator.progress import remark
 from generator.words import listed
 

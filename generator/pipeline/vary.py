@@ -10,16 +10,16 @@ from typing import Annotated, Unpack
 
 from generator.arguments import BarCount, Between, Count, Device, Seed, Weight, checked
 from generator.errors import BadArgument, LatentPadsError
-from generator.formats.reading import Selection, Source, read_tune
-from generator.formats.writing import FOLDERS, arranged, hand_over, on_left_out
-from generator.models.locate import DEFAULT_CHECKPOINT, choose_source
+from generator.formats.reader import Selection, Source, read_tune
+from generator.formats.writer import FOLDERS, arranged, hand_over, on_left_out
+from generator.models.sources import DEFAULT_CHECKPOINT, choose_source
+from generator.music.arranging import at_tempo
 from generator.music.bar import Bar
 from generator.music.key import Key
 from generator.music.passage import Passage, with_whole_slots
-from generator.music.playing import at_tempo
 from generator.music.slots import Slot, named_bars, remarks, replace_bars, slots
 from generator.music.tune import Tempo, Tune
-from generator.output.saving import check_vacant, save
+from generator.output.files import check_vacant, save
 from generator.render.instruments import find_instrument
 from generator.takes.rules import Kind
 from generator.takes.take import Take, in_a_set
@@ -99,8 +99,8 @@ def vary(
     told: list[str] = []
     if varying := {heading: take for heading, take in wanted.items() if take.varies}:
         # These import torch, which a mistake or a plain conversion should not wait for.
-        from generator.models.opening import open_model
-        from generator.models.taking import Taker, variations
+        from generator.models.controls import open_model
+        from generator.models.takes import Taker, variations
 
         taker = Taker(open_model(source, corpus=corpus, controls=controls, device=device))
         passage = with_whole_slots(passage, bars, taker.model.shape, read)
@@ -149,7 +149,7 @@ def _file(
 ) -> tuple[bytes, list[str]]:
     if suffix.lower() not in SOUNDS:
         return hand_over(passage, takes, suffix, transpose=transpose, repeats=repeats)
-    from generator.render.take import left_out, sound_file  # Only sound waits for an encoder.
+    from generator.render.mixer import left_out, sound_file  # Only sound waits for an encoder.
 
     tune = arranged(takes, transpose)
     return sound_file(tune, suffix, repeats=repeats), on_left_out(passage, left_out(tune))

@@ -15,7 +15,7 @@ import numpy as np
 from generator.music.bar import REST, Flags, Ticks, last_struck, onsets, tick_count
 from generator.music.metre import Metre
 from generator.render.audio import RATE, RELEASE, Samples, mp3_frames
-from generator.render.setting import Setting
+from generator.render.cell import Setting
 
 _FRAME = 576  # samples
 # Frame n plays the sound from sample `n * _FRAME - _DELAY`.

@@ -1,4 +1,4 @@
-"""The geometry of the report's charts, which its template draws as SVG.
+"""What the report's answers are made of: a sentence, and charts that its template draws as SVG.
 
 Drawn this way they follow the page's light and dark themes, and cost a build almost nothing.
 Positions are percentages of the plotting area, measured from its top left.
@@ -11,7 +11,35 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from generator.models.survey import Findings
 from generator.music.bar import Floats
+
+TOO_LITTLE_VARIATION = "too little variation to tell"
+
+
+@dataclass(frozen=True)
+class Answer:
+    """By itself, an answer with nothing to show: its sentence says why."""
+
+    sentence: str
+    headline: str = field(default="Not measured", kw_only=True)
+    """A few words, for the table that opens the report."""
+
+    @property
+    def has_evidence(self) -> bool:
+        return type(self) is not Answer
+
+
+def why_unscored(attribute: str, findings: Findings) -> str:
+    if attribute in findings.flat:
+        return TOO_LITTLE_VARIATION
+    return "not measured when it was trained" if findings.scored_bars else "no unseen bars to test"
+
+
+def scored_on(findings: Findings) -> str:
+    kind = "unseen" if findings.trained else "held-out"
+    return f"{findings.scored_bars:,} {kind} bars of {findings.metre}"
+
 
 _MOST_COUNTED = 13
 

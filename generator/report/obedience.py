@@ -6,14 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from generator.analysis import measures, verdicts
+from generator.analysis import verdicts
 from generator.analysis.grid import CONTROLS, Grid, Space
 from generator.analysis.results import failures
-from generator.analysis.verdicts import FAULTS, OBEDIENT, Response
+from generator.analysis.verdicts import (
+    FAULTS,
+    OBEDIENT,
+    Response,
+    best_obedience,
+    delivered_range,
+    effect_matrix,
+    misses,
+    obedience,
+)
 from generator.music.attributes import Attribute, find_attributes, measure
 from generator.music.bar import Bar, Flags, Floats, Ticks
-from generator.report.answer import Answer
-from generator.report.charts import Axis, Chart
+from generator.report.charts import Answer, Axis, Chart
 from generator.site.wording import control_labels
 from generator.words import coefficient, listed, percent
 
@@ -72,10 +80,10 @@ def examine_controls(grid: Grid, space: Space) -> Obedience:
     labels = control_labels(space)
     asked, metre, attributes = grid.asked, grid.metre, find_attributes(space.controls)
     values = measure(grid.cells, space.controls, metre)
-    effects, correlations = measures.effects(values, asked), measures.obedience(values)
+    effects, correlations = effect_matrix(values, asked), obedience(values)
     judged, missed = verdicts.judged(space.names), verdicts.missed(values, asked, space.names)
     possible = ~verdicts.cases(space.names, asked, metre, grid.heard).impossible
-    best = measures.best_obedience(space.names, asked, metre, grid.heard)
+    best = best_obedience(space.names, asked, metre, grid.heard)
     usual = verdicts.usual_cells(
         space.names, asked, metre, space.at(metre).attribute_density, grid.heard
     )
@@ -108,7 +116,7 @@ def examine_controls(grid: Grid, space: Space) -> Obedience:
             sentence += f" With only {grid.steps} levels, that is an easy test."
     charts = [
         _asked_against_delivered(
-            label, attributes[k], asked[k], measures.delivered(values, k), asks=judged[k]
+            label, attributes[k], asked[k], delivered_range(values, k), asks=judged[k]
         )
         for k, label in enumerate(labels)
     ]
@@ -177,7 +185,7 @@ def _worst_cells(
     grid: Grid, values: Floats, missed: Ticks, labels: Sequence[str]
 ) -> list[WorstCell]:
     flags = missed[..., None] >> np.arange(CONTROLS) & 1
-    errors = np.abs(measures.misses(values, grid.asked)) * flags
+    errors = np.abs(misses(values, grid.asked)) * flags
     badness, places = np.square(errors).sum(-1), verdicts.decimals(grid.asked)
     worst = []
     for index in np.argsort(-badness, axis=None, stable=True)[:_WORST_CELLS]:

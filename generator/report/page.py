@@ -7,16 +7,13 @@ from generator.models.model import Model
 from generator.music.attributes import find_attributes
 from generator.music.bar import Bar, note_name
 from generator.music.slots import Slot, named_bars
-from generator.render.sound import Sound
-from generator.report.answer import Answer
-from generator.report.dimensions import examine_dimensions
-from generator.report.examples import MOVE
-from generator.report.layers import examine_layers
+from generator.render.instruments import Sound
+from generator.report.charts import Answer
+from generator.report.internals import MOVE, examine_dimensions, examine_layers
 from generator.report.obedience import Levels, examine_controls, levels_of
-from generator.report.provenance import examine_provenance
-from generator.report.realism import examine_realism
-from generator.site.data import sound_data
-from generator.site.spelling import spell_bar
+from generator.report.training_data import examine_provenance, examine_realism
+from generator.site.document import spell_bar
+from generator.site.page import sound_data
 from generator.site.templates import data_asset, render_page, script_asset, template_asset
 from generator.site.wording import explained, model_labels
 from generator.words import coefficient, listed, percent

@@ -23,9 +23,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal, NamedTuple
 
-from generator.cache import cache_folder
 from generator.errors import LatentPadsError
-from generator.output.files import write_durably, writing_to
+from generator.output.files import cache_folder, write_durably, writing_to
 
 _UNUSED_IN_PYTHON = (
     r"\.zip/(_pyrepl|_pyio|_pydatetime|argparse|bdb|configparser|doctest|email|ftplib|http|imaplib"

@@ -18,17 +18,24 @@ import numpy as np
 from generator.errors import BadArgument, LatentPadsError
 from generator.formats import registry
 from generator.formats.abc import writer as abc
-from generator.formats.reading import read_bytes
-from generator.formats.writing import FOLDERS, hand_over
+from generator.formats.reader import read_bytes
+from generator.formats.writer import FOLDERS, hand_over
+from generator.music.arranging import at_tempo
 from generator.music.bar import Ticks
 from generator.music.metre import Metre
 from generator.music.passage import Passage
-from generator.music.playing import at_tempo
 from generator.music.shape import Shape
 from generator.music.slots import Slot, Surroundings, make_slot, slots
 from generator.music.tune import Tune
-from generator.site.document import tune_data
-from generator.site.reopening import Data, Place, places_in, played_at, rebuilt, with_changes
+from generator.site.document import (
+    Data,
+    Place,
+    places_in,
+    played_at,
+    rebuilt,
+    tune_data,
+    with_changes,
+)
 from generator.takes.take import Choice, Pads, Take
 
 _OPTION = re.compile(r"--(tune|track|metre|key|downbeat)\b")

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -74,3 +75,16 @@ def data_asset(name: str, data: Any) -> Asset:
 def render_page(name: str, **context: Any) -> bytes:
     # A title taken from a file name can hold bytes that are not valid UTF-8.
     return ENVIRONMENT.get_template(name).render(context).encode(errors="replace")
+
+
+class PageExtension(NamedTuple):
+    data: Any
+    """Plain JSON values, which the scripts find at `site.live`."""
+    script: str
+    """The module under `scripts/` that starts the page."""
+    styles: Sequence[str]
+    """Names under `styles/`."""
+    files: Mapping[str, bytes]
+    """Published as they are, by path relative to the site's folder."""
+    markup: str | None = None
+    """A template to include under the input's roll."""

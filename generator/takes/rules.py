@@ -12,10 +12,9 @@ from typing import Literal
 import numpy as np
 
 from generator.music.bar import REST, TICKS_PER_PULSE, Flags, Ticks, last_struck, onsets
-from generator.music.belonging import clashes, is_awkward, joins
-from generator.music.context import Requests
+from generator.music.context import Requests, clashes, is_awkward, joins
 from generator.music.key import natural_pitch
-from generator.music.likeness import intervals, repeats
+from generator.music.similarity import intervals, repeats
 from generator.music.slots import Slot, sounding
 from generator.music.tune import WrittenNote
 

@@ -17,7 +17,7 @@ import numpy as np
 from generator.errors import BadArgument
 from generator.music.attributes import ATTRIBUTES, measure
 from generator.music.bar import REST, Bar, Flags, Floats, Ticks, distinct
-from generator.music.possible import level_size
+from generator.music.feasibility import level_size
 from generator.music.slots import Slot, staying
 from generator.takes import taste
 from generator.takes.rules import Kind, Rules

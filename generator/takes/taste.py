@@ -5,12 +5,17 @@ Each function gives a *strain* for each of some bars (n, ticks). One wrong note 
 
 import numpy as np
 
-from generator.music import outlines
 from generator.music.attributes import syncopation
 from generator.music.bar import REST, Floats, Ticks, last_struck, onsets, pulses
-from generator.music.belonging import is_awkward, joins, time_off_chord
-from generator.music.likeness import intervals
-from generator.music.rhythm import PATTERNS, accents, pulse_patterns
+from generator.music.context import is_awkward, joins, time_off_chord
+from generator.music.rhythm import (
+    PATTERNS,
+    accents,
+    busier_outline,
+    plainer_outline,
+    pulse_patterns,
+)
+from generator.music.similarity import intervals
 from generator.takes.rules import Kind, Rules
 
 _WIDEST = 13  # wider intervals are counted with this one
@@ -23,13 +28,13 @@ def aim(kind: Kind, rules: Rules) -> Ticks:
     written, metre = rules.written[None], rules.request.metre
     pulse = np.arange(len(pulses(metre)))[None]
     if kind == "simple":
-        plain = outlines.plainer(written, metre, pulse >= 0)
+        plain = plainer_outline(written, metre, pulse >= 0)
         return np.where(rules.needed | rules.kept, written, plain)[0]
     if kind == "decorated":
         # The emptier half of the pulses gain a note, and of equals the weak ones.
         notes = (onsets(written) + 9 * rules.kept).reshape(1, pulse.size, -1).sum(-1)
         emptier = (notes - 0.1 * (pulse % 2)).argsort(stable=True).argsort() < pulse.size / 2
-        added, pitches = outlines.busier(written, metre, emptier)
+        added, pitches = busier_outline(written, metre, emptier)
         return np.where(added & ~rules.kept, pitches.astype(int).clip(0, 127), written)[0]
     return rules.written
 

@@ -8,8 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from generator.errors import LatentPadsError
-from generator.output.files import writing_to
-from generator.output.saving import check_vacant
+from generator.output.files import check_vacant, writing_to
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,31 @@
 """From a corpus to a checkpoint."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
+from math import ceil
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import torch
 
 from generator.analysis.directions import attribute_limits, check_variety, set_axes
-from generator.analysis.grid import Space
+from generator.analysis.grid import Space, to_levels
 from generator.arguments import Device, Jobs, Seed, TrainingSteps, Weight, checked
-from generator.corpus.bar_sets import BarsByMetre, total_bars
+from generator.corpus.augmentation import supply_metres
 from generator.corpus.collection import DEFAULT_CORPUS, Corpus, read_corpus
-from generator.corpus.splicing import supply_metres
-from generator.corpus.split import Split, bars_of, sides, split_tunes
+from generator.corpus.split import (
+    BarsByMetre,
+    Split,
+    bars_of,
+    sample,
+    sides,
+    split_tunes,
+    total_bars,
+)
 from generator.errors import BadArgument, LatentPadsError
 from generator.models.checkpoint import (
     DEFAULT_RECIPE,
@@ -26,13 +36,11 @@ from generator.models.checkpoint import (
     save_checkpoint,
     trained_model,
 )
-from generator.models.device import choose_device
-from generator.models.held_out import HeldOut, drop_seen
-from generator.models.locate import BUNDLED
 from generator.models.model import Model
 from generator.models.recipe import Objective, Recipe, Task
-from generator.models.survey import Findings, survey
-from generator.models.torch_network import TorchNetwork
+from generator.models.sources import BUNDLED
+from generator.models.survey import Findings, HeldOut, drop_seen, reproduction, survey
+from generator.models.torch_network import TorchNetwork, choose_device
 from generator.music.attributes import DEFAULT_CONTROLS, check_controls, measure
 from generator.music.context import Requests
 from generator.music.metre import COMMON_TIME, Metre
@@ -40,9 +48,87 @@ from generator.music.shape import FOUR_BEATS
 from generator.output.files import writing_to
 from generator.progress import remark
 from generator.training.destination import Destination
-from generator.training.run import Run, repeatable
-from generator.training.safeguard import no_worse
-from generator.words import listed
+from generator.training.loop import Run, repeatable
+from generator.words import listed, percent
+
+_MOST_BARS, _REQUESTS = 1000, 2000
+# What chance alone can cost: a share of the bars, and a mean miss in levels.
+_BARS_LOST, _LEVELS_LOST = 0.01, 0.05
+_SHARES_OF_THE_CHANGE = (1, 0.5, 0.25, 0.1)
+
+
+class Standing(NamedTuple):
+    reproduced: float
+    """The share of bars that come back exactly."""
+    miss: float
+    """How far variations lie from their requests, in levels; 0 where that is not compared."""
+
+    def __str__(self) -> str:
+        misses = f" and misses a request by {self.miss:.2f} levels" if self.miss else ""
+        return f"reproduces {percent(self.reproduced)}{misses}"
+
+
+def no_worse(
+    start: Model,
+    network: TorchNetwork,
+    finish: Callable[[], Model],
+    validation: BarsByMetre,
+    training: BarsByMetre,
+) -> Model:
+    """`finish` makes a model of the trained `network` as it then stands.
+
+    If that is worse than `start` on the validation bars, the weights move part of the way back.
+    New controls would be half unlearned by that, so there a worse model is refused.
+    """
+    assert isinstance(start.network, TorchNetwork)
+    first, last = (
+        start.network.state_dict(),
+        {k: v.clone() for k, v in network.state_dict().items()},
+    )
+    bars = {metre: sample(each, _MOST_BARS) for metre, each in validation.items()}
+    model = finish()
+    same = model.space.layout == start.space.layout
+    scale = model if same and all(each.tied for each in start.space.layout) else None
+    before = _standing(start, bars, training, scale)
+    for share in _SHARES_OF_THE_CHANGE if same else (1,):
+        if share < 1:
+            network.load_state_dict({k: torch.lerp(first[k], last[k], share) for k in last})
+            model = finish()
+        after = _standing(model, bars, training, scale)
+        count = total_bars(bars)
+        lost = before.reproduced - after.reproduced
+        if lost <= _BARS_LOST and after.miss <= before.miss + _LEVELS_LOST:
+            if share < 1:
+                remark(f"The trained model was worse, so {share:.0%} of its change is kept.")
+            remark(f"On {count:,} validation bars it {after}; {start.name} {before}.")
+            return model
+    raise LatentPadsError(
+        f"Nothing was saved, because training made the model worse: on {count:,} validation bars "
+        f"it {after}, where {start.name} {before}. Give it more --steps, or more tunes."
+    )
+
+
+def _standing(
+    model: Model, bars: BarsByMetre, training: BarsByMetre, scale: Model | None
+) -> Standing:
+    """Each request is a training bar's attributes, and a miss is counted in `scale`'s levels."""
+    reproduced = reproduction(model, bars)["bar_accuracy"].value
+    if scale is None:
+        return Standing(reproduced, 0)
+    random, controls, misses = np.random.default_rng(0), model.space.controls, []
+    total = total_bars(bars)
+    for metre, each in bars.items():
+        count = ceil(_REQUESTS * len(each.ticks) / total)
+        sources, others = (
+            part.take(random.integers(len(part.ticks), size=count))
+            for part in (each, training[metre])
+        )
+        asked = measure(others.ticks, controls, metre)
+        gave = measure(model.vary(sources, asked), controls, metre)
+        limits = scale.space.at(metre).attribute_limits
+        misses.append(np.abs(to_levels(gave, limits) - to_levels(asked, limits)))
+    return Standing(reproduced, float(np.concatenate(misses).mean()))
+
 
 LEAST_TUNES, LEAST_BARS = 5, 50
 # With fewer training bars than this, a run starts from a bundled model unless told otherwise.

@@ -1,4 +1,4 @@
-/** What the build tells the page. `generator/site/instrument.py` writes it. */
+/** What the build tells the page. `generator/site/page.py` writes it. */
 
 import * as Tunes from "#document/tune.js";
 

@@ -5,11 +5,10 @@ import pytest
 
 from generator import Bar, evaluate, load_checkpoint, read_tune
 from generator.analysis.results import without_intervals
-from generator.corpus.bar_sets import on_same_grid
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import bars_of, split_tunes
+from generator.corpus.split import bars_of, on_same_grid, split_tunes
 from generator.models.survey import reproduction
-from generator.music.likeness import found_in
+from generator.music.similarity import found_in
 from generator.pipeline.build import DEFAULT_TUNE
 from generator.pipeline.evaluate import mean_of_grids, measure_grid
 from tests.strategies import bar_of

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from generator.analysis.disentanglement import disentanglement, interpretability
-from generator.analysis.resampling import Draws, mean
+from generator.analysis.interpretability import disentanglement, interpretability
+from generator.analysis.results import Draws, mean
 
 LATTE = Path(__file__).with_name("latte")
 ANSWERS = json.loads((LATTE / "answers.json").read_text())

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from generator.analysis import measures
+from generator.analysis import verdicts as measures
 from generator.analysis.grid import Grid
 from generator.music.attributes import DEFAULT_CONTROLS, measure
 from generator.music.bar import Bar
@@ -96,4 +96,4 @@ def test_effects_are_shares_of_the_span_asked_for():
     values = PERFECT @ np.array([[2, 0, 0, 0], [0, 1, -1, 0], [0, 0, 0, 0], [0, 0, 0, 0.5]])
     asked = np.linspace(0, [18, 9, 18, 9], 10, axis=1)
     expected = [[1, 0, 0, 0], [0, 1, -0.5, 0], [0, 0, 0, 0], [0, 0, 0, 0.5]]
-    assert measures.effects(values, asked) == pytest.approx(np.array(expected))
+    assert measures.effect_matrix(values, asked) == pytest.approx(np.array(expected))

@@ -6,12 +6,12 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import PredefinedSplit, cross_val_score
 from threadpoolctl import threadpool_limits
 
-from generator.analysis import naturalness
+from generator.analysis import realism as naturalness
 from generator.analysis.results import without_intervals
 from generator.music.bar import HOLD, REST, Bar, last_struck
 from generator.music.context import Requests
-from generator.music.likeness import repeated_notes
 from generator.music.metre import Metre
+from generator.music.similarity import repeated_notes
 
 JIG = Metre(6, 8)
 LIMITS = {JIG: np.array([[0, 9], [0, 9], [1, 10], [0, 4.5]])}

@@ -3,7 +3,13 @@ import pytest
 from scipy.linalg import orthogonal_procrustes
 from sklearn.metrics import r2_score
 
-from generator.analysis.probes import Concepts, Examples, probe, single_units, varies_enough
+from generator.analysis.interpretability import (
+    Concepts,
+    Examples,
+    probe,
+    single_units,
+    varies_enough,
+)
 
 RANDOM = np.random.default_rng(0)
 CAUSES = RANDOM.normal(size=(4000, 12))

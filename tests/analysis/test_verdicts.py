@@ -10,8 +10,8 @@ from generator.analysis.grid import PADS
 from generator.analysis.verdicts import Response
 from generator.music.attributes import DEFAULT_CONTROLS, measure
 from generator.music.bar import METRES, tick_count
+from generator.music.feasibility import CONFLICTS, nearest_possible, targets
 from generator.music.metre import COMMON_TIME
-from generator.music.possible import CONFLICTS, nearest_possible, targets
 from tests.strategies import bar_of
 
 ASKED = np.linspace([0.5, 0, 2, 0], [18.5, 18, 11, 9], 10, axis=1)

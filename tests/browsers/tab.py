@@ -10,7 +10,7 @@ from generator.music.bar import Bar, tick_times
 from generator.music.context import Request
 from generator.music.key import Key
 from generator.music.metre import Metre
-from generator.site.spelling import spell_bar
+from generator.site.document import spell_bar
 from tests.browsers.drivers import eventually
 from tests.strategies import bars_at
 

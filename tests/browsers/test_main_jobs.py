@@ -9,7 +9,7 @@ from PIL import Image
 from generator import read_tune
 from generator.music.bar import Bar
 from generator.pipeline.build import DEFAULT_TUNE
-from generator.site.spelling import spell_bar, tick_bar_data
+from generator.site.document import spell_bar, tick_bar_data
 from tests.browsers.drivers import eventually
 from tests.browsers.tab import cell
 from tests.strategies import bars_at

@@ -4,7 +4,7 @@ import pytest
 import soundfile
 
 from generator import read_tune, vary
-from generator.formats.reading import read_bytes
+from generator.formats.reader import read_bytes
 from tests.browsers.drivers import Chromium, Firefox, WebKit
 from tests.browsers.tab import IDLE
 

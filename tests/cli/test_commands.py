@@ -6,7 +6,7 @@ from unittest.mock import Mock
 import pytest
 import torch
 
-from generator.cli.main import main
+from generator.cli import main
 from generator.pipeline.build import DEFAULT_TUNE
 from tests.running import ROOT, contents, run
 
@@ -17,8 +17,8 @@ NO_GPU = pytest.mark.skipif(torch.cuda.is_available(), reason="This machine has 
 def run_here(tmp_path, monkeypatch, capfd, recwarn):
     """The command's exit code and output, with no new process to import torch again."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("generator.cli.main._stop_cleanly_on", lambda *_: None)
-    monkeypatch.setattr("generator.cli.main.gc", Mock())
+    monkeypatch.setattr("generator.cli._stop_cleanly_on", lambda *_: None)
+    monkeypatch.setattr("generator.cli.gc", Mock())
 
     def run_here(*arguments):
         monkeypatch.setattr(sys, "argv", ["latent-pads", *arguments])
@@ -111,5 +111,5 @@ def test_quick_commands_import_neither_torch_nor_music21(arguments):
 
 
 def test_render_workers_need_no_torch():
-    code = "import sys, generator.render.media; assert 'torch' not in sys.modules"
+    code = "import sys, generator.render.renderer; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)

@@ -3,12 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from generator.corpus.edits import Editor, join, spell
-from generator.corpus.splicing import supply_metres
+from generator.corpus.augmentation import Editor, join, spell, supply_metres
 from generator.music.bar import METRES, Bar, tick_count
 from generator.music.context import Requests
-from generator.music.likeness import key_pitch_classes, off_key_notes
 from generator.music.metre import COMMON_TIME, Metre
+from generator.music.similarity import key_pitch_classes, off_key_notes
 
 JIG = Metre(6, 8)
 

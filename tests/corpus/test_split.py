@@ -5,9 +5,9 @@ from music21.common.pathTools import getCorpusFilePath
 from generator.corpus.collection import read_corpus
 from generator.corpus.split import CorpusTune, InOrder, bars_of, split_tunes
 from generator.music.context import Requests
-from generator.music.likeness import found_in
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.shape import FOUR_BEATS, Shape
+from generator.music.similarity import found_in
 
 CUT_TIME, JIG = Metre(2, 2), Metre(6, 8)
 

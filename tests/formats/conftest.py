@@ -1,6 +1,6 @@
 import pytest
 
-from generator.formats.reading import read_tune
+from generator.formats.reader import read_tune
 
 
 @pytest.fixture(autouse=True)

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from generator.errors import Unreadable
-from generator.formats.abc.replacing import replace
-from generator.formats.reading import read_bytes
+from generator.formats.abc.replacer import replace
+from generator.formats.reader import read_bytes
 from generator.music.bar import Bar
 from generator.music.slots import replace_bars, slots
 from tests.formats.tunes import heard

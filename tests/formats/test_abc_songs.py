@@ -10,8 +10,8 @@ import mido
 import pytest
 
 from generator.formats.abc.writer import file_bytes
-from generator.formats.reading import read_bytes
-from generator.formats.writing import hand_over
+from generator.formats.reader import read_bytes
+from generator.formats.writer import hand_over
 from generator.music.arranging import in_a_row
 from generator.music.chords import chord_symbol
 from generator.music.form import played, unfolded

@@ -1,6 +1,6 @@
 import json
 
-from generator.formats.inspection import Inspection
+from generator.pipeline.inspection import Inspection
 from tests.formats.writing import abc
 
 JIG = abc('F|"D"d2A _B3-|B3 A4|', "6/8", "1/8", "D", header="Q:3/8=100\n")

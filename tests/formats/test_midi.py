@@ -13,7 +13,7 @@ import pytest
 from generator import LatentPadsError, read_tune
 from generator.formats.midi.events import chunks
 from generator.formats.midi.recording import record
-from generator.formats.reading import read_bytes
+from generator.formats.reader import read_bytes
 from generator.music.bar import Bar
 from tests.browser import require
 from tests.formats.writing import abc, metre, midi, name, note, onsets, pitches, run, tempo, told

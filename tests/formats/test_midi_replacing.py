@@ -10,10 +10,10 @@ import mido
 import pytest
 
 from generator import Bar, Key
-from generator.formats.reading import read_bytes
-from generator.formats.writing import hand_over
+from generator.formats.reader import read_bytes
+from generator.formats.writer import hand_over
+from generator.music.arranging import at_tempo
 from generator.music.passage import Passage
-from generator.music.playing import at_tempo
 from generator.music.slots import replace_bars, slots
 from tests.formats.tunes import heard
 from tests.formats.writing import abc, metre, midi, name, note, run, tempo

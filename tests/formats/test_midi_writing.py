@@ -22,8 +22,8 @@ from generator import (
     to_pretty_midi,
     write_tune,
 )
-from generator.formats.reading import read_bytes
-from generator.formats.writing import hand_over
+from generator.formats.reader import read_bytes
+from generator.formats.writer import hand_over
 from generator.music.passage import Passage
 from generator.music.tune import Backing, Mark, Staff, Syllable
 from tests.formats.tunes import heard, tunes
@@ -180,8 +180,8 @@ def test_one_line_names_what_a_new_file_lacks(tmp_path, capsys):
 def test_reading_and_writing_load_nothing_that_a_page_lacks():
     program = f"""
 import sys
-from generator.formats.reading import read_bytes
-from generator.formats.writing import hand_over
+from generator.formats.reader import read_bytes
+from generator.formats.writer import hand_over
 passage = read_bytes({midi(run([72, 74, 76, 77]))!r}, "a.mid")
 for suffix in (".mid", ".abc", ".musicxml"):
     hand_over(passage, [("", passage.tune)], suffix, transpose=2)

@@ -10,7 +10,7 @@ from music21.common.pathTools import getCorpusFilePath
 from generator.errors import LatentPadsError
 from generator.formats.melody import choose_part
 from generator.formats.musicxml import reader
-from generator.formats.reading import read_tune
+from generator.formats.reader import read_tune
 from generator.formats.score import Barring
 from generator.music.form import played
 from generator.music.key import Key

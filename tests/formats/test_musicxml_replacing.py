@@ -12,8 +12,8 @@ import pytest
 from music21.common.pathTools import getCorpusFilePath
 
 from generator.errors import Unreadable
-from generator.formats.musicxml import replacing
-from generator.formats.reading import read_bytes
+from generator.formats.musicxml import replacer as replacing
+from generator.formats.reader import read_bytes
 from generator.music.bar import Bar
 from generator.music.slots import replace_bars
 from generator.music.tune import WrittenNote

@@ -9,8 +9,8 @@ import music21
 import pytest
 
 from generator.formats.musicxml.writer import file_bytes
-from generator.formats.reading import read_bytes, read_tune
-from generator.formats.writing import hand_over
+from generator.formats.reader import read_bytes, read_tune
+from generator.formats.writer import hand_over
 from generator.music.arranging import in_a_row
 from generator.music.chords import chord_symbol
 from generator.music.form import played
@@ -43,7 +43,7 @@ def with_chord(text):
 
 
 def test_reading_and_writing_need_nothing_that_a_browser_lacks():
-    code = "import sys, generator.formats.musicxml.writer, generator.formats.musicxml.replacing\n"
+    code = "import sys, generator.formats.musicxml.writer, generator.formats.musicxml.replacer\n"
     code += "print(*{'music21', 'torch', 'pretty_midi', 'joblib', 'click'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 

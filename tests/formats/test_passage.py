@@ -6,7 +6,7 @@ import pretty_midi
 import pytest
 
 from generator.errors import LatentPadsError
-from generator.formats.reading import read_tune
+from generator.formats.reader import read_tune
 from tests.formats.writing import abc, layout, melody, metre, midi, note, onsets, pitches, run, told
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from generator.errors import LatentPadsError
-from generator.formats.inspection import inspect
-from generator.formats.reading import read_tune
+from generator.formats.reader import read_tune
+from generator.pipeline.inspection import inspect
 from tests.formats.writing import onsets
 
 SAMPLES = Path(__file__).parent / "samples"

@@ -4,7 +4,7 @@ import struct
 
 from mido.midifiles.meta import encode_variable_int
 
-from generator.formats.inspection import Inspection
+from generator.pipeline.inspection import Inspection
 
 QUARTER = 480
 

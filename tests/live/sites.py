@@ -6,7 +6,7 @@ import pytest
 from filelock import FileLock
 
 from generator import build, train
-from generator.pipeline.lineup import open_models
+from generator.pipeline.models import open_models
 from tests.browser import require
 
 BUNDLED = ("lsr.pt", "paper.pt", "plain.pt")

@@ -10,7 +10,7 @@ import pytest
 from generator import LatentPadsError, attribute, build
 from generator.music.attributes import ATTRIBUTES, measure
 from generator.music.bar import Bar
-from generator.site.spelling import tick_bar_data
+from generator.site.document import tick_bar_data
 from tests.running import contents, run
 
 QUICK = {"steps": 2, "mp3": False, "jobs": 1, "compare": False}

@@ -9,14 +9,13 @@ import numpy as np
 import pretty_midi
 import pytest
 
-from generator.formats.reading import read_bytes
+from generator.formats.reader import read_bytes
 from generator.music.attributes import measure
 from generator.music.bar import Bar, tick_times
 from generator.music.key import Key
 from generator.music.metre import Metre
-from generator.site.document import tune_data
-from generator.site.live_starters import STARTERS
-from generator.site.spelling import spell_bar, tick_bar_data
+from generator.site.document import spell_bar, tick_bar_data, tune_data
+from generator.site.live import STARTERS
 from tests.browser import served
 from tests.browsers.tab import cell
 from tests.strategies import bars_at

@@ -9,15 +9,15 @@ import pytest
 import torch
 
 from generator import load_checkpoint
-from generator.corpus.contexts import set_in_context
+from generator.corpus.augmentation import set_in_context
 from generator.errors import LatentPadsError
-from generator.models.export import tensor_music
-from generator.models.export.conversion import export
+from generator.models import export as tensor_music
+from generator.models.export import export
 from generator.music.attributes import BUILT_IN_NAMES, measure
 from generator.music.bar import HOLD, METRES, REST, Bar, shift_into_range, tick_count
 from generator.music.context import Request, Requests
 from generator.music.key import Key
-from generator.music.likeness import best_scales
+from generator.music.similarity import best_scales
 from tests.strategies import bars_at
 
 OTHER_ATTRIBUTES = ("syncopation", "register", "contour", "rests")

@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch import nn
 
-from generator.models.activations import LATENT, activations, layers_of, untrained
+from generator.models.survey import LATENT, activations, layers_of, untrained
 from generator.music.context import Requests
 from generator.music.metre import COMMON_TIME
 

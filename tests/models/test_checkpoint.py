@@ -6,7 +6,7 @@ import torch
 
 from generator import LatentPadsError, load_checkpoint
 from generator.models.checkpoint import save_checkpoint
-from generator.models.locate import BUNDLED, locate_checkpoint
+from generator.models.sources import BUNDLED, locate_checkpoint
 
 GOOD = BUNDLED / "lsr.pt"
 

@@ -5,20 +5,18 @@ import pytest
 import torch
 
 from generator import Bar, load_checkpoint, measure
-from generator.analysis.measures import correlations, obedience
-from generator.corpus.bar_sets import sample
+from generator.analysis.verdicts import correlations, obedience
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import bars_of, split_tunes
-from generator.models.measure_vae.paper_losses import PaperLosses, order_loss
-from generator.models.measure_vae.vae import MeasureVAE, Sizes, to_tokens
-from generator.models.opening import open_model
+from generator.corpus.split import bars_of, sample, split_tunes
+from generator.models.controls import open_model
+from generator.models.measure_vae import MeasureVAE, PaperLosses, Sizes, order_loss, to_tokens
 from generator.models.recipe import Task
 from generator.models.survey import reproduction
 from generator.music.attributes import DEFAULT_CONTROLS
 from generator.music.context import Requests
 from generator.music.metre import COMMON_TIME
 from generator.music.shape import FOUR_BEATS
-from generator.training.optimisers import orthogonal
+from generator.training.loop import orthogonal
 from tests.strategies import bar_of
 
 

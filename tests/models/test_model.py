@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from generator import Bar, LatentPadsError, attribute, load_checkpoint, measure
 from generator.analysis.directions import set_axes
 from generator.analysis.grid import Control, Tie
-from generator.models.opening import open_model
+from generator.models.controls import open_model
 from generator.music.attributes import ATTRIBUTES
 from generator.music.bar import transpose
 from generator.music.key import Key

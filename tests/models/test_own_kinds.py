@@ -9,10 +9,9 @@ from music21.common.pathTools import getCorpusFilePath
 
 from generator import LatentPadsError, build, evaluate, figures, measure, read_tune, vary
 from generator.analysis.grid import Tie
-from generator.models.opening import open_model
+from generator.models.controls import open_model
 from generator.models.own_model import OwnNetwork, run_model_file
-from generator.music.belonging import time_off_chord
-from generator.music.context import Requests
+from generator.music.context import Requests, time_off_chord
 from generator.music.slots import slots
 from tests.formats.writing import abc
 from tests.models.made_up import Counter, counter_with

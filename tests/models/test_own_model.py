@@ -6,9 +6,9 @@ import torch
 
 from generator import Bar, LatentPadsError, build, measure
 from generator.analysis.grid import Tie
-from generator.models.device import one_thread
-from generator.models.opening import open_comparison, open_model
+from generator.models.controls import open_comparison, open_model
 from generator.models.own_model import OwnNetwork, run_model_file
+from generator.models.torch_network import one_thread
 from generator.music.context import Request, Requests
 from generator.music.metre import COMMON_TIME, Metre
 from tests.models.made_up import Counter, counter_with

@@ -11,7 +11,7 @@ import pytest
 
 from generator import Bar, LatentPadsError, load_checkpoint, train
 from generator.models.checkpoint import load_tensors, save_checkpoint
-from generator.models.locate import BUNDLED
+from generator.models.sources import BUNDLED
 from generator.music.context import Request
 from generator.music.key import Key
 from generator.music.metre import Metre

@@ -5,7 +5,7 @@ import music21
 import pytest
 
 from generator.errors import LatentPadsError
-from generator.formats.reading import read_bytes
+from generator.formats.reader import read_bytes
 from generator.music.arranging import Transposition, in_a_row, transposed
 from generator.music.form import played, unfolded
 from generator.music.key import Key

@@ -8,14 +8,14 @@ from generator.music.bar import (
     HOLD,
     METRES,
     REST,
+    codes,
     distinct,
     last_struck,
     shift_into_range,
     tick_times,
 )
-from generator.music.codes import codes
-from generator.music.drawing import text_roll
 from generator.music.metre import Metre
+from generator.pipeline.inspection import text_roll
 from tests.strategies import bar_of, bars
 
 

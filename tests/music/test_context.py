@@ -4,14 +4,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from generator import Bar, Metre, measure
-from generator.corpus.contexts import set_in_context
-from generator.formats.reading import read_bytes
+from generator.corpus.augmentation import set_in_context
+from generator.formats.reader import read_bytes
 from generator.music.bar import REST, span
-from generator.music.belonging import clashes, is_awkward, joins, time_off_chord
-from generator.music.context import ABSENT, Request, Requests
-from generator.music.harmony import chord_of
+from generator.music.chords import chord_of
+from generator.music.context import (
+    ABSENT,
+    Request,
+    Requests,
+    clashes,
+    is_awkward,
+    joins,
+    time_off_chord,
+)
+from generator.music.feasibility import nearest_possible
 from generator.music.metre import COMMON_TIME
-from generator.music.possible import nearest_possible
 from generator.music.shape import Shape, from_steps, on_steps, to_steps
 from generator.music.slots import remarks, slots
 from tests.formats.writing import abc, midi, note, run

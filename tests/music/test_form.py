@@ -8,7 +8,7 @@ import pytest
 
 from generator.errors import LatentPadsError
 from generator.formats.musicxml.writer import file_bytes as musicxml
-from generator.formats.reading import read_bytes
+from generator.formats.reader import read_bytes
 from generator.music.form import played, read_mark, section_ends, unfolded
 from tests.browser import require
 

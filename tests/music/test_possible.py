@@ -5,9 +5,7 @@ import pytest
 
 from generator.music.attributes import DEFAULT_CONTROLS, measure
 from generator.music.bar import HOLD, METRES, REST, Bar, tick_count
-from generator.music.likeness import best_scales, found_in, key_pitch_classes, mixed_beats
-from generator.music.metre import COMMON_TIME, Metre
-from generator.music.possible import (
+from generator.music.feasibility import (
     CONFLICTS,
     Obstacle,
     level_size,
@@ -15,6 +13,8 @@ from generator.music.possible import (
     obstacles,
     targets,
 )
+from generator.music.metre import COMMON_TIME, Metre
+from generator.music.similarity import best_scales, found_in, key_pitch_classes, mixed_beats
 
 LEVELS = np.linspace([0.5, 0, 2, 0], [18.5, 18, 16, 9], 10, axis=1)
 IMPOSSIBLE = sum(CONFLICTS)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from generator.formats.reading import read_bytes
+from generator.formats.reader import read_bytes
 from generator.music.bar import METRES, Bar, tick_count
 from generator.music.shape import FOUR_BEATS, Shape
 from generator.music.slots import named_bars, remarks, replace_bars, slots

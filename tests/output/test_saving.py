@@ -3,7 +3,7 @@
 import pytest
 
 from generator import Bar, LatentPadsError, figures, read_tune, save_midi, vary, write_tune
-from generator.output.saving import save
+from generator.output.files import save
 
 BOOK = b"X:1\nK:C\nCDEF GABc|\n\nX:2\nK:G\nGABc defg|\n"
 

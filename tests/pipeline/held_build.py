@@ -3,8 +3,8 @@
 import time
 from pathlib import Path
 
-from generator.cli.main import main
-from generator.pipeline.catalogue import Batch
+from generator.cli import main
+from generator.pipeline.site_files import Batch
 
 usual_call, go = Batch.call, Path("go").absolute()
 

@@ -10,10 +10,10 @@ import pytest
 import torch
 
 from generator import Bar, LatentPadsError, build, load_checkpoint, measure, read_tune
-from generator.models.locate import BUNDLED
 from generator.models.model import Model
+from generator.models.sources import BUNDLED
 from generator.pipeline.build import DEFAULT_TUNE
-from generator.pipeline.lineup import open_models
+from generator.pipeline.models import open_models
 from generator.site.wording import PAPER
 from tests.browser import require
 from tests.hearing import between, decode_mp3, pitch_of
@@ -275,8 +275,8 @@ def test_a_site_too_big_for_pages_is_pointed_out_before_rendering(tmp_path, caps
     def stop(root):
         raise InterruptedError
 
-    monkeypatch.setattr("generator.pipeline.writing.open_folder", stop)
-    monkeypatch.setattr("generator.pipeline.writing.PAGES_BYTES", 500_000)
+    monkeypatch.setattr("generator.pipeline.site_files.open_folder", stop)
+    monkeypatch.setattr("generator.pipeline.site_files.PAGES_BYTES", 500_000)
     for mp3 in (True, False):  # At this tempo, each of the 16 MP3s is 85 kB.
         with pytest.raises(InterruptedError):
             build(out=tmp_path, tempo=20, mp3=mp3, **QUICK)

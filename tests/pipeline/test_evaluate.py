@@ -17,10 +17,9 @@ from generator import (
     open_model,
     training_bars,
 )
-from generator.analysis.resampling import Estimate
-from generator.analysis.results import as_latex, as_text
-from generator.music.likeness import found_in
+from generator.analysis.results import Estimate, as_latex, as_text
 from generator.music.metre import COMMON_TIME
+from generator.music.similarity import found_in
 from tests.models.made_up import Counter, counter_with
 from tests.running import run
 

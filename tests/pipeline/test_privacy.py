@@ -3,7 +3,7 @@
 import pytest
 
 from generator import build, read_tune
-from generator.formats.reading import read_bytes
+from generator.formats.reader import read_bytes
 from generator.music.passage import published
 from generator.pipeline.build import DEFAULT_TUNE
 from tests.formats.writing import abc, midi, musicxml, name, run, xml_notes

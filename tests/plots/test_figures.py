@@ -81,7 +81,7 @@ def test_an_unknown_format_is_refused_and_nothing_is_written(tmp_path):
 
 def test_a_build_imports_neither_matplotlib_nor_scikit_learn():
     code = (
-        "import sys, generator.report.page, generator.models.opening, generator.pipeline.build;"
+        "import sys, generator.report.page, generator.models.controls, generator.pipeline.build;"
         "sys.exit(bool({'matplotlib', 'sklearn'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -3,7 +3,7 @@ from generator.music.bar import METRES, tick_times
 from generator.music.chords import accompaniment
 from generator.music.shape import Shape
 from generator.music.slots import slots
-from generator.render.setting import Setting
+from generator.render.cell import Setting
 
 
 def plain_setting(metre="4/4", tempo=120):

@@ -7,11 +7,14 @@ import pytest
 
 from generator import Bar, LatentPadsError
 from generator.render.audio import mp3_bytes
-from generator.render.bank import load_tone, open_bank
-from generator.render.cell_midi import CellMidi
-from generator.render.fluidsynth import play_midi
-from generator.render.instruments import find_instrument
-from generator.render.sound import sampled_pitches
+from generator.render.cell import CellMidi
+from generator.render.instruments import (
+    find_instrument,
+    load_tone,
+    open_bank,
+    play_midi,
+    sampled_pitches,
+)
 from tests.browser import require
 from tests.hearing import RATE, between, decode_mp3, onset_near, pitch_of, spectral_likeness
 from tests.render.settings import plain_setting, setting_of

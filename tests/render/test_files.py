@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from generator import Bar, Metre
-from generator.render.cell_midi import CellMidi
-from generator.render.roll import CellRoll
+from generator.render.cell import CellMidi, CellRoll
 from tests.render.settings import plain_setting, setting_of
 from tests.running import BEAT_OF_TICK, midi_notes
 from tests.strategies import bar_of, bars

@@ -6,8 +6,7 @@ import pytest
 from generator import Bar
 from generator.music.bar import HOLD, REST, distinct
 from generator.render.audio import mp3_frames
-from generator.render.bank import open_bank
-from generator.render.instruments import INSTRUMENTS
+from generator.render.instruments import INSTRUMENTS, open_bank
 from generator.render.mixer import mix
 from generator.render.shared_frames import SharedFrames, encode_pieces, moments_of
 from tests.hearing import decode_mp3, signal_to_noise

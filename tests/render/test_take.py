@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 from generator import LatentPadsError, read_tune, vary
-from generator.render.take import sound_file
+from generator.render.mixer import sound_file
 from tests.formats.writing import abc, midi, run
 from tests.hearing import RATE, between, decode_mp3, onset_near, pitch_of
 

@@ -14,20 +14,16 @@ from generator.analysis import verdicts
 from generator.analysis.results import NATURALNESS
 from generator.corpus.collection import read_corpus
 from generator.corpus.split import bars_of
-from generator.models.held_out import HeldOut
-from generator.models.locate import BUNDLED
-from generator.models.survey import Findings, survey
-from generator.models.upgrades import findings_of_version_1
+from generator.models.checkpoint import findings_of_version_1
+from generator.models.sources import BUNDLED
+from generator.models.survey import Findings, HeldOut, survey
 from generator.music.attributes import find_attributes, measure
 from generator.music.metre import COMMON_TIME
-from generator.pipeline.lineup import open_models
-from generator.report.answer import TOO_LITTLE_VARIATION
-from generator.report.charts import Axis
-from generator.report.dimensions import examine_dimensions
-from generator.report.layers import examine_layers
+from generator.pipeline.models import open_models
+from generator.report.charts import TOO_LITTLE_VARIATION, Axis
+from generator.report.internals import examine_dimensions, examine_layers
 from generator.report.obedience import examine_controls
-from generator.report.provenance import examine_provenance
-from generator.report.realism import examine_realism
+from generator.report.training_data import examine_provenance, examine_realism
 from generator.site.wording import faults
 from generator.words import coefficient, percent
 from tests.pipeline.test_evaluate import Forgetful

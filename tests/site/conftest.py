@@ -1,6 +1,6 @@
 import pytest
 
-from generator.formats.reading import read_tune
+from generator.formats.reader import read_tune
 from tests.browser import chromium, watch_for_errors
 from tests.site import made_up
 from tests.site.visitor import STOPPED_CLOCK, WATCH_CANVASES, Visitor

@@ -27,8 +27,8 @@ from generator.music.shape import Shape
 from generator.music.slots import slots
 from generator.music.tune import Backing, Tune, WrittenBar, WrittenNote
 from generator.render.audio import mp3_bytes
-from generator.render.sound import Sample, Sound
-from generator.site.instrument import instrument_files
+from generator.render.instruments import Sample, Sound
+from generator.site.page import instrument_files
 
 LIMITS = np.array([[1.0, 19.0], [0.0, 18.0], [2.0, 11.0], [0.0, 9.0]])
 SOURCE = Bar.from_notes([(0, 6, 60), (6, 12, 64), (12, 18, 67), (18, 24, 64)])

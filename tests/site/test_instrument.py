@@ -7,11 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from generator.analysis.grid import Tie
-from generator.formats.reading import read_bytes
+from generator.formats.reader import read_bytes
 from generator.music.attributes import measure
-from generator.music.bar import Bar, transpose
-from generator.music.codes import codes
-from generator.site.data import grid_data
+from generator.music.bar import Bar, codes, transpose
+from generator.site.page import grid_data
 from generator.site.templates import ENVIRONMENT, script_asset
 from generator.site.wording import explained, model_labels
 from tests.site import made_up

@@ -9,16 +9,15 @@ import numpy as np
 import pytest
 
 from generator.analysis import verdicts
-from generator.formats.reading import read_bytes, read_tune
+from generator.formats.reader import read_bytes, read_tune
+from generator.music.arranging import as_played, seconds
 from generator.music.attributes import DEFAULT_CONTROLS, measure
 from generator.music.bar import METRES, Bar, tick_count, tick_times
 from generator.music.form import unfolded
 from generator.music.key import MODES, Key
 from generator.music.metre import COMMON_TIME
-from generator.music.playing import as_played, seconds
 from generator.music.slots import slots
-from generator.site.document import tune_data
-from generator.site.spelling import parts, spell_bar
+from generator.site.document import parts, spell_bar, tune_data
 from generator.site.wording import control_labels
 from generator.takes.take import Pads, Take
 from tests.site import made_up

@@ -10,7 +10,7 @@ import pretty_midi
 import pytest
 from PIL import Image
 
-from generator.formats.reading import read_bytes, read_tune
+from generator.formats.reader import read_bytes, read_tune
 from generator.music.bar import Bar, tick_times
 from generator.music.chords import accompaniment
 from generator.music.metre import COMMON_TIME, Metre

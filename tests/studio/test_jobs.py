@@ -9,13 +9,12 @@ import numpy as np
 import pytest
 
 from generator import LatentPadsError, read_tune, vary
-from generator.formats.reading import read_bytes
-from generator.models.taking import Taker
+from generator.formats.reader import read_bytes
+from generator.models.takes import Taker
 from generator.music.bar import Bar
 from generator.music.shape import ANY_BAR, FOUR_BEATS
 from generator.music.slots import slots
-from generator.site.reopening import rebuilt
-from generator.site.spelling import parts
+from generator.site.document import parts, rebuilt
 from generator.site.studio import answer, shape_data
 from tests.strategies import bars_at
 

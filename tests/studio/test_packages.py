@@ -14,8 +14,8 @@ import pytest
 
 from generator.errors import LatentPadsError
 from generator.site import packages
+from generator.site.live import own_python
 from generator.site.packages import PACKAGES, Package, load_packages
-from generator.site.runtimes import own_python
 from tests.browser import require
 
 PACK = b'[["a.js", 3], ["lib.zip/used.py", 2]]\none12'

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from generator import build, read_tune
-from generator.site.spelling import parts
+from generator.site.document import parts
 from generator.site.studio import score_abc
 from tests.browser import (
     accessibility_violations,

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from generator import LatentPadsError, read_tune, vary
-from generator.analysis.belonging import Taken, measures, told_apart_in_context
+from generator.analysis.realism import Taken, measures, told_apart_in_context
 from generator.analysis.results import without_intervals
-from generator.formats.reading import read_bytes
-from generator.models.taking import Taker
+from generator.formats.reader import read_bytes
+from generator.models.takes import Taker
 from generator.music.slots import slots
 from generator.takes.rules import Rules
 from generator.takes.take import Take

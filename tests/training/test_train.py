@@ -10,14 +10,13 @@ import torch
 from generator import LatentPadsError, evaluate, load_checkpoint, measure, train
 from generator.corpus.collection import read_corpus
 from generator.corpus.split import bars_of, split_tunes
-from generator.models.held_out import drop_seen
-from generator.models.survey import reproduction
+from generator.models.survey import drop_seen, reproduction
 from generator.music.bar import transpose
 from generator.music.context import Requests
-from generator.music.likeness import found_in
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.shape import FOUR_BEATS
-from generator.training.run import Run
+from generator.music.similarity import found_in
+from generator.training.loop import Run
 from tests.running import cells, contents, finish, run, start
 from tests.strategies import bar_of
 

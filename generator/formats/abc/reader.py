@@ -1,22 +1,511 @@
-"""Read ABC. `tokens` cuts a tune up, `fields` and `markings` say what the pieces mean, and each
+"""Read ABC: lay each voice's tokens out in time, and match its words to its notes.
+
 `Voice` lays its own out in time.
 
 music21 is many times slower, drops notes under a fermata, and misreads slurred dotted pairs.
 """
 
 import re
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 from generator.errors import Unreadable
-from generator.formats import limits
-from generator.formats.abc import markings
-from generator.formats.abc.fields import StaffSettings, read_order, read_tempo, read_text
-from generator.formats.abc.tokens import Token, TuneText, tokens, tune_texts
-from generator.formats.abc.voice import Voice
-from generator.formats.score import Barring, Entry, Score
-from generator.music.tune import Mark
+from generator.formats.abc.syntax import (
+    ALTERATIONS,
+    NOTE,
+    StaffSettings,
+    Token,
+    TuneText,
+    are_chords,
+    is_slash,
+    mark_of,
+    may_be_chord,
+    plain_word,
+    read_order,
+    read_tempo,
+    read_text,
+    stacked_chords,
+    tokens,
+    tune_texts,
+)
+from generator.formats.score import Barring, Entry, FileBar, Part, Score, check_limit, ending_sign
+from generator.formats.text import Edit
+from generator.music.form import CLOSING_MARKS
+from generator.music.key import natural_pitch, spelled
+from generator.music.metre import COMMON_TIME
+from generator.music.tune import Mark, Sign, Staff, Syllable, WrittenNote
+
+_ITEM = re.compile(r"(?:\\.|[^\s_*|\\-])+-?|[_*|-]")
+
+
+class Item(NamedTuple):
+    """A syllable, a sign that passes over a note, or a `|`, which passes over the rest of a bar."""
+
+    text: str
+    start: int
+    end: int
+    spaced: bool
+    """A space comes before it."""
+
+    @property
+    def syllable(self) -> str:
+        if self.text in "_*|-":
+            return ""
+        spaced = re.sub(r"\\[-_*|]|\\.|~|-$", _unescaped, self.text)
+        return read_text(spaced).strip()
+
+    @property
+    def hyphen(self) -> bool:
+        return self.text.endswith("-") and not self.text.endswith("\\-")
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    sign = match[0]
+    return {"~": " ", "-": ""}.get(sign, sign[1:] if sign[-1] in "-_*|" else sign)
+
+
+class Singable(NamedTuple):
+    """A note that can take a syllable. In ABC that includes the second of two tied notes."""
+
+    time: Fraction
+    bar: int
+    """How many bar lines come before it."""
+
+
+@dataclass
+class Verse:
+    """A `w:` line."""
+
+    number: int
+    start: Fraction
+    bar: int
+    end: Fraction
+    """With `start`, the times of its music, before which come `bar` bar lines."""
+    notes: list[Singable]
+    items: list[Item]
+
+    def aligned(self) -> Iterator[tuple[Item, int]]:
+        """Each item and the place of its note, which may be past the last."""
+        cursor = _Cursor(self.notes, self.bar)
+        for item in self.items:
+            yield item, cursor.place
+            cursor.follow(item.text)
+
+    def refitted(self, notes: list[Singable]) -> Iterator[Edit]:
+        """The changes that keep each syllable at its time when the music has these notes."""
+        places = {note.time: place for place, note in enumerate(notes)}
+        cursor, before = _Cursor(notes, self.bar), None
+        for item, was in self.aligned():
+            now = places.get(self.notes[was].time) if was < len(self.notes) else len(notes)
+            if item.text != "|" and now is None:
+                if item.syllable:
+                    raise Unreadable(f"the variation has no note for '{item.syllable}'")
+                # A lone hyphen also joins the syllables on either side.
+                joins = item.text == "-" and before and before.syllable and not before.hyphen
+                if before and joins:
+                    yield Edit(before.end, before.end, "-")
+                yield Edit(item.start - item.spaced, item.end)
+                continue
+            if item.text != "|" and now is not None and now > cursor.place:
+                holds = before and (before.text == "_" or (before.syllable and not before.hyphen))
+                signs = ["_" if holds else "*"] * (now - cursor.place)
+                gap = " " * bool(before and not item.spaced)
+                yield Edit(item.start, item.start, f"{gap}{' '.join(signs)} ")
+                for sign in signs:
+                    cursor.follow(sign)
+            cursor.follow(item.text)
+            before = item
+
+
+@dataclass
+class _Cursor:
+    """Points at the note that the next item of a verse is for."""
+
+    notes: list[Singable]
+    bar: int
+    place: int = 0
+
+    def follow(self, item: str) -> None:
+        if item != "|":
+            self.bar = self.notes[self.place].bar if self.place < len(self.notes) else self.bar
+            self.place += 1
+            return
+        self.bar += 1
+        while self.place < len(self.notes) and self.notes[self.place].bar < self.bar:
+            self.place += 1
+
+
+class Lyrics:
+    """The `w:` lines of one voice, gathered as its notes go by."""
+
+    def __init__(self) -> None:
+        self.verses: list[Verse] = []
+        self._unsung: list[Singable] = []
+        # For each line of music, by the place of its first note in `_unsung`: its time and its bar.
+        self._lines = {0: (Fraction(0), 0)}
+        self._runs_on, self._count = False, 0
+
+    def add_note(self, time: Fraction, bar: int) -> None:
+        self._unsung.append(Singable(time, bar))
+
+    def new_line(self, time: Fraction, bar: int) -> None:
+        self._lines[len(self._unsung)] = time, bar
+
+    def add_words(self, field: Token, continues: bool, now: Fraction) -> None:
+        items = [
+            Item(
+                match[0],
+                field.start + match.start(),
+                field.start + match.end(),
+                field.text[match.start() - 1 : match.start()] == " ",
+            )
+            for match in _ITEM.finditer(field.text)
+        ]
+        self._count += len(items)
+        check_limit("symbols", self._count)
+        if self._unsung:
+            start = self._start_for(sum(item.text != "|" for item in items))
+            self.verses.append(Verse(1, *self._lines[start], now, self._unsung[start:], items))
+            self._lines = {0: self._lines.get(len(self._unsung), (now, self._unsung[-1].bar))}
+            self._unsung = []
+        elif self.verses and (continues or self._runs_on):
+            self.verses[-1].items += items
+        elif self.verses:
+            last = self.verses[-1]
+            self.verses.append(replace(last, number=last.number + 1, items=items))
+        self._runs_on = field.text.endswith("\\")
+
+    def _start_for(self, count: int) -> int:
+        """Words go with the line of music above, or with as many lines as they fill."""
+        starts = [start for start in reversed(self._lines) if start < len(self._unsung)]
+        return min(starts, key=lambda start: abs(len(self._unsung) - start - count))
+
+    def syllables(self) -> list[Syllable]:
+        found: list[Syllable] = []
+        for verse in self.verses:
+            for item, place in verse.aligned():
+                if place < len(verse.notes) and (text := item.syllable):
+                    found.append(Syllable(verse.notes[place].time, text, verse.number, item.hyphen))
+                elif item.text == "-" and found and found[-1].verse == verse.number:
+                    found[-1] = found[-1]._replace(hyphen=True)
+        return found
+
+    def overflows(self) -> bool:
+        return any(
+            place >= len(verse.notes) and item.syllable
+            for verse in self.verses
+            for item, place in verse.aligned()
+        )
+
+
+# `(3` puts three notes in the time of two. For a number not here, that depends on the metre.
+_IN_THE_TIME_OF = {2: 3, 3: 2, 4: 3, 6: 2, 8: 3}
+
+
+class TypedHead(NamedTuple):
+    """A note head as it is typed, before the key applies."""
+
+    letter: str
+    natural: int
+    alteration: int | None
+    tied: bool
+
+
+@dataclass(slots=True)
+class Typed:
+    """A note, a chord or a rest as it stands in the file. Tied notes are several."""
+
+    token: Token
+    start: Fraction
+    end: Fraction
+    heads: tuple[TypedHead, ...]
+    """Each with the alteration that it turned out to have. A slash has none."""
+    staff: StaffSettings
+    bar: int
+    """How many bar lines come before it."""
+    markings: list[Token]
+    """The tokens that lead up to it, and then its tie, its `>` and the slurs that end on it."""
+
+
+class Accidentals(dict[str | int, int]):
+    """Those that hold in a bar so far."""
+
+    def implied(self, head: TypedHead, staff: StaffSettings) -> int:
+        reach = head.letter if staff.carry == "pitch" else head.natural
+        return self.get(reach, staff.signature.get(head.letter, 0))
+
+    def remember(self, head: TypedHead, staff: StaffSettings) -> None:
+        if head.alteration is not None and staff.carry != "not":
+            self[head.letter if staff.carry == "pitch" else head.natural] = head.alteration
+
+
+def _units(text: str) -> Fraction:
+    """`3/2`, `/` for a half, `//` for a quarter."""
+    upper, _, lower = text.partition("/")
+    halvings = text.count("/") - bool(lower.strip("/"))
+    exact = Fraction(int(upper or 1), (int(lower.strip("/") or 1) or 1) << halvings)
+    return exact.limit_denominator(1024)
+
+
+@lru_cache(maxsize=4096)
+def read_note(text: str) -> tuple[tuple[TypedHead, ...], Fraction]:
+    """The heads of a note, rest or chord, and its length in units. A chord's first note sets it."""
+    inside, _, outside = text.partition("]")
+    written = re.findall(rf"{NOTE}(-?)", inside)
+    heads = []
+    for sign, letter, marks, _, tie in written:
+        if letter not in "xz":
+            octave = 4 + letter.islower() + marks.count("'") - marks.count(",")
+            natural = natural_pitch(letter.upper(), octave)
+            heads.append(TypedHead(letter.upper(), natural, ALTERATIONS.get(sign), bool(tie)))
+    return tuple(heads), _units(written[0][3]) * _units(outside) if written else Fraction(0)
+
+
+@lru_cache(maxsize=4096)
+def _altered(head: TypedHead, alteration: int) -> TypedHead:
+    return head._replace(alteration=alteration)
+
+
+@dataclass
+class _Tuplet:
+    factor: Fraction
+    left: int
+
+
+class Voice:
+    def __init__(self, staff: StaffSettings, now: Fraction = Fraction(0)) -> None:
+        self.staff, self.now = staff, now
+        self.part = Part()
+        self.typed: list[Typed] = []
+        self.bar_ends: dict[int, int] = {}
+        """Where in the file each bar line stands, by how many come before it."""
+        self.lyrics = Lyrics()
+        self.marks: list[Mark] = []
+        self.quoted: dict[Fraction, list[str]] = {}
+        """By time, the texts that may be chord symbols."""
+        self._bar: FileBar | None = None  # The one being filled.
+        self._bar_lines = 0
+        self._accidentals = Accidentals()
+        self._opens_section = False
+        self._ending_from: int | None = None
+        self._repeat_is_open = self._has_repeated = False
+        self._dividers: list[Fraction] = []  # Where a repeat with no opening sign may start.
+        self._tuplets: list[_Tuplet] = []
+        self._next_factor: Fraction | None = None
+        self._last_length = Fraction(0)
+        self._leading: list[Token] = []
+        self._at_bar_line: list[Mark] = []
+        self._overlay: Voice | None = None
+        self._overlay_from: Fraction | None = None  # Set between `(&` and `&)`.
+        # The latest note or chord, and the tied part of it: natural pitch to place in `notes`.
+        self._last: dict[int, int] = {}
+        self._tied: dict[int, int] = {}
+
+    def play(self, token: Token) -> None:
+        kind, text = token.kind, token.text
+        if kind == "break":
+            self.new_line()
+        elif kind == "overlay":
+            self._lay_over(text)
+        elif self._overlay and (kind != "line" or self._overlay_from is not None):
+            self._overlay.play(token)
+        elif kind in ("note", "chord"):
+            self._note(token)
+        elif kind == "line":
+            self.bar_ends[self._bar_lines] = token.start
+            self._bar_line(text)
+        elif kind == "ending":
+            self._ending(text)
+        elif kind == "bar_rest":
+            self._advance(token, int(text[1:] or 1) * (self.staff.metre or COMMON_TIME).length)
+            self._last = self._tied = {}
+        else:
+            self._marking(token)
+
+    @property
+    def note_count(self) -> int:
+        return len(self.part.notes) + len(self.part.under)
+
+    def new_line(self) -> None:
+        self.lyrics.new_line(self.now, self._bar_lines)
+        if not self._bar:
+            self._place_marks()
+
+    def begin(self, mark: Mark) -> None:
+        """A part or a heading starts here."""
+        self.marks.append(mark._replace(time=self.now))
+        self._dividers.append(self.now)
+
+    def finish(self) -> Part:
+        self._bar_line("|")
+        part, staff = self.part, self.typed[0].staff if self.typed else self.staff
+        part.name, part.drums = self.staff.name, self.staff.drums
+        part.states_metre = self.staff.metre is not None
+        part.staff = Staff(staff.clef, self.staff.transposition.semitones)
+        part.words = self.lyrics.syllables()
+        if self.lyrics.overflows():
+            part.extras.add("words that have no note")
+        return part
+
+    def _marking(self, token: Token) -> None:
+        kind, text = token.kind, token.text
+        follows = kind in ("tie", "dot") or (kind, text) == ("slur", ")")
+        (self.typed[-1].markings if follows and self.typed else self._leading).append(token)
+        if kind == "tie":
+            self._tied = self._last
+        elif kind == "dot":
+            self._dot(text)
+        elif kind == "tuplet":
+            self._tuplet(text)
+        elif kind in ("text", "decoration") and (mark := mark_of(token, self.now)):
+            # A coda's sign in mid-bar says where to leave.
+            closes = mark.kind in CLOSING_MARKS or (mark.kind == "coda" and self._bar)
+            (self._at_bar_line if closes else self.marks).append(mark)
+        elif kind == "text" and may_be_chord(text):
+            self.quoted.setdefault(self.now, []).append(self.staff.transposition.chord(text))
+        elif text.strip() and not is_slash(token):
+            self.part.extras.add(plain_word(token))
+
+    def _place_marks(self) -> None:
+        self.marks += [mark._replace(time=self.now) for mark in self._at_bar_line]
+        self._at_bar_line = []
+
+    def _lay_over(self, sign: str) -> None:
+        """What follows `&` accompanies the bar, or all the bars between `(&` and `&)`."""
+        self._close_overlay()
+        if sign != "&":
+            self._overlay_from = self.now if sign == "(&" else None
+        elif self._overlay_from is not None:
+            self._overlay = Voice(self.staff, self._overlay_from)
+        else:
+            self._overlay = Voice(self.staff, self._bar.start if self._bar else self.now)
+
+    def _close_overlay(self) -> None:
+        if self._overlay:
+            self.part.under += self._overlay.part.notes
+            self._overlay = None
+
+    def _advance(self, token: Token, length: Fraction) -> Typed:
+        staff = self.staff
+        if not self._bar:
+            key = staff.key and staff.transposition.key(staff.key)
+            self._bar = FileBar(self.now, length, COMMON_TIME, key, self._opens_section)
+        self._bar.metre = staff.metre or COMMON_TIME
+        start, self.now = self.now, self.now + length
+        self.typed.append(Typed(token, start, self.now, (), staff, self._bar_lines, self._leading))
+        self._leading = []
+        return self.typed[-1]
+
+    def _note(self, token: Token) -> None:
+        heads, units = read_note(token.text)
+        if not units:
+            return
+        staff, notes = self.staff, self.part.notes
+        if staff.unit is None:
+            staff.unit = Fraction(1, 4 if (staff.metre or COMMON_TIME).length < 3 else 2)
+        length = units * staff.unit
+        if self._next_factor is not None:
+            length, self._next_factor = length * self._next_factor, None
+        for tuplet in self._tuplets:
+            length *= tuplet.factor
+            tuplet.left -= 1
+        self._tuplets = self._tuplets and [tuplet for tuplet in self._tuplets if tuplet.left]
+        typed = self._advance(token, length)
+        if heads:
+            self.lyrics.add_note(typed.start, self._bar_lines)
+        if heads and (staff.slashes or any(map(is_slash, typed.markings))):
+            self.part.extras.add("rhythm slashes")
+            heads = ()
+        self._last, self._last_length = {}, length
+        moved, octaves = staff.transposition, staff.octaves
+        for head in heads:
+            alteration = head.alteration
+            if alteration is None:
+                alteration = self._accidentals.implied(head, staff)
+            else:
+                self._accidentals.remember(head, staff)
+            natural = head.natural + 12 * octaves + moved.semitones
+            # Between different pitches, as in many tunebooks, `-` is a slur.
+            place = self._tied.get(head.natural)
+            if place is not None and head.alteration in (None, notes[place].pitch - natural):
+                self._end_now(place)
+            else:
+                place, name = len(notes), moved.name(spelled(head.letter, alteration))
+                notes.append(WrittenNote(typed.start, length, natural + alteration, name))
+            self._last[head.natural] = place
+            typed.heads += (_altered(head, notes[place].pitch - natural),)
+        self._tied = {head.natural: self._last[head.natural] for head in heads if head.tied}
+
+    def _end_now(self, place: int) -> None:
+        note = self.part.notes[place]
+        self.part.notes[place] = note._replace(length=self.now - note.start)
+
+    def _dot(self, marker: str) -> None:
+        """`>` moves half of the next note's length to the one before; `<` is the reverse."""
+        moved = (1 - Fraction(1, 2 ** len(marker[:3]))) * (1 if marker[0] == ">" else -1)
+        early = self.quoted.pop(self.now, None)
+        self.now += self._last_length * moved
+        self._last_length, self._next_factor = Fraction(0), 1 - moved
+        if early:
+            self.quoted[self.now] = early
+        for typed in self.typed[-1:]:
+            typed.end = self.now
+        for place in self._last.values():
+            self._end_now(place)
+
+    def _tuplet(self, text: str) -> None:
+        """`(p:q:r` puts p notes in the time of q, for the next r notes."""
+        notes, time, count = (int(each or 0) for each in f"{text[1:]}::".split(":")[:3])
+        compound = (self.staff.metre or COMMON_TIME).upper in (6, 9, 12)
+        time = time or _IN_THE_TIME_OF.get(notes, 3 if compound else 2)
+        inner = _Tuplet(Fraction(time, notes), count or notes)
+        self._tuplets = [outer for outer in self._tuplets[:2] if outer.left > inner.left] + [inner]
+
+    def _bar_line(self, line: str) -> None:
+        bars, signs = self.part.bars, self.part.signs
+        self._close_overlay()
+        self._place_marks()
+        self._bar_lines += 1
+        if self._bar:
+            self._bar.length = self.now - self._bar.start
+            bars.append(self._bar)
+            check_limit("bars", len(bars))
+            self._bar, self._opens_section = None, False
+        self._accidentals, self._last_length = Accidentals(), Fraction(0)
+        if line.startswith(":"):
+            self._close_repeat()
+            signs.append(Sign(self.now, "::|" if line.startswith("::|") else ":|"))
+            for bar in bars[len(bars) if self._ending_from is None else self._ending_from :]:
+                bar.first_ending = True
+        if line.endswith(":"):
+            signs.append(Sign(self.now, "|:"))
+            self._repeat_is_open = True
+        if len(line) > 1 and line != "[|]":  # That one is a plain line, made invisible.
+            if ":" not in line:
+                signs.append(Sign(self.now, "||"))
+                self._dividers += [self.now] * self._has_repeated
+            self._ending_from, self._opens_section = None, True
+
+    def _close_repeat(self) -> None:
+        """With no `|:` it goes back to its part's start, or after other repeats to a double bar."""
+        earlier = [time for time in self._dividers if 0 < time < self.now]
+        if earlier and not self._repeat_is_open:
+            self.part.signs.append(Sign(earlier[-1], "|:"))
+        self._dividers, self._repeat_is_open, self._has_repeated = [], False, True
+
+    def _ending(self, text: str) -> None:
+        if self._bar:
+            self._bar_line("|")
+        sign = ending_sign(self.now, text)
+        if sign.kind.startswith("[1"):
+            self._close_repeat()
+            self._repeat_is_open = True
+        self.part.signs.append(sign)
+        self._ending_from, self._opens_section = len(self.part.bars), False
+
 
 _PROGRAM = re.compile(r"MIDI[\s=]+program\s+(?:(\d{1,2})\s+)?(\d{1,3})\b")
 _BACKGROUND = "ABDFGHNORSZ"
@@ -66,7 +555,7 @@ class Reading:
             before = voice.note_count
             voice.play(token)
             note_count += voice.note_count - before
-            limits.check("notes", note_count)
+            check_limit("notes", note_count)
         if not self._in_body:
             raise Unreadable("there are no notes", "In ABC they follow a K: (key) line.")
         self._finish()
@@ -154,8 +643,8 @@ class Reading:
             quoted = {
                 time: each for time, each in voice.quoted.items() if time < voice.now
             } | quoted
-        if markings.are_chords([text for texts in quoted.values() for text in texts]):
-            score.chords = {time: markings.stacked(texts) for time, texts in quoted.items()}
+        if are_chords([text for texts in quoted.values() for text in texts]):
+            score.chords = {time: stacked_chords(texts) for time, texts in quoted.items()}
         elif quoted:
             score.extras.add("directions")
         if not any(mark.kind == "part" and mark.text in score.order for mark in score.marks):

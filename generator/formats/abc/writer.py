@@ -13,9 +13,8 @@ from fractions import Fraction
 from itertools import pairwise
 from string import ascii_uppercase
 
-from generator.formats.abc import markings
-from generator.formats.abc.fields import ALTERATIONS, clef_octaves
-from generator.formats.layout import (
+from generator.formats.abc.syntax import ALTERATIONS, JUMPS, are_chords, clef_octaves, may_be_chord
+from generator.formats.notation import (
     Group,
     Head,
     Measure,
@@ -28,7 +27,7 @@ from generator.formats.layout import (
     speeds_at,
     staves,
 )
-from generator.formats.layout import left_out as left_out
+from generator.formats.notation import left_out as left_out
 from generator.music.form import CLOSING_MARKS, USUAL_WORDS, played, read_mark, unfolded
 from generator.music.key import Key
 from generator.music.passage import pulse_length
@@ -39,7 +38,7 @@ ACCIDENTALS = {alteration: sign for sign, alteration in ALTERATIONS.items()}
 
 _MEASURES_IN_LINE = 4
 # abcjs draws neither `!dacapo!` nor `!dacoda!`.
-_DECORATIONS = {words: name for name, words in markings.JUMPS.items() if name[:2] != "da"}
+_DECORATIONS = {words: name for name, words in JUMPS.items() if name[:2] != "da"}
 
 
 def file_bytes(tune: Tune) -> bytes:
@@ -98,9 +97,9 @@ class _Sheet:
             if speed != (speed := self._speed(quarters)):
                 self.above[time] = f"[Q:{speed}]{self.above[time]}"
         quoted = {time: _text(text, '"“”') for time, text in melody.chords.items()}
-        sure = markings.are_chords(list(quoted.values()))
+        sure = are_chords(list(quoted.values()))
         for time, text in quoted.items():
-            plain = sure and markings.may_be_chord(text) and not read_mark(time, text)
+            plain = sure and may_be_chord(text) and not read_mark(time, text)
             start = text[0] if plain or text[0] == "\\" else _code(text[0])
             self.above[time] += f'"{start}{text[1:]}"'
 

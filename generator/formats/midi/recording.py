@@ -10,11 +10,29 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from generator.formats import limits
 from generator.formats.melody import top_line
-from generator.formats.midi import events, meta
-from generator.formats.midi.events import DRUM_CHANNEL, META, NOTE_OFF, NOTE_ON, PROGRAM
-from generator.formats.midi.meta import Label
+from generator.formats.midi import events
+from generator.formats.midi.events import (
+    COPYRIGHT,
+    DRUM_CHANNEL,
+    KEY,
+    LYRIC,
+    MARKER,
+    META,
+    NOTE_OFF,
+    NOTE_ON,
+    PROGRAM,
+    TEMPO,
+    TEXT,
+    TIME,
+    TRACK_NAME,
+    Label,
+    read_fact,
+    read_key,
+    read_metre,
+    read_tempo,
+)
+from generator.formats.score import check_limit
 from generator.formats.text import decode
 from generator.music.bar import Flags, Floats, Ticks
 from generator.music.key import Key
@@ -104,15 +122,15 @@ def record(tracks: list[bytes], resolution: int) -> Recording:
                 programs[channel] = min(data[0], 127)
             elif kind == PROGRAM and data[0] != programs.get(channel, 0):
                 recording.extras.add("changes of instrument")
-            elif status == META and data[0] == meta.TRACK_NAME:
+            elif status == META and data[0] == TRACK_NAME:
                 name = name or decode(data[1:]).strip("\0 ")
-            elif status == META and data[0] == meta.LYRIC:
+            elif status == META and data[0] == LYRIC:
                 lyrics.append(Text(Fraction(tick, resolution), index, data[1:]))
             elif status == META:
                 _note_meta(recording, data[0], Text(Fraction(tick, resolution), index, data[1:]))
             elif kind in _EXTRAS:
                 recording.extras.add(_EXTRAS[kind])
-        limits.check("notes", note_count)
+        check_limit("notes", note_count)
         if index == 0 and (not presses or len(tracks) == 1):
             recording.title = name
         named = re.fullmatch(r"Verse ([1-9]\d?)", name) if not presses else None
@@ -127,19 +145,19 @@ def record(tracks: list[bytes], resolution: int) -> Recording:
 
 
 def _note_meta(recording: Recording, kind: int, event: Text) -> None:
-    if kind == meta.TEMPO and (tempo := meta.read_tempo(event.data)):
+    if kind == TEMPO and (tempo := read_tempo(event.data)):
         recording.tempos[event.time] = tempo
-    elif kind == meta.TIME and (metre := meta.read_metre(event.data)):
+    elif kind == TIME and (metre := read_metre(event.data)):
         recording.metres[event.time] = metre
-    elif kind == meta.KEY and (key := meta.read_key(event.data)):
+    elif kind == KEY and (key := read_key(event.data)):
         # A transposing instrument's track has its own signature, and the first is the score's.
         recording.keys.setdefault(event.time, key)
     elif kind == events.END_OF_TRACK:
         recording.end = max(recording.end, event.time)
-    elif kind in (meta.TEXT, meta.MARKER, meta.COPYRIGHT):
+    elif kind in (TEXT, MARKER, COPYRIGHT):
         if label := Label.parse(event.words):
             recording.labels[event.time] = label
-        elif fact := meta.read_fact(event.data):
+        elif fact := read_fact(event.data):
             recording.facts[fact[0]].append(event._replace(data=fact[1]))
         else:
             recording.texts.append(event)

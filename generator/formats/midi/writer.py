@@ -10,10 +10,28 @@ from fractions import Fraction
 from math import ceil, lcm
 from operator import itemgetter
 
-from generator.formats.midi import events, meta
-from generator.formats.midi.events import DRUM_CHANNEL, META, NOTE_OFF, NOTE_ON, PROGRAM, Event
+from generator.formats.midi import events
+from generator.formats.midi.events import (
+    DRUM_CHANNEL,
+    MARKER,
+    META,
+    MINOR_MODES,
+    NOTE_OFF,
+    NOTE_ON,
+    PROGRAM,
+    TEXT,
+    TRACK_NAME,
+    Event,
+    Label,
+    fact_event,
+    key_event,
+    lyric_event,
+    metre_event,
+    tempo_event,
+    text_event,
+)
+from generator.music.arranging import as_played
 from generator.music.metre import Metre
-from generator.music.playing import as_played
 from generator.music.tune import DEFAULT_TEMPO, Backing, Staff, Tune, WrittenBar, WrittenNote
 
 MELODY_VELOCITY, BACKING_VELOCITY, RELEASE_VELOCITY = 90, 60, 64
@@ -26,7 +44,7 @@ CONVENTIONS = {
     "backingVelocity": BACKING_VELOCITY,
     "drumChannel": DRUM_CHANNEL,
     "backingChannels": _BACKING_CHANNELS,
-    "minorModes": meta.MINOR_MODES,
+    "minorModes": MINOR_MODES,
 }
 
 
@@ -98,14 +116,14 @@ class Template:
         return [(self.tick(note.start), self.tick(note.end), note.pitch) for note in notes]
 
     def _track(self, name: str, said: Iterable[tuple[Fraction, bytes]]) -> list[Event]:
-        named = [(0, META, meta.text(meta.TRACK_NAME, name))] if name else []
+        named = [(0, META, text_event(TRACK_NAME, name))] if name else []
         return named + [(self.tick(time), META, data) for time, data in said]
 
     def _chunk(self, track: list[Event]) -> bytes:
         return events.track_chunk(sorted(track, key=itemgetter(0)), self._end)
 
     def _accompaniment(self, tune: Tune) -> Iterator[list[Event]]:
-        symbols = [(chord.start, meta.fact("Chord", chord.text)) for chord in tune.chords]
+        symbols = [(chord.start, fact_event("Chord", chord.text)) for chord in tune.chords]
         voiced = any(chord.pitches for chord in tune.chords)  # Their track is then the last.
         programs: dict[int, int] = {}
         for track, channel in zip(tune.backing, channels(tune.backing), strict=True):
@@ -122,7 +140,7 @@ class Template:
         """Each has a track with no notes, so that a karaoke player shows only the first."""
         verses = defaultdict(list)
         for syllable in tune.words:
-            verses[syllable.verse].append((syllable.start, meta.lyric(syllable)))
+            verses[syllable.verse].append((syllable.start, lyric_event(syllable)))
         return [self._track(f"Verse {verse}", verses[verse]) for verse in sorted({*verses} - {1})]
 
 
@@ -157,28 +175,28 @@ def _said_of_the_whole(tune: Tune, bars: list[WrittenBar]) -> list[tuple[Fractio
     # A change at the first note also holds for the silence that pads a pick-up.
     tempos = {start: tune.tempo or DEFAULT_TEMPO}
     tempos |= {start if at <= tune.bars[0].start else at: to for at, to in tune.tempo_changes}
-    said = [(time, meta.tempo(speed)) for time, speed in tempos.items()]
+    said = [(time, tempo_event(speed)) for time, speed in tempos.items()]
     if tune.composer:
-        said.append((start, meta.fact("Composer", tune.composer)))
-    said += [(bars[-1].end, meta.fact("Words", line)) for line in tune.more_words]
+        said.append((start, fact_event("Composer", tune.composer)))
+    said += [(bars[-1].end, fact_event("Words", line)) for line in tune.more_words]
     if tune.swing:
-        said.append((start, meta.text(meta.TEXT, "Swing")))
+        said.append((start, text_event(TEXT, "Swing")))
     headings = (mark for mark in tune.marks if mark.kind in ("heading", "part"))
-    said += [(mark.time, meta.text(meta.MARKER, mark.text)) for mark in headings]
+    said += [(mark.time, text_event(MARKER, mark.text)) for mark in headings]
     said += _signatures(bars)
     parts = (tune.notes, *(track.notes for track in tune.backing))
     entry = min((notes[0].start for notes in parts if notes), default=start)
     if start < tune.bars[0].start < entry:  # Where the padding ends and the pick-up's rest begins.
-        label = meta.Label(True, bars[0].metre, bars[0].key)
-        said.append((tune.bars[0].start, meta.text(meta.TEXT, label)))
+        label = Label(True, bars[0].metre, bars[0].key)
+        said.append((tune.bars[0].start, text_event(TEXT, label)))
     return said
 
 
 def _said_of_the_melody(tune: Tune) -> Iterator[tuple[Fraction, bytes]]:
     for name, value, usual in zip(("Clef", "Transposition"), tune.staff, Staff(), strict=True):
         if value != usual:
-            yield tune.bars[0].start, meta.fact(name, value)
-    yield from ((each.start, meta.lyric(each)) for each in tune.words if each.verse == 1)
+            yield tune.bars[0].start, fact_event(name, value)
+    yield from ((each.start, lyric_event(each)) for each in tune.words if each.verse == 1)
 
 
 def _signatures(bars: list[WrittenBar]) -> Iterator[tuple[Fraction, bytes]]:
@@ -187,12 +205,12 @@ def _signatures(bars: list[WrittenBar]) -> Iterator[tuple[Fraction, bytes]]:
     for before, bar in zip([None, *bars], bars, strict=False):
         signature = _holding(bar, is_last=bar is bars[-1])
         if signature != stated or (before and before.length != signature.length):
-            yield bar.start, meta.time_signature(stated := signature)
+            yield bar.start, metre_event(stated := signature)
         if not before or bar.key != before.key:
-            yield bar.start, meta.key_signature(bar.key)
+            yield bar.start, key_event(bar.key)
         plain = before and all(each.full and each.number for each in (before, bar))
         if not (before and plain and bar.key == before.key):
-            yield bar.start, meta.text(meta.TEXT, meta.Label(not bar.number, bar.metre, bar.key))
+            yield bar.start, text_event(TEXT, Label(not bar.number, bar.metre, bar.key))
 
 
 def _holding(bar: WrittenBar, is_last: bool) -> Metre:

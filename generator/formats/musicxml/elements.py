@@ -1,10 +1,15 @@
-"""What MusicXML's reader and writers all need: its small values, to and from elements."""
+"""MusicXML's small values and its `<note>` elements, which the reader and both writers share."""
 
 import re
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import lru_cache
+from math import lcm
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement
 
+from generator.formats.notation import Group, Head, Measure, Symbol, beamed
+from generator.music.key import Key, natural_pitch
 from generator.words import printable
 
 _TYPES = "breve whole half quarter eighth 16th 32nd 64th 128th 256th 512th 1024th".split()  # noqa: SIM905
@@ -55,3 +60,156 @@ def legal(value: object) -> str:
     """XML has no way to write a control code, nor these two, even as a reference."""
     text = str(value)
     return text if text.isprintable() else re.sub("[\ufffe\uffff]", "", printable(text))
+
+
+_ACCIDENTALS = {-2: "flat-flat", -1: "flat", 0: "natural", 1: "sharp", 2: "double-sharp"}
+# The standard fixes the order of a note's children.
+_CHILDREN = """grace cue chord pitch unpitched rest duration tie instrument footnote level voice
+    type dot accidental time-modification stem notehead notehead-text staff beam notations lyric
+    play listen""".split()  # noqa: SIM905
+
+
+class Placed(NamedTuple):
+    """A `<note>`, and when it sounds. It has no `<duration>` until the divisions are known."""
+
+    element: Element
+    start: Fraction
+    length: Fraction
+    pitch: int | None
+    """As printed. None for a rest."""
+
+    @property
+    def end(self) -> Fraction:
+        return self.start + self.length
+
+
+def notes_of(measure: Measure) -> list[Placed]:
+    symbols = measure.symbols
+    whole = measure.end - measure.start
+    if whole == measure.bar.metre.length and len(symbols) == 1 and not symbols[0].heads:
+        add(rest := Element("note"), "rest", measure="yes")
+        return [Placed(rest, measure.start, whole, None)]
+    beams = {start: each for run in beamed(measure) for start, each in _beams(run)}
+    placed = []
+    for group in measure.groups:
+        for symbol in group.symbols:
+            length = symbol.value * group.normal / group.actual
+            for place, head in enumerate(symbol.heads or [None]):
+                note = _note(head, symbol, group)
+                if place:
+                    add(note, "chord")
+                else:
+                    _add_bracket(note, symbol, group)
+                    for level, kind in enumerate(beams.get(symbol.start, []), 1):
+                        add(note, "beam", kind, number=level)
+                pitch = head and natural_pitch(head.letter, head.octave) + head.alteration
+                placed.append(Placed(note, symbol.start, length, pitch))
+    return placed
+
+
+def divisions_for(lengths: Iterable[Fraction]) -> int:
+    """The fewest to a quarter note in which each length is whole."""
+    return lcm(*(length.denominator for length in lengths))
+
+
+def finish(note: Element, duration: Fraction) -> Element:
+    add(note, "duration", duration)
+    return put_in_order(note)
+
+
+def put_in_order(note: Element) -> Element:
+    places = {tag: place for place, tag in enumerate(_CHILDREN)}
+    note[:] = sorted(note, key=lambda child: places.get(child.tag, len(places)))
+    return note
+
+
+def notations(note: Element) -> Element:
+    found = note.find("notations")
+    return add(note, "notations") if found is None else found
+
+
+def add_tie(note: Element, kind: str) -> None:
+    """One element is heard, and the other is seen."""
+    add(note, "tie", type=kind)
+    add(notations(note), "tied", type=kind)
+
+
+def is_tied(note: Element, kind: str) -> bool:
+    ties = (*note.iterfind("tie"), *note.iterfind("notations/tied"))
+    return any(tie.get("type") in (kind, "continue") for tie in ties)
+
+
+def add_slur(first: Element, last: Element, level: int) -> None:
+    add(notations(first), "slur", type="start", number=level)
+    add(notations(last), "slur", type="stop", number=level)
+
+
+def missing_accidentals(notes: Iterable[Element], key: Key) -> Iterator[tuple[Element, str]]:
+    """Of one staff's notes in a measure, in order of time, each that would be misread without one.
+
+    A note that is tied over the bar line needs none, and leaves its line in doubt.
+    """
+    signature = key.signature
+    in_force: dict[tuple[str, Fraction], int | None] = {}
+    for note in notes:
+        if (letter := note.findtext("pitch/step", "").strip()) not in signature:
+            continue
+        line, alteration = (letter, number(note, "pitch/octave")), number(note, "pitch/alter")
+        if alteration == in_force.get(line, signature[letter]):
+            continue
+        printed = note.find("accidental") is not None
+        if not printed and is_tied(note, "stop"):
+            in_force[line] = None
+            continue
+        in_force[line] = int(alteration)
+        if not printed and alteration in _ACCIDENTALS:
+            yield note, _ACCIDENTALS[int(alteration)]
+
+
+def _note(head: Head | None, symbol: Symbol, group: Group) -> Element:
+    note = Element("note")
+    if head:
+        pitch = add(note, "pitch")
+        add(pitch, "step", head.letter)
+        if head.alteration:
+            add(pitch, "alter", head.alteration)
+        add(pitch, "octave", head.octave)
+        for kind in ["stop"] * head.tied_from + ["start"] * head.tied_on:
+            add_tie(note, kind)
+    else:
+        add(note, "rest")
+    add_note_value(note, symbol.value, "type", "dot")
+    if group.actual > 1:
+        ratio = add(note, "time-modification")
+        add(ratio, "actual-notes", group.actual)
+        add(ratio, "normal-notes", group.normal)
+        unit = Fraction(sum(each.value for each in group.symbols), group.actual)
+        if unit != symbol.value:
+            add_note_value(ratio, unit, "normal-type", "normal-dot")
+    return note
+
+
+def _add_bracket(note: Element, symbol: Symbol, group: Group) -> None:
+    for kind, end in (("start", group.symbols[0]), ("stop", group.symbols[-1])):
+        if group.actual > 1 and symbol is end:
+            add(notations(note), "tuplet", type=kind)
+
+
+def _beams(run: list[Symbol]) -> Iterator[tuple[Fraction, list[str]]]:
+    """Each symbol's start, and what each of its beams does there."""
+    flags = [0, *(_flags(symbol.value) for symbol in run), 0]
+    for place, symbol in enumerate(run if run[1:] else []):
+        before, own, after = flags[place : place + 3]
+        # A hook points at the dotted note whose beat it completes.
+        points_back = not after or (before and run[place - 1].value.numerator == 3)
+        kinds = {
+            (False, True): "begin",
+            (True, True): "continue",
+            (True, False): "end",
+            (False, False): "backward hook" if points_back else "forward hook",
+        }
+        yield symbol.start, [kinds[before > level, after > level] for level in range(own)]
+
+
+def _flags(value: Fraction) -> int:
+    return min(value.denominator.bit_length() - value.numerator.bit_length(), 8)

@@ -1,4 +1,4 @@
-"""Read MusicXML, plain or zipped.
+"""Read MusicXML, plain or zipped, one part and one measure at a time.
 
 ElementTree parses it. Only what a `Score` holds is looked at, so nothing else, such as layout, can
 make a file unreadable. music21 is several times slower: see `benchmarks/musicxml_agreement.py`.
@@ -6,22 +6,442 @@ make a file unreadable. music21 is several times slower: see `benchmarks/musicxm
 
 import io
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
 from html import unescape
 from html.entities import html5
+from itertools import accumulate, pairwise
+from math import ceil
 from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 from zipfile import ZipFile
 
 from generator.errors import Unreadable
-from generator.formats import limits
-from generator.formats.musicxml.part import FileVoice, PartReader
-from generator.formats.score import Barring, Entry, Score
+from generator.formats.musicxml.annotations import chord_text, read_direction
+from generator.formats.musicxml.elements import CLEFS, is_tied, note_value, number
+from generator.formats.score import (
+    MUSICXML_BYTES,
+    Barring,
+    Entry,
+    FileBar,
+    Part,
+    Score,
+    added_metre,
+    check_limit,
+    check_size,
+    ending_sign,
+)
 from generator.formats.text import decode
-from generator.music.metre import Metre
+from generator.music.arranging import Transposition
+from generator.music.form import CLOSING_MARKS
+from generator.music.key import MODE_WORDS, Key, natural_pitch, spelled
+from generator.music.metre import COMMON_TIME, Metre
+from generator.music.tune import Mark, Sign, Staff, Syllable, WrittenNote, in_force
+from generator.words import printable
+
+# In quarter notes: how far rounded durations may leave a time from where it belongs.
+_ROUNDING = Fraction(1, 32)
+_SECTION_ENDS = ("light-light", "light-heavy", "heavy-light", "heavy-heavy")
+_MOST_VERSES = _MOST_TIMES = 99
+_Place = tuple[int, str]
+"""A voice's staff and number."""
+
+
+class Event(NamedTuple):
+    """A child of a measure, and when it happens."""
+
+    element: Element
+    start: Fraction
+    length: Fraction
+    divisions: Fraction
+    """Those in force where it stands."""
+
+    @property
+    def end(self) -> Fraction:
+        return self.start + self.length
+
+
+class FileMeasure(NamedTuple):
+    element: Element
+    bar: FileBar
+    events: list[Event]
+    key: Key | None
+    """As it is printed."""
+    transposition: Transposition
+    divisions: tuple[Fraction, Fraction]
+    """Those in force before it and after it."""
+
+
+class FileHead(NamedTuple):
+    element: Element
+    note: WrittenNote
+    staff: int
+    tied: bool
+    unpitched: bool
+
+
+@dataclass
+class Run:
+    """What one voice has in a row within a bar. It may cross from staff to staff."""
+
+    voice: str
+    bar: int
+    heads: list[FileHead] = field(default_factory=list)
+    elements: list[Element] = field(default_factory=list)
+    """Every `<note>`, which rests, grace notes, cues and slashes are too."""
+    words: list[Syllable] = field(default_factory=list)
+
+    def overlaps(self, other: "Run") -> bool:
+        mine, theirs = self.heads, other.heads
+        return mine[0].note.start < theirs[-1].note.end and theirs[0].note.start < mine[-1].note.end
+
+
+class FileVoice(NamedTuple):
+    part: Part
+    reader: "PartReader"
+    staff: int
+    runs: list[Run]
+
+
+class PartReader:
+    def __init__(self, score: Score, listing: Element) -> None:
+        self.score, self.listing = score, listing
+        self.measures: list[FileMeasure] = []
+        self.runs: list[Run] = []
+        self.bars: list[FileBar] = []
+        self.signs: list[Sign] = []
+        self.chords: dict[Fraction, dict[str, Element]] = defaultdict(dict)
+        """Several may be given the same time."""
+        self.chord_times: dict[Element, Fraction] = {}
+        self.note_ends: dict[Fraction, Fraction] = {}
+        self.metre: Metre | None = None
+        self.key: Key | None = None
+        self.states_mode = True
+        self.divisions = Fraction(1)
+        self.semitones = 0
+        self.clefs: dict[int, str] = {}
+        self.percussion: set[int] = set()
+        self.slashed: set[int] = set()
+        self.now = self.last_onset = Fraction(0)
+        self.run: Run | None = None
+        self.section_is_due = False
+        self.ending_from: int | None = None
+
+    @property
+    def transposition(self) -> Transposition:
+        return Transposition.of(self.semitones, self.key)
+
+    def finish(self) -> list[FileVoice]:
+        """Give the score this part's chord symbols, once all its measures are read."""
+        self._place_chords()
+        voices, name = _voices(self.runs), self.listing.findtext("part-name", "")
+        program = re.search(r"\d+", self.listing.findtext("midi-instrument/midi-program", ""))
+        found, heard = [], _heads_as_heard(voices)
+        for (staff, voice), runs in sorted(voices.items()):
+            heads = heard[staff, voice]
+            words = [syllable for run in runs for syllable in run.words]
+            part = Part(
+                name=(name + f" staff {staff} voice {voice}" * (len(voices) > 1)).strip(),
+                notes=tied_together(heads),
+                bars=self.bars,
+                signs=self.signs,
+                words=words,
+                staff=Staff(self.clefs.get(staff, "treble"), self.semitones),
+                drums=staff in self.percussion or any(head.unpitched for head in heads),
+                sung=bool(words),
+                states_metre=self.metre is not None,
+                states_mode=self.states_mode,
+                program=max(0, min(int(program[0][:3]) - 1, 127)) if program else 0,
+            )
+            found.append(FileVoice(part, self, staff, runs))
+        return found
+
+    def add_measure(self, element: Element, played: dict[Metre | None, Fraction]) -> None:
+        """For a bar of rest, `played` holds the length that other parts give it, by metre."""
+        start = end = self.now
+        divisions, events, opening, self.run = self.divisions, [], None, None
+        for child in element:
+            if child.tag == "note":
+                opening = opening or (self.key, self.transposition)
+                events.append(self._note(child))
+            elif child.tag == "forward":
+                events.append(Event(child, self.now, self._duration(child), self.divisions))
+                self.now = events[-1].end
+            else:
+                events.append(Event(child, self.now, Fraction(0), self.divisions))
+                self._instruction(events[-1], start)
+            end = max(end, self.now)
+        metre = self.metre or COMMON_TIME
+        length = end - start
+        # Some programs leave a bar of rest empty, and some round the lengths in a tuplet.
+        if not length or abs(length - metre.length) < _ROUNDING:
+            length = metre.length
+        length = min(length, played.get(self.metre, length))
+        key, way = opening or (self.key, self.transposition)
+        bar = FileBar(start, length, metre, key and way.key(key), self.section_is_due)
+        self.bars.append(bar)
+        self.measures.append(
+            FileMeasure(element, bar, events, key, way, (divisions, self.divisions))
+        )
+        self.now, self.section_is_due = start + length, False
+        for event in events:
+            if event.element.tag in ("direction", "sound", "barline"):
+                self._direction(event)
+
+    def _instruction(self, event: Event, bar_start: Fraction) -> None:
+        element = event.element
+        if element.tag == "backup":
+            self.now -= self._duration(element)
+            self.now, self.run = bar_start if self.now < bar_start + _ROUNDING else self.now, None
+        elif element.tag == "attributes":
+            self._attributes(element)
+        elif element.tag == "harmony" and (text := printable(chord_text(element))):
+            time = _with_offset(event)
+            self.chords[time].setdefault(self.transposition.chord(text), element)
+
+    def _duration(self, element: Element) -> Fraction:
+        """Where a tuplet's length was rounded to whole divisions, its written value is exact."""
+        stated = max(number(element, "duration") / self.divisions, Fraction(0))
+        tuplet = element.find("time-modification")
+        if tuplet is None or not (actual := number(tuplet, "actual-notes")):
+            return stated
+        exact = note_value(element, "type", "dot") * number(tuplet, "normal-notes") / actual
+        return exact if abs(exact - stated) < min(2 / self.divisions, exact / 4) else stated
+
+    def _attributes(self, element: Element) -> None:
+        self.divisions = number(element, "divisions") or self.divisions
+        if (time := element.find("time")) is not None:
+            uppers = [each.text or "" for each in time.iterfind("beats")]
+            lowers = [(each.text or "").strip() or "4" for each in time.iterfind("beat-type")]
+            self.metre = added_metre(list(zip(uppers, lowers or ["4"], strict=False))) or self.metre
+        if (key := element.find("key[fifths]")) is not None:
+            fifths, word = int(number(key, "fifths")), key.findtext("mode", "").strip().lower()
+            self.states_mode = bool(word) and word[:3] in MODE_WORDS
+            self.key = Key(fifths, MODE_WORDS.get(word[:3], "major"))
+            if word == "none" and not fifths:
+                self.key = None
+        if (transpose := element.find("transpose")) is not None:
+            octaves = number(transpose, "octave-change")
+            self.semitones = round(number(transpose, "chromatic") + 12 * octaves)
+        for clef in element.iterfind("clef"):
+            staff, name = int(clef.get("number", 1)), _clef_name(clef)
+            if clef.findtext("sign") == "percussion":
+                self.percussion.add(staff)
+            if self.clefs.setdefault(staff, name) != name:
+                self.score.extras.add("changes of clef")
+        for style in element.iterfind("measure-style[slash]"):
+            starts = style.find("slash[@type='start']") is not None
+            (self.slashed.add if starts else self.slashed.discard)(int(style.get("number", 1)))
+
+    def _note(self, element: Element) -> Event:
+        is_grace = element.find("grace") is not None
+        length = Fraction(0) if is_grace else self._duration(element)
+        if element.find("chord") is None or not self.run:
+            voice = element.findtext("voice", "1").strip()
+            if not self.run or self.run.voice != voice:
+                self.run = Run(voice, len(self.bars))
+                self.runs.append(self.run)
+            self.last_onset = self.now
+            self.now += length
+            if length:
+                self.note_ends.setdefault(self.last_onset, self.now)
+        self.run.elements.append(element)
+        for lyric in element.iterfind("lyric"):
+            _add_syllable(self.run.words, lyric, self.last_onset)
+        if length and (head := self._head(element, length)):
+            self.run.heads.append(head)
+        return Event(element, self.last_onset, length, self.divisions)
+
+    def _head(self, element: Element, length: Fraction) -> FileHead | None:
+        if element.find("rest") is not None or element.find("cue") is not None:
+            return None
+        staff = staff_of(element)
+        if staff in self.slashed or element.findtext("notehead", "").strip() == "slash":
+            self.score.extras.add("rhythm slashes")
+            return None
+        if (written := element.find("pitch")) is not None:
+            letter = written.findtext("step", "").strip().upper()
+            alteration = max(-3, min(round(number(written, "alter")), 3))
+            pitch = natural_pitch(letter, int(number(written, "octave"))) + alteration
+            note = WrittenNote(self.last_onset, length, pitch, spelled(letter, alteration))
+            note = self.transposition.note(note) if self.semitones else note
+        elif staff in self.percussion or element.find("instrument") is not None:
+            note = WrittenNote(self.last_onset, length, 0)
+        else:  # A spoken word or a clap in a pitched part.
+            self.score.extras.add("notes with no pitch")
+            return None
+        return FileHead(element, note, staff, is_tied(element, "start"), unpitched=written is None)
+
+    def _direction(self, event: Event) -> None:
+        element, bar = event.element, self.bars[-1]
+        exact = element.find("offset[@sound='yes']") is not None
+        time = _with_offset(event) if exact else min(event.start, bar.end)
+        if element.tag == "barline":
+            time = bar.start if element.get("location") == "left" else bar.end
+        for kind, text in read_direction(element, time, self.score):
+            mark = Mark(time, kind, text)
+            if not exact and element.tag != "barline":
+                mark = mark._replace(time=self._where_it_acts(mark))
+            if all(other[:2] != mark[:2] for other in self.score.marks[-8:]):
+                self.score.marks.append(mark)
+
+    def _where_it_acts(self, mark: Mark) -> Fraction:
+        """Programs hang a jump's words on any note of its bar."""
+        measure, first = self.measures[-1], self.bars[0]
+        bar = measure.bar
+        if mark.kind == "fine" and bar.full and measure.element.find("barline") is None:
+            pick_up = bar.end - first.length  # To the next section, as long as the tune's own.
+            heads = (head for run in self.runs[-1:] for head in run.heads)
+            if not first.full and any(mark.time <= head.note.start == pick_up for head in heads):
+                return pick_up
+        if mark.kind in CLOSING_MARKS or (mark.kind == "coda" and mark.time > bar.start):
+            return bar.end
+        return mark.time
+
+    def add_bar_line(self, element: Element) -> None:
+        bar = self.bars[-1]
+        on_left = element.get("location") == "left"
+        time = bar.start if on_left else bar.end
+        repeat = element.find("repeat")
+        closes_repeat = repeat is not None and repeat.get("direction") == "backward"
+        if repeat is not None:
+            stated = re.match(r"\d{1,9}", repeat.get("times", ""))
+            times = max(2, min(int(stated[0]), _MOST_TIMES)) if stated else 2
+            self.signs.append(Sign(time, ":" * (times - 1) + "|" if closes_repeat else "|:"))
+        elif element.findtext("bar-style") in _SECTION_ENDS:
+            self.signs.append(Sign(time, "||"))
+        if (ending := element.find("ending[@type='start']")) is not None:
+            self.signs.append(ending_sign(bar.start, ending.get("number", "1")))
+            self.ending_from, bar.opens_section = len(self.bars) - 1, False
+        elif repeat is not None or element.findtext("bar-style") in _SECTION_ENDS:
+            if on_left:
+                bar.opens_section = True
+            else:
+                self.section_is_due = True
+            if closes_repeat and self.ending_from is not None:
+                for each in self.bars[self.ending_from :]:
+                    each.first_ending = True
+            self.ending_from = None
+        elif element.find("ending") is not None:
+            self.ending_from = None
+
+    def _place_chords(self) -> None:
+        """Symbols that are stacked on one note share it, since the file gives them no beats."""
+        for time, following in pairwise([*sorted(self.chords), self.now]):
+            stack = self.chords[time]
+            bar = in_force(self.bars, time)
+            end = min(following, self.note_ends.get(time, bar.end))
+            times = _shared(time, end, bar, len(stack))
+            for (text, element), start in zip(stack.items(), times, strict=True):
+                self.score.chords.setdefault(start, text)
+                self.chord_times[element] = start
+
+
+def staff_of(element: Element) -> int:
+    return int(number(element, "staff", 1))
+
+
+def _with_offset(event: Event) -> Fraction:
+    """An offset that only nudges the print goes to the nearest sixteenth."""
+    offset = number(event.element, "offset") / event.divisions
+    time = event.start + offset
+    return Fraction(round(time * 4), 4) if offset and 24 % time.denominator else time
+
+
+def _shared(start: Fraction, end: Fraction, bar: FileBar, count: int) -> Iterator[Fraction]:
+    """Evenly, and on beats where there are enough. In three beats, the first of two takes two."""
+    beats = accumulate(bar.metre.beats, initial=bar.start) if count > 1 else ()
+    times = [start, *(beat for beat in beats if start < beat < end)]
+    while len(times) < count:
+        times = sorted([*times, *((one + other) / 2 for one, other in pairwise([*times, end]))])
+    return (times[ceil(place * len(times) / count)] for place in range(count))
+
+
+def _clef_name(clef: Element) -> str:
+    sign, line = clef.findtext("sign", "").strip(), clef.findtext("line", "").strip()
+    names = [name for name, usual in CLEFS.items() if usual[0] == sign]
+    name = next((name for name in names if CLEFS[name][1] == line), [*names, "treble"][0])
+    octaves = max(-2, min(int(number(clef, "clef-octave-change")), 2))
+    return name + ("-15", "-8", "", "+8", "+15")[octaves + 2]
+
+
+def _add_syllable(words: list[Syllable], lyric: Element, start: Fraction) -> None:
+    """Verses are numbered like `2` or `part1verse2`. One with no number takes the next line."""
+    texts = [printable(each.text or "") for each in lyric.iterfind("text")]
+    joint = "‿" if lyric.find("elision") is not None else ""
+    if not (text := joint.join(filter(None, texts))):
+        return
+    digits = re.search(r"\d{1,9}$", lyric.get("number", ""))
+    verse = max(1, min(int(digits[0]), _MOST_VERSES)) if digits else 1
+    taken = {each.verse: each.text for each in words[-_MOST_VERSES:] if each.start == start}
+    if taken.get(verse) != text:
+        while verse in taken:
+            verse += 1
+        places = [(each.text or "").strip() for each in lyric.iterfind("syllabic")]
+        words.append(Syllable(start, text, verse, places[-1:] in (["begin"], ["middle"])))
+
+
+def _home_staff(runs: list[Run]) -> int:
+    staves = [head.staff for run in runs for head in run.heads] or [staff_of(runs[0].elements[0])]
+    return Counter(staves).most_common(1)[0][0]
+
+
+def _voices(runs: list[Run]) -> dict[_Place, list[Run]]:
+    """A number is one voice on any staff, unless two runs use it at once."""
+    numbered: dict[str, list[Run]] = defaultdict(list)
+    for run in runs:
+        numbered[run.voice].append(run)
+    voices: dict[_Place, list[Run]] = defaultdict(list)
+    for voice, own in numbered.items():
+        home, struck = _home_staff(own), [run for run in own if run.heads]
+        reused = any(a.bar == b.bar and a.overlaps(b) for a, b in pairwise(struck))
+        at_home = {run.bar for run in struck if _home_staff([run]) == home}
+        for run in own:
+            apart = reused or (not run.heads and run.bar in at_home)
+            voices[_home_staff([run]) if apart else home, voice].append(run)
+    return {place: own for place, own in voices.items() if any(run.heads for run in own)}
+
+
+def _heads_as_heard(voices: dict[_Place, list[Run]]) -> dict[_Place, list[FileHead]]:
+    """A head that is tied from another voice goes to that voice, unless either is the top line."""
+    if len(voices) < 2:
+        return {place: [h for run in runs for h in run.heads] for place, runs in voices.items()}
+    heads = [(place, head) for place, runs in voices.items() for run in runs for head in run.heads]
+    heads.sort(key=lambda each: float(each[1].note.start))
+    first = min(voices)
+    tops = dict(sorted((h.note.start, h.note.pitch) for place, h in heads if place == first))
+    heard: dict[_Place, list[FileHead]] = {place: [] for place in voices}
+    # By time and pitch, the voice that each open tie is written in, and the one that struck it.
+    ties: dict[tuple[Fraction, int], dict[_Place, _Place]] = defaultdict(dict)
+    for place, head in heads:
+        note, owner = head.note, place
+        if place != first or note.pitch < tops[note.start]:
+            if is_tied(head.element, "stop") and (owners := ties[note.start, note.pitch]):
+                owner = owners.get(place) or min(owners.values())
+            if head.tied:
+                ties[note.end, note.pitch][place] = owner
+        heard[owner].append(head)
+    return heard
+
+
+def tied_together(heads: list[FileHead]) -> list[WrittenNote]:
+    notes: list[WrittenNote] = []
+    tied: dict[int, int] = {}
+    for head in heads:
+        place = tied.pop(head.note.pitch, None)
+        if place is not None and abs(notes[place].end - head.note.start) <= _ROUNDING:
+            notes[place] = notes[place]._replace(length=head.note.end - notes[place].start)
+        else:
+            place = len(notes)
+            notes.append(head.note)
+        if head.tied:
+            tied[head.note.pitch] = place
+    return notes
+
 
 _INDEX = "META-INF/container.xml"
 _HEAD_BYTES = 16_384
@@ -74,20 +494,20 @@ def unzipped(data: bytes) -> bytes:
             is_score = b"<score-" in contents(name, _HEAD_BYTES).replace(b"\0", b"")
             if is_score or name.lower().endswith((".xml", ".musicxml")):
                 size = archive.getinfo(name).file_size
-                limits.check_size(size, limits.MUSICXML_BYTES, "the unzipped score")
-                return contents(name, limits.MUSICXML_BYTES)
+                check_size(size, MUSICXML_BYTES, "the unzipped score")
+                return contents(name, MUSICXML_BYTES)
     raise Unreadable("the archive holds no MusicXML score", "Export the music as MusicXML.")
 
 
 def parse(text: str) -> Document:
-    limits.check("symbols", len(re.findall(r"<note[\s>]", text)))
+    check_limit("symbols", len(re.findall(r"<note[\s>]", text)))
     root = ElementTree.fromstring(re.sub(r"&(\w+;)", _numeric_entity, text.lstrip()))
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
     measures_by_part = _measures_by_part(root)
     tied_to = root.findall(".//note/tie[@type='stop']")
-    limits.check("notes", len(root.findall(".//note/pitch")) - len(tied_to))
-    limits.check("bars", max(map(len, measures_by_part.values()), default=0))
+    check_limit("notes", len(root.findall(".//note/pitch")) - len(tied_to))
+    check_limit("bars", max(map(len, measures_by_part.values()), default=0))
 
     title = root.findtext("work/work-title") or root.findtext("movement-title") or ""
     score = Score(title, [], {})

@@ -7,19 +7,35 @@ from fractions import Fraction
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from generator.formats.layout import Measure, Stave, endings, melismas, signs_at, speeds_at, staves
-from generator.formats.layout import left_out as left_out
-from generator.formats.musicxml import directions
-from generator.formats.musicxml.elements import CLEFS, add
-from generator.formats.musicxml.harmony import add_harmony
-from generator.formats.musicxml.notes import (
+from generator.formats.musicxml.annotations import (
+    add_harmony,
+    add_mark,
+    add_more_words,
+    add_order,
+    add_speed,
+    add_swing,
+    add_tempo,
+)
+from generator.formats.musicxml.elements import (
+    CLEFS,
     Placed,
+    add,
     add_slur,
     divisions_for,
     finish,
     missing_accidentals,
     notes_of,
 )
+from generator.formats.notation import (
+    Measure,
+    Stave,
+    endings,
+    melismas,
+    signs_at,
+    speeds_at,
+    staves,
+)
+from generator.formats.notation import left_out as left_out
 from generator.music.form import CLOSING_MARKS
 from generator.music.passage import pulse_length
 from generator.music.tune import Staff, Tune, WrittenBar, in_force
@@ -117,22 +133,22 @@ def _above(tune: Tune, stave: Stave) -> Above:
         take += mark.kind == "heading"
         closes = mark.kind in CLOSING_MARKS or mark.time == tune.bars[-1].end
         place = above[mark.time, closes and mark.time > start]
-        directions.add_mark(place, mark, take, mid_bar=mark.time not in lines)
+        add_mark(place, mark, take, mid_bar=mark.time not in lines)
     speeds = ({start: tune.tempo} if tune.tempo else {}) | speeds_at(tune)
     printed = 0.0
     for time, speed in speeds.items():
         measure = in_force(stave.measures, time)
         if abs(speed - printed) < _PLAIN_CHANGE * speed:
-            directions.add_speed(above[time, False], speed)
+            add_speed(above[time, False], speed)
         else:
-            directions.add_tempo(above[time, False], speed, pulse_length(measure.bar.metre))
+            add_tempo(above[time, False], speed, pulse_length(measure.bar.metre))
             printed = speed
     if tune.swing:
-        directions.add_swing(above[start, False], tune.swing)
+        add_swing(above[start, False], tune.swing)
     if tune.order:
-        directions.add_order(above[start, False], tune.order)
+        add_order(above[start, False], tune.order)
     if tune.more_words:
-        directions.add_more_words(above[tune.bars[-1].end, True], tune.more_words)
+        add_more_words(above[tune.bars[-1].end, True], tune.more_words)
     for time, text in stave.chords.items():
         add_harmony(above[time, False], text)
     return above

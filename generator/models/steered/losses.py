@@ -1,11 +1,13 @@
 """The steered recipe: imitate pairs of bars, and then learn from the decoder's own samples."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from generator.analysis.grid import (
@@ -16,24 +18,221 @@ from generator.analysis.grid import (
     to_levels,
     whole_numbers,
 )
-from generator.analysis.measures import correlations
-from generator.corpus.edits import Editor
+from generator.analysis.realism import has_awkward_leap
+from generator.analysis.verdicts import correlations
+from generator.corpus.augmentation import Editor, pattern_shares
 from generator.models.recipe import Objective, Recipe, Task, kl_divergence
-from generator.models.steered.choice import Guided
-from generator.models.steered.cost import Rhythms, variation_cost
-from generator.models.steered.critic import Critic
-from generator.models.steered.encoder import contour_of
-from generator.models.steered.layout import Config, Frame
-from generator.models.steered.lessons import Lessons, Trials
-from generator.models.steered.network import SteeredVAE
-from generator.models.steered.schedule import FULL_STEPS, Stage, moment
-from generator.models.steered.sketch import PLAN_SCALE, PLANNED, Sketch
+from generator.models.steered.curriculum import FULL_STEPS, Lessons, Stage, Trials, moment
+from generator.models.steered.decoder import PLAN_SCALE, PLANNED, Guided, Sketch
+from generator.models.steered.layout import (
+    METRE_FEATURES,
+    MOST_PULSES,
+    TICK_FEATURES,
+    Config,
+    Frame,
+    mlp,
+)
+from generator.models.steered.network import SteeredVAE, contour_of
 from generator.music.attributes import find_attributes, measure
-from generator.music.bar import LOWEST, METRES, REST, TICKS_PER_PULSE, Floats, Ticks, onsets
-from generator.music.context import Contexts, Requests
-from generator.music.likeness import key_pitch_classes
+from generator.music.bar import (
+    LOWEST,
+    METRES,
+    REST,
+    TICKS_PER_PULSE,
+    Flags,
+    Floats,
+    Ticks,
+    last_struck,
+    onsets,
+)
+from generator.music.context import Contexts, Requests, clashes, joins, off_chord, time_off_chord
 from generator.music.metre import COMMON_TIME, Metre
-from generator.music.rhythm import pulse_patterns
+from generator.music.rhythm import PATTERNS, pulse_patterns
+from generator.music.similarity import (
+    key_pitch_classes,
+    mixed_beats,
+    off_key_notes,
+    pitch_distance,
+    repeated_notes,
+)
+
+_WIDTH, _WIDEST = 32, 13
+_CODES = 2 * _WIDEST + 2  # every interval, and one more for none
+_NOTE_FACTS = 7
+
+
+def _note_facts(bars: Requests) -> Ticks:
+    """(n, T, 7), for a note on each tick: the interval to it, the two before that, the interval
+    from it, its degree of the scale, its part in the chord, and its place in the bar. Intervals
+    run over the bar lines. None of these depends on the key."""
+    struck, pitches, context = onsets(bars.ticks), last_struck(bars.ticks), bars.context
+    note, rows, count = struck.cumsum(-1) - 1, np.arange(len(struck)), struck.sum(-1)
+    line = np.column_stack([context.before, pitches, context.after])
+    into = np.diff(line).clip(-_WIDEST, _WIDEST) + _WIDEST
+    into[(line[:, 1:] < 0) | (line[:, :-1] < 0)] = _CODES - 1
+    by_note = np.full((len(struck), struck.shape[1] + 3), _CODES - 1)
+    by_note[struck.nonzero()[0], note[struck]] = into[:, :-1][struck]
+    by_note[:, 0], by_note[rows, count] = into[:, 0], into[:, -1]
+    facts = [by_note[rows[:, None], note + offset] for offset in (0, -1, -2, 1)]
+    in_chord = (context.harmony > 0) * (1 + off_chord(bars.ticks, context))
+    place = (note == 0) + 2 * (note == count[:, None] - 1) + 4 * (context.closing >= 0)[:, None]
+    return np.stack([*facts, (pitches - context.scale[:, None]) % 12, in_chord, place], -1)
+
+
+class Critic(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.facts = nn.EmbeddingBag(_NOTE_FACTS * _CODES, _WIDTH, mode="sum")
+        self.role = nn.Linear(TICK_FEATURES, _WIDTH)
+        self.read_note = nn.Sequential(nn.SiLU(), nn.Linear(_WIDTH, _WIDTH), nn.SiLU())
+        self.pattern = nn.Embedding(len(PATTERNS), _WIDTH)
+        self.position = nn.Parameter(torch.zeros(MOST_PULSES, _WIDTH))
+        self.read_pulse = mlp(2 * _WIDTH + TICK_FEATURES, _WIDTH, _WIDTH)
+        self.judge = mlp(5 * _WIDTH + METRE_FEATURES + 3, 2 * _WIDTH, 1)
+        for table in (self.facts, self.pattern):
+            nn.init.normal_(table.weight, std=0.3)
+
+    def forward(self, bars: Requests, frame: Frame) -> Tensor:
+        """(n,): the log-odds that each bar is real. `frame` is one row, for the bars' metre."""
+
+        def tensor(array: np.ndarray) -> Tensor:
+            return torch.as_tensor(array, device=self.position.device)
+
+        struck = onsets(bars.ticks)
+        rows, ticks = map(tensor, struck.nonzero())
+        facts = tensor(_note_facts(bars)[struck] + _CODES * np.arange(_NOTE_FACTS))
+        notes = self.read_note(self.facts(facts) + self.role(frame.ticks[0]).index_select(0, ticks))
+        total = notes.new_zeros(len(struck), _WIDTH).index_add(0, rows, notes)
+        counts = tensor(struck.sum(-1, keepdims=True)).float()
+
+        patterns = self.pattern(tensor(pulse_patterns(struck)))  # (n, P, width)
+        roles = frame.ticks[:, ::TICKS_PER_PULSE].expand(len(struck), -1, -1)
+        placed = patterns + self.position[: patterns.shape[1]]
+        pulses = self.read_pulse(torch.cat([placed, patterns.roll(1, 1), roles], -1))
+        rests, unheard = (bars.ticks == REST).mean(-1), 1 - bars.context.heard / struck.shape[1]
+        silence = tensor(np.stack([rests - unheard, unheard], -1)).float()
+        pools = [total / 8, total / counts.clamp(min=1), pulses.mean(1), pulses.amax(1)]
+        pools += [patterns.mean(1), frame.bar.expand(len(struck), -1), counts / 8, 4 * silence]
+        return self.judge(torch.cat(pools, -1))[:, 0]
+
+
+# The charge for a join of each size in semitones, by its rarity in tunes. The last is for none.
+_JOINS = np.array([0.2, 0, 0, 0.25, 0.3, 0.3, 1.8, 0.55, 0.8, 0.8, 1.8, 1.8, 0.9, 1.8, 0])
+_ENOUGH_BARS = 1000
+
+
+@dataclass(frozen=True)
+class Rhythms:
+    """The rhythms of one metre's training bars."""
+
+    pattern_shares: Floats
+    whole_bars: Ticks
+    """Those that occur more than once."""
+    trust: float
+    """From 0 to 1. A few tunes show too little of a style to hold a variation to it."""
+
+    @classmethod
+    def of(cls, bars: Requests) -> Self:
+        rhythms, counts = np.unique(_rhythm_numbers(bars.ticks), return_counts=True)
+        return cls(
+            pattern_shares(bars), rhythms[counts > 1], min(len(bars.ticks) / _ENOUGH_BARS, 1)
+        )
+
+    def surprise(self, bars: Ticks) -> Floats:
+        patterns = pulse_patterns(onsets(bars))
+        return -np.log(self.pattern_shares)[np.arange(patterns.shape[-1]), patterns].mean(-1)
+
+    def is_rare(self, bars: Ticks) -> Flags:
+        return ~np.isin(_rhythm_numbers(bars), self.whole_bars)
+
+
+def variation_cost(
+    bars: Ticks,
+    sources: Requests,
+    misses: Floats,
+    distance: Floats,
+    nearness: Floats,
+    rhythms: Rhythms,
+    controls: Sequence[str],
+    stage: Stage,
+) -> Floats:
+    """The cost of bars (n, samples, T) made from n sources.
+
+    `misses` (n, samples, 4) is each attribute's distance from the request, and `distance` (n,) the
+    request's from the source on its furthest control, both in levels. `nearness` (n,) is 1 for a
+    move that a player would make, and 0 for one across the pads. Each other charge closes a way of
+    meeting the request with something that is not the user's music.
+    """
+    source, distance, nearness = sources.ticks[:, None], distance[:, None], nearness[:, None]
+    struck, pitches = onsets(bars), last_struck(bars)
+    notes = struck.sum(-1)
+    off_key = off_key_notes(bars, key_pitch_classes(source, sources.context.scale[:, None]))
+    repeats, awkward = repeated_notes(bars), has_awkward_leap(bars)
+    on_pulse = onsets(source) & (np.arange(bars.shape[-1]) % TICKS_PER_PULSE == 0)
+    lost_on_pulse = (on_pulse & (bars != source)).sum(-1) / np.maximum(on_pulse.sum(-1), 1)
+
+    missed, beyond = np.square(misses).sum(-1), (np.abs(misses) > 1 + 1e-9).any(-1)
+    disobedient = np.sqrt(missed - stage.forgiven * missed.min(1, keepdims=True) + 1) + 1.2 * beyond
+    anywhere = (
+        stage.obedience * disobedient
+        + stage.closeness * pitch_distance(bars, source)
+        # Without this, the cheapest way to a wide range is to fling one note far from the rest.
+        + 0.05 * np.sqrt(np.square(pitches - last_struck(source)).mean(-1))
+        + 0.015 * (struck != onsets(source)).sum(-1)
+        + 0.015 * stage.strictness * repeats
+        + 0.04 * rhythms.surprise(bars)
+        + stage.strictness * (off_key > 0)
+        + 3 * off_key / np.maximum(notes, 1)
+        + 2 * stage.strictness * mixed_beats(bars, sources.metre)
+        + 5 * (notes == 0)
+    )
+    if "rests" not in controls:
+        anywhere += 0.1 * ((bars == REST) & (source != REST)).sum(-1)
+        anywhere += 0.5 * (_cut_short(bars) & ~_cut_short(source)).sum(-1)
+    is_full = sources.context.heard[:, None] == bars.shape[-1]
+    # A small move should be what a player would do to this bar, and should do something.
+    nearby = (
+        0.8 * lost_on_pulse
+        + 0.6 * stage.strictness * (repeats > repeated_notes(source))
+        + 0.4 * awkward
+        + 0.8 * (awkward & ~has_awkward_leap(source))
+        + 0.25 * np.minimum((struck & ~onsets(source)).sum(-1), (~struck & onsets(source)).sum(-1))
+        + 2 * rhythms.trust * rhythms.is_rare(bars) * is_full
+        + 0.6 * (bars == source).all(-1) * (distance > 0.75)
+    )
+    return anywhere + nearby * nearness + _out_of_place(bars, sources, nearness)
+
+
+def _out_of_place(bars: Ticks, sources: Requests, nearness: Floats) -> Floats:
+    """For clashes, for leaving the chords or joining less well than the source does, and for
+    changing the close."""
+    each, metre = sources.repeat(bars.shape[1]), sources.metre
+    new, old, context = bars.reshape(each.ticks.shape), each.ticks, each.context
+    near = nearness.repeat(bars.shape[1])
+    off_chord = time_off_chord(new, context, metre) - time_off_chord(old, context, metre)
+    new_joins, old_joins = (_JOINS[joins(b, context).clip(max=len(_JOINS) - 2)] for b in (new, old))
+    closes, clashing = context.closing >= 0, clashes(new, context)
+    changed = ((new != old) & (np.arange(bars.shape[-1]) >= context.closing[:, None])).any(1)
+    cost = (
+        0.5 * clashing
+        + 0.6 * (clashing - clashes(old, context)).clip(0)
+        + 0.8 * off_chord.clip(0)
+        + (new_joins - 0.8 * old_joins).clip(0).sum(1)
+        + 2.5 * closes * (last_struck(new)[:, -1] != last_struck(old)[:, -1])
+        # A bar that is all its closing note cannot both keep that and obey.
+        + 1.5 * near * (context.closing > 0) * changed
+    )
+    return (cost * (0.3 + 0.7 * near)).reshape(bars.shape[:2])
+
+
+def _rhythm_numbers(bars: Ticks) -> Ticks:
+    return onsets(bars) @ (1 << np.arange(bars.shape[-1]))
+
+
+def _cut_short(bars: Ticks) -> Flags:
+    """Where a note gives way to a rest."""
+    return (bars[..., 1:] == REST) & (bars[..., :-1] != REST)
+
 
 _SAMPLES, _GREEDY, _USUAL_TICKS = 8, 96, 24
 # A level here is less than a note, so they need the most practice.

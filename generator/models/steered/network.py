@@ -2,19 +2,117 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from generator.analysis.grid import CONTROLS
-from generator.models.steered.choice import Greedy
-from generator.models.steered.ear import Ear
-from generator.models.steered.encoder import Encoder
-from generator.models.steered.layout import PER_TICK, WHOLE_BAR, Config, Metres
-from generator.models.steered.pitch_decoder import PitchDecoder
-from generator.models.steered.rhythm_decoder import RhythmDecoder
-from generator.models.steered.sketch import Sketch, Sketcher
+from generator.models.steered.context import Ear
+from generator.models.steered.decoder import Greedy, PitchDecoder, RhythmDecoder, Sketch, Sketcher
+from generator.models.steered.layout import (
+    METRE_FEATURES,
+    MIDDLE,
+    MOST_PULSES,
+    MOST_TICKS,
+    PER_TICK,
+    PITCH_SCALE,
+    TICK_FEATURES,
+    WHOLE_BAR,
+    Config,
+    Frame,
+    Metres,
+    mlp,
+    onsets_first,
+)
 from generator.models.torch_network import TorchNetwork
-from generator.music.bar import HOLD, REST
+from generator.music.bar import HOLD, LOWEST, PITCHES, REST, TICKS_PER_PULSE
 from generator.music.context import KEY_ALONE, WHOLE_CONTEXT, Contexts
 from generator.music.shape import ANY_BAR, FOUR_BEATS
+
+_FIRST_LOG_SIGMA = -3.0
+
+
+def contour_of(bars: Tensor) -> Tensor:
+    """The last pitch struck at each tick. A silent bar lies in the middle of the range."""
+    struck = bars >= 0
+    note = (struck.long().cumsum(1) - 1).clamp(min=0)
+    pitches = bars.gather(1, onsets_first(struck).gather(1, note)).float()
+    return torch.where(pitches < 0, MIDDLE, pitches)
+
+
+class PulseReader(nn.Module):
+    """A bidirectional GRU that passes over the padding after a short bar."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.forwards, self.backwards = (nn.GRUCell(inputs, outputs // 2) for _ in range(2))
+
+    def forward(self, pulses: Tensor, inside: Tensor) -> Tensor:
+        halves = []
+        order = list(range(pulses.shape[1]))
+        for cell, direction in ((self.forwards, order), (self.backwards, order[::-1])):
+            state, states = 0 * pulses[:, 0, : cell.hidden_size], {}
+            for pulse in direction:
+                state = states[pulse] = cell(pulses[:, pulse], state) * inside[:, pulse, None]
+            halves.append(torch.stack([states[pulse] for pulse in order], 1))
+        return torch.cat(halves, -1)  # (B, P, outputs)
+
+
+class Encoder(nn.Module):
+    """Reads ticks, then pulses with a bidirectional GRU, then the whole bar."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        tick, beat, bar = config.tick, config.beat, config.bar
+        pooled = 3 * tick + 15
+        self.token = nn.Embedding(PITCHES + 2, tick)
+        self.numbers = nn.Linear(5, tick)
+        self.position = nn.Parameter(torch.zeros(MOST_TICKS, tick))
+        self.role = nn.Linear(TICK_FEATURES, tick, bias=False)
+        self.read_tick = mlp(tick, 2 * tick, tick)
+        self.read_pulses = PulseReader(TICKS_PER_PULSE * tick, beat)
+        self.read_totals = nn.Linear(METRE_FEATURES + 3, pooled, bias=False)
+        self.read_bar = nn.Sequential(mlp(pooled + MOST_PULSES * beat, bar, bar), nn.SiLU())
+        self.bar_latent = nn.Linear(bar + pooled, 2 * (CONTROLS + WHOLE_BAR))
+        self.tick_latent = nn.Linear(tick + 5, 2 * PER_TICK)
+
+    def forward(self, bars: Tensor, frame: Frame) -> tuple[Tensor, Tensor]:
+        """The latent's mean and log σ, (B, 40 + 9 T) each."""
+        width, inside = int(bars.shape[1]), frame.inside[..., None]
+        struck = (bars >= 0).float()
+        pitch = (contour_of(bars) - MIDDLE) / PITCH_SCALE
+        interval = pitch - torch.cat([pitch[:, :1], pitch[:, :-1]], 1)
+        numbers = torch.stack([struck, (bars == REST).float(), pitch, interval, interval.abs()], -1)
+        tokens = torch.where(bars >= 0, bars - LOWEST, bars) - REST
+
+        tick = 0.3 * self.token(tokens) + self.numbers(numbers) + self.position[:width]
+        tick = self.read_tick(tick + self.role(frame.ticks))  # (B, T, tick)
+        by_pulse = tick.reshape(-1, width // TICKS_PER_PULSE, TICKS_PER_PULSE * tick.shape[-1])
+        pulses = self.read_pulses(by_pulse, frame.inside[:, ::TICKS_PER_PULSE]).flatten(1)
+
+        # Sums, means and extremes are slow for a GRU to learn and free to pool.
+        notes = struck.sum(1, keepdim=True)
+
+        def over_notes(values: Tensor) -> Tensor:
+            return (values * struck[..., None]).sum(1) / notes.clamp(min=1)
+
+        pitch_class = (bars % 12)[..., None] == torch.arange(12, device=bars.device)
+        extremes = torch.stack([pitch.amin(1), pitch.amax(1), over_notes(numbers)[:, -1]], -1)
+        pools = [(tick * inside).sum(1) / TICKS_PER_PULSE, (tick + 99 * (inside - 1)).amax(1)]
+        pools += [over_notes(tick), (over_notes(pitch_class.float()) > 0).float(), extremes]
+        totals = [notes / 4, (struck * frame.weights).sum(1, keepdim=True) / 4]
+        totals += [2 * interval.abs().sum(1, keepdim=True) / (notes - 1).clamp(min=1)]
+        pooled = torch.cat(pools, -1) + self.read_totals(torch.cat([frame.bar, *totals], -1))
+        unused = (
+            (MOST_PULSES - width // TICKS_PER_PULSE) * 2 * self.read_pulses.forwards.hidden_size
+        )
+        bar = self.read_bar(torch.cat([pooled, F.pad(pulses, (0, unused))], -1))  # (B, bar)
+
+        bar_halves = self.bar_latent(torch.cat([bar, pooled], -1)).chunk(2, -1)
+        tick_halves = (self.tick_latent(torch.cat([tick, numbers], -1)) * inside).chunk(2, -1)
+        mean, log_sigma = (
+            torch.cat([whole, each.flatten(1)], -1)
+            for whole, each in zip(bar_halves, tick_halves, strict=True)
+        )
+        return mean, log_sigma + _FIRST_LOG_SIGMA
 
 
 class SteeredVAE(TorchNetwork):

@@ -9,7 +9,7 @@ import * as Ticks from "#music/ticks.js";
 export class Table {
   whole = true;
 
-  /** @param {any} data As `generator/site/data.py` writes it. */
+  /** @param {any} data As `generator/site/page.py` writes it. */
   constructor(data) {
     this.data = data;
     this.chart = data.chart;

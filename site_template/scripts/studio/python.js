@@ -34,7 +34,7 @@ export class Python {
 }
 
 /**
- * A tune as `generator/site/reopening.py` reads it: notes in place of ticks, and no file's bytes.
+ * A tune as `generator/site/document.py` reads it: notes in place of ticks, and no file's bytes.
  * @param {Tune} tune @param {Track[]} [backing]
  */
 export const forPython = (tune, backing = []) => ({

@@ -1,7 +1,7 @@
 import numpy as np
 
-from generator.models.steered.cost import Rhythms, variation_cost
-from generator.models.steered.schedule import SAMPLING
+from generator.models.steered.curriculum import SAMPLING
+from generator.models.steered.losses import Rhythms, variation_cost
 from generator.music.attributes import DEFAULT_CONTROLS
 from generator.music.bar import Bar
 from generator.music.context import Requests

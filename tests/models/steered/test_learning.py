@@ -4,14 +4,12 @@ import torch
 from torch.nn.functional import softplus
 
 from generator.analysis.directions import attribute_limits
-from generator.corpus.contexts import set_in_context
-from generator.corpus.edits import spell
-from generator.models.device import one_thread
+from generator.corpus.augmentation import set_in_context, spell
 from generator.models.recipe import Task
-from generator.models.steered.critic import Critic
 from generator.models.steered.layout import Config, Metres
-from generator.models.steered.losses import Steering
+from generator.models.steered.losses import Critic, Steering
 from generator.models.steered.network import SteeredVAE
+from generator.models.torch_network import one_thread
 from generator.music.attributes import DEFAULT_CONTROLS
 from generator.music.bar import METRES, REST, tick_count, transpose
 from generator.music.context import Contexts, Requests

@@ -1,0 +1,310 @@
+"""Whether variations pass for real music: as single bars, and as takes in their tunes.
+
+Plain arrays of bars are (n, ticks), in one metre.
+
+docs/measures.md defines each measure. Every one is a mean, and comes as a total and a count for
+each tune, so that tunes can be resampled.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from math import ceil
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from generator.analysis.grid import CONTROLS, STEPS, level_values, whole_numbers
+from generator.analysis.results import AS_WRITTEN, BELONGING, Draws, Estimate, mean, one_tune
+from generator.corpus.split import on_same_grid
+from generator.music.attributes import DEFAULT_CONTROLS, density, find_attributes, measure
+from generator.music.bar import (
+    METRES,
+    TICKS_PER_PULSE,
+    Bar,
+    Flags,
+    Floats,
+    Ticks,
+    onsets,
+    tick_count,
+    unspanned,
+)
+from generator.music.context import Requests, clashes, is_awkward, joins, time_off_chord
+from generator.music.metre import Metre
+from generator.music.rhythm import PATTERNS, pulse_patterns
+from generator.music.similarity import found_in, intervals, repeated_notes
+from generator.music.slots import Slot, replace_bars, slots
+from generator.music.tune import Tune
+
+Vary = Callable[[Requests, Floats], Ticks]
+"""Bars, and the attributes (n, 4) asked of each, to their variations."""
+Cases = tuple[Flags, Ticks]
+"""Whether something holds in each case, and the tune that each case comes from."""
+
+# With fewer, the trees have too little to learn from, and any model would score near 0.5.
+FEWEST_TO_TELL_APART = 100
+FEWEST_TO_COUNT = 20
+_MOST_BARS, _NEARBY_CELLS = 1500, 3000
+# Tritones, sevenths and ninths, in semitones.
+_AWKWARD = (6, 10, 11, 13, 14)
+_LARGEST_INTERVAL = 13  # and any above it
+_FOLDS = 5
+
+
+def naturalness(
+    vary: Vary,
+    limits: Mapping[Metre, Floats],
+    real: Sequence[Requests],
+    training: Mapping[Metre, Requests],
+    controls: Sequence[str] = DEFAULT_CONTROLS,
+    tune_numbers: Callable[[Ticks], Ticks] = one_tune,
+) -> dict[str, Any]:
+    """The measures over unseen `real` bars, by name, as docs/measures.md has them.
+
+    `limits` are each metre's attributes at the lowest and highest level, (4, 2). A measure is None
+    where it cannot be taken, as with no `training` bars to compare with.
+    """
+    random, total = np.random.default_rng(0), sum(len(bars.ticks) for bars in real)
+    chosen = [
+        bars.take(random.permutation(count)[: ceil(_MOST_BARS * count / total)])
+        for bars in real
+        if (count := len(bars.ticks))
+    ]
+    tunes = [tune_numbers(bars.ticks) for bars in chosen]
+    repeats = ceil(_NEARBY_CELLS / min(total, _MOST_BARS))
+    typical, found = [], []
+    for bars, numbers in zip(chosen, tunes, strict=True):
+        audition = _Audition(vary, controls, limits[bars.metre], bars, numbers)
+        typical.append(bars._replace(ticks=audition.typical))
+        found.append(audition.cases(on_same_grid(training.values(), bars.metre), repeats, random))
+    results: dict[str, Any] = {"told_apart": None}
+    if (count := sum(map(len, tunes))) >= FEWEST_TO_TELL_APART:
+        results["told_apart"] = told_apart(chosen, typical, np.concatenate(tunes))
+    for name in found[0]:
+        flags, numbers = map(np.concatenate, zip(*(each[name] for each in found), strict=True))
+        results[name] = mean(flags, numbers) if len(flags) >= FEWEST_TO_COUNT else None
+    return results | {"auditioned_bars": count}
+
+
+class _Audition:
+    """Some inputs in one metre, and what a model makes of them."""
+
+    def __init__(
+        self, vary: Vary, controls: Sequence[str], limits: Floats, inputs: Requests, tunes: Ticks
+    ) -> None:
+        self.vary, self.controls, self.inputs, self.tunes = vary, controls, inputs, tunes
+        values, even = measure(inputs.ticks, controls, inputs.metre), level_values(limits)
+        whole = [attribute.whole for attribute in find_attributes(controls)]
+        self.asked = np.where(whole, whole_numbers(even).T, even.T)
+        self.nearest_cells = np.abs(values[:, None] - self.asked).argmin(1)
+        # The bars are shuffled, so the one before is any other real bar.
+        self.typical = vary(inputs, np.roll(values, 1, axis=0))
+
+    def cases(self, training: Ticks, repeats: int, random: np.random.Generator) -> dict[str, Cases]:
+        offsets = random.integers(-1, 2, (repeats, *self.nearest_cells.shape))
+        (sources, nearby), tunes = self._moved(offsets), np.tile(self.tunes, repeats)
+
+        def of(flags: Flags) -> Cases:
+            """For the inputs, or for copies of them one after another."""
+            return flags, tunes[: len(flags)]
+
+        def against_training(test: Callable[[Ticks, Ticks], Flags], bars: Ticks) -> Cases:
+            return of(test(bars, training) if len(training) else np.zeros(0, dtype=bool))
+
+        on_beats = onsets(sources[:, ::TICKS_PER_PULSE]).sum(1)
+        return {
+            "typical_unchanged": of((self.typical == self.inputs.ticks).all(1)),
+            "typical_copies": against_training(found_in, self.typical),
+            "awkward_leaps": of(has_awkward_leap(nearby)),
+            "awkward_leaps_in_inputs": of(has_awkward_leap(sources)),
+            "unseen_rhythms": against_training(has_unseen_rhythm, nearby),
+            "unseen_rhythms_in_inputs": against_training(has_unseen_rhythm, sources),
+            "beats_kept": (beats_kept(nearby, sources), tunes.repeat(on_beats)),
+            "nearby_unchanged": of((nearby == sources).all(1)),
+            "nearby_copies": against_training(found_in, nearby),
+            "repeats_when_denser": self._repeats_when_denser(),
+        }
+
+    def _repeats_when_denser(self) -> Cases:
+        """For each variation that gains notes one or two levels up, whether it gains a repeat."""
+        if "density" not in self.controls:
+            return np.zeros(0, dtype=bool), self.tunes[:0]
+        up = np.array(self.controls) == "density"
+        old, new = self._moved(np.array([1, 2])[:, None, None] * up)
+        denser = density(new, self.inputs.metre) > density(old, self.inputs.metre)
+        return (repeated_notes(new) > repeated_notes(old))[denser], np.tile(self.tunes, 2)[denser]
+
+    def _moved(self, offsets: Ticks) -> tuple[Ticks, Ticks]:
+        """Copies of the inputs, and for each the bar so many levels from its nearest cell."""
+        cells = (self.nearest_cells + offsets).clip(0, STEPS - 1).reshape(-1, CONTROLS)
+        sources = self.inputs.take(np.arange(len(cells)) % len(self.tunes))
+        return sources.ticks, self.vary(sources, self.asked[cells, np.arange(CONTROLS)])
+
+
+def has_awkward_leap(bars: Ticks) -> Flags:
+    return np.isin(np.abs(intervals(bars)[0]), _AWKWARD).sum(-1) > 0
+
+
+def has_unseen_rhythm(bars: Ticks, training: Ticks) -> Flags:
+    """Whether no training bar has the same onsets."""
+    known = {row.tobytes() for row in onsets(training)}
+    return np.array([row.tobytes() not in known for row in onsets(bars)], dtype=bool)
+
+
+def beats_kept(bars: Ticks, sources: Ticks) -> Flags:
+    """For every note that a source starts on a pulse, whether its variation starts it too."""
+    new, old = bars[..., ::TICKS_PER_PULSE], sources[..., ::TICKS_PER_PULSE]
+    return (new == old)[onsets(old)]
+
+
+def interval_shares(bars: Ticks) -> Floats:
+    """(n, 14): the share of each bar's intervals that have each size."""
+    sizes, arrives = intervals(bars)
+    classes = np.abs(sizes).clip(0, _LARGEST_INTERVAL)[..., None] == range(_LARGEST_INTERVAL + 1)
+    return (classes & arrives[..., None]).sum(1) / arrives.sum(1, keepdims=True).clip(1)
+
+
+def features(bars: Requests, width: int) -> Floats:
+    """Onsets, beat patterns, the shares of interval sizes, turns, and the first and last intervals.
+
+    Onsets are padded to `width` ticks, so that several metres can share a classifier.
+    """
+    struck = onsets(bars.ticks)
+    padded = np.pad(struck, ((0, 0), (0, width - struck.shape[1])))
+    patterns = (pulse_patterns(struck)[..., None] == np.arange(len(PATTERNS))).sum(1)
+    sizes, arrives = intervals(bars.ticks)
+    count = arrives.sum(1, keepdims=True)
+    # The intervals in order, packed to the left.
+    packed = np.take_along_axis(sizes, np.argsort(~arrives, axis=1, stable=True), 1)
+    turns = (packed[:, 1:] * packed[:, :-1] < 0).sum(1, keepdims=True) / (count - 1).clip(1)
+    ends = packed[:, :1], np.take_along_axis(packed, (count - 1).clip(0), 1)
+    metre = np.full_like(count, METRES.index(unspanned(bars.metre)[0]))
+    return np.hstack([padded, patterns, interval_shares(bars.ticks), turns, *ends, metre])
+
+
+def told_apart(real: Sequence[Requests], variations: Sequence[Requests], tunes: Ticks) -> Estimate:
+    """The cross-validated AUC of gradient-boosted trees: 0.5 if they cannot tell the two apart.
+
+    Each variation shares a fold with the real bar in its place, which may be its source. Otherwise
+    a model that changed little would be scored below 0.5, by trees that had learnt its sources.
+    """
+    width = max(tick_count(bars.metre) for bars in real)
+    rows = np.vstack([features(bars, width) for bars in (*real, *variations)])
+    pairs = len(rows) // 2
+    order = np.random.default_rng(0).permutation(pairs)
+    return auc_of_trees(rows, np.repeat([0, 1], pairs), np.tile(order, 2), np.tile(tunes, 2))
+
+
+def auc_of_trees(rows: Floats, labels: Ticks, groups: Ticks, tunes: Ticks) -> Estimate:
+    """Cross-validated, with each group in one fold. The interval is for these fitted trees."""
+    # Slow to import, and needed nowhere else.
+    from scipy.stats import rankdata
+    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.model_selection import PredefinedSplit, cross_val_predict
+    from threadpoolctl import threadpool_limits
+
+    trees, folds = HistGradientBoostingClassifier(random_state=0), groups % _FOLDS
+    varying = np.ptp(rows, axis=0) > 0
+    varying[0] = True  # the trees need a column, even if all the bars are alike
+    # Threads only wait for each other on a table this small.
+    with threadpool_limits(1, "openmp"):
+        odds = cross_val_predict(
+            trees, rows[:, varying], labels, cv=PredefinedSplit(folds), method="decision_function"
+        )
+    # As in DeLong's method: for each row, the share of the other kind that it is rightly ranked
+    # against. Either kind's mean is the AUC, and each moves it by as much as that mean moves.
+    terms = np.empty(len(rows))
+    for fold in (np.flatnonzero(folds == each) for each in np.unique(folds)):
+        ranks, kinds = rankdata(odds[fold]), labels[fold]
+        for kind in (0, 1):
+            own = kinds == kind
+            below = (ranks[own] - rankdata(ranks[own])) / (~own).sum()
+            right = below if kind else 1 - below
+            terms[fold[own]] = right.mean() + (right - right.mean()) / own.mean()
+    return Estimate.of(Draws(tunes).mean(terms).clip(0, 1))
+
+
+Tally = dict[str, tuple[float, int]]
+
+FEWEST_TUNES = 10
+
+
+class Taken(NamedTuple):
+    """One tune, and what each kind of take put in its slots."""
+
+    tune: Tune
+    slots: Sequence[Slot]
+    """Those that the model takes."""
+    takes: Mapping[str, Mapping[Slot, Bar]]
+    clashing_cells: Sequence[float]
+    """For each slot with chords, the share of its usual cells that have a clash."""
+
+    def free(self) -> tuple[Tune, list[Slot]]:
+        """The free take, and the same slots in it: with their neighbours as varied."""
+        varied = replace_bars(self.tune, self.takes["free"])
+        again = {slot: slot for slot in slots(varied, self.slots[0].shape)}
+        return varied, [again[slot] for slot in self.slots]
+
+
+def tally(taken: Taken) -> Tally:
+    found: dict[str, list[float]] = defaultdict(list)
+    varied, again = taken.free()
+    for suffix, places in (("", again), (AS_WRITTEN, taken.slots)):
+        for bar in _requests(places):
+            into = joins(bar.ticks, bar.context)[:, 0]
+            found["awkward_joins" + suffix] += is_awkward(into[into >= 0]).tolist()
+            found["stepwise_joins" + suffix] += np.isin(into[into >= 0], (1, 2)).tolist()
+            if bar.context.harmony.any():
+                found["clashing_bars" + suffix].append(clashes(bar.ticks, bar.context)[0] > 0)
+                off_chord = time_off_chord(bar.ticks, bar.context, bar.metre)[0]
+                found["time_on_chord" + suffix].append(1 - off_chord)
+    found["clashing_cells"] += taken.clashing_cells
+    found["last_note_kept"].append(varied.notes[-1][:3] == taken.tune.notes[-1][:3])
+    struck = {(note.start, note.pitch) for note in varied.notes}
+    found["notes_kept"] += [(note.start, note.pitch) in struck for note in taken.tune.notes]
+    for slot in taken.slots:
+        if slot.bar and not slot.closings:
+            found["bars_changed"].append(slot in taken.takes["free"])
+            found["bars_decorated"].append(slot in taken.takes["decorated"])
+            if (np.flatnonzero(onsets(slot.bar.array)) % TICKS_PER_PULSE).any():
+                found["bars_thinned"].append(slot in taken.takes["simple"])
+    return {name: (float(sum(values)), len(values)) for name, values in found.items()}
+
+
+def measures(takens: Sequence[Taken]) -> dict[str, Estimate | int | None]:
+    """A measure that has nothing to count, as with no chords, is None."""
+    tallies, found = list(map(tally, takens)), dict[str, Estimate | int | None]()
+    for name in BELONGING:
+        counted = [each[name] for each in tallies if each.get(name, (0, 0))[1]]
+        totals, counts = np.reshape(counted, (-1, 2)).T
+        tunes = np.arange(len(counted)).repeat(counts.astype(int))
+        found[name] = mean((totals / counts)[tunes], tunes) if counted else None
+    return found | {
+        "told_apart_in_context": told_apart_in_context(takens),
+        "tunes_taken": len(takens),
+    }
+
+
+def told_apart_in_context(takens: Sequence[Taken]) -> Estimate | None:
+    """The AUC of trees that tell written bars from the free take's, with each tune in one fold."""
+    if len(takens) < FEWEST_TUNES:
+        return None
+    rows, labels, tunes = zip(
+        *(
+            (_features(bar), label, place)
+            for place, taken in enumerate(takens)
+            for label, places in enumerate((taken.slots, taken.free()[1]))
+            for bar in _requests(places)
+        ),
+        strict=True,
+    )
+    return auc_of_trees(np.array(rows), np.array(labels), np.array(tunes), np.array(tunes))
+
+
+def _requests(places: Sequence[Slot]) -> list[Requests]:
+    return [Requests.of([slot.request]) for slot in places if slot.request]
+
+
+def _features(bar: Requests) -> Floats:
+    ticks, metre, context = bar
+    fit = time_off_chord(ticks, context, metre), clashes(ticks, context)
+    return np.column_stack([joins(ticks, context), *fit, interval_shares(ticks)])[0]

@@ -1,0 +1,414 @@
+"""Put varied bars in place of the written ones, in the text of an ABC file.
+
+Each typed note of a varied bar gives way to the new notes that start while it sounded, so whatever
+stands between the notes stays where it is. Outside those bars only three things can change: a tie
+over their bar lines, an accidental that leaned on it, and the signs in a `w:` line that pass over
+their notes. Of a tunebook, the file's header and the one tune are kept.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import accumulate, chain, groupby, pairwise
+from operator import attrgetter
+
+from generator.errors import Unreadable
+from generator.formats.abc.reader import (
+    Accidentals,
+    Reading,
+    Singable,
+    Typed,
+    TypedHead,
+    Voice,
+    read_note,
+)
+from generator.formats.abc.syntax import NOTE, Token, belongs_to_its_note, tune_texts, uncoloured
+from generator.formats.abc.writer import (
+    ACCIDENTALS,
+    Spelling,
+    length_text,
+    symbol_text,
+    tuplet_sign,
+    unspaced,
+)
+from generator.formats.melody import top_line
+from generator.formats.notation import Difference, Head, Symbol, lay_out
+from generator.formats.text import Edit, edited
+from generator.music.arranging import Transposition
+from generator.music.key import natural_pitch
+from generator.music.passage import Origin
+from generator.music.slots import sounding
+from generator.music.tune import Tune, WrittenBar, WrittenNote, in_force, place_at, start_of
+
+_RHYTHM = ("tie", "dot", "tuplet")
+_Slur = list[tuple[Token, Typed]]
+"""Its two ends, or the one end of a slur that was left open."""
+
+
+def replace(origin: Origin, written: Tune, varied: Tune) -> bytes:
+    data = uncoloured(origin.data)
+    tunes = tune_texts(data)
+    text = tunes[origin.entry]
+    others = [Edit(tunes[0].start, text.start), Edit(text.end, len(text.book))]
+    if [note[:3] for note in written.notes] == [note[:3] for note in varied.notes]:
+        return edited(data, others)
+    reading = Reading(text)
+    if "symbol lines" in reading.score.extras:
+        raise Unreadable("its s: lines would no longer fit the notes")
+    voice = list(reading.voices.values())[origin.part]
+    difference = Difference(written, varied, origin.shift)
+    editor = _Editor(text.book, voice, difference)
+    result = edited(data, [*others, *editor.edits()])
+    # A tuplet or a `>` may reach over a bar line, and words may belong to either of two lines.
+    found = Reading(tune_texts(result)[0]).score.parts[origin.part]
+    notes = [note[:3] for note in top_line(found.notes)[0]]
+    if notes != [note[:3] for note in difference.new] or found.words != voice.part.words:
+        raise Unreadable("its notes are typed in a way that cannot be changed bar by bar")
+    return result
+
+
+@dataclass
+class _New:
+    """A note or rest of a varied bar, and the typed one in whose place it goes."""
+
+    symbol: Symbol
+    host: Typed
+    tuplet: str
+    in_tuplet: bool
+    ends_beam: bool
+    spaced: bool = False
+    opens: int = 0
+    closes: int = 0
+    """With `opens`, how many slurs do so on it."""
+
+    @property
+    def start(self) -> Fraction:
+        return self.symbol.start
+
+
+class _Editor:
+    """All its times are the file's."""
+
+    def __init__(self, book: str, voice: Voice, difference: Difference) -> None:
+        self.book, self.voice, self.difference = book, voice, difference
+        self.sung = {each.start for each in voice.part.words}
+        self.under = top_line(voice.part.notes)[1]
+        self.under_reach = list(accumulate((note.end for note in self.under), max))
+        self.types_dots = any(t.kind == "dot" for typed in voice.typed for t in typed.markings)
+        self.types_bare_halves = not any(re.search(r"\D/2", t.token.text) for t in voice.typed)
+        changed = set(filter(difference.changes, difference.bars))
+
+        def varies(typed: Typed) -> bool:
+            return not changed.isdisjoint(self._bars_in(typed.start, typed.end))
+
+        runs = groupby(voice.typed, lambda typed: (typed.bar, varies(typed)))
+        self.stretches = [list(run) for (_, is_varied), run in runs if is_varied]
+        """The typed notes that give way, from one bar line to the next."""
+        self.laid_out = [self._lay_out(stretch) for stretch in self.stretches]
+        self.stretch_of = {
+            typed.start: place for place, stretch in enumerate(self.stretches) for typed in stretch
+        }
+        self.hosted: dict[Fraction, list[_New]] = {start: [] for start in self.stretch_of}
+        for new in (new for run in self.laid_out for new in run):
+            self.hosted[new.host.start].append(new)
+
+    def edits(self) -> Iterator[Edit]:
+        yield from self._move_slurs()
+        for stretch in self.stretches:
+            yield from self._clear(stretch)
+        yield from self._notes()
+        yield from self._refit_words()
+
+    def _bars_in(self, start: Fraction, end: Fraction) -> list[WrittenBar]:
+        bars = self.difference.bars
+        near = bars[place_at(bars, start) : bisect_left(bars, end, key=start_of)]
+        return [bar for bar in near if bar.end > start]
+
+    def _stays(self, typed: Typed) -> bool:
+        """The variation has the same pitch from the same moment, or rests here too."""
+        bar = self._bars_in(typed.start, typed.end)[0]
+        heard = (_at(notes, typed.start) for notes in (self.difference.old, self.difference.new))
+        old, new = (note and (max(note.start, bar.start), note.pitch) for note in heard)
+        return old == new
+
+    def _has_fixture(self, before: Typed, typed: Typed) -> bool:
+        """Something between the two must keep its place: a chord symbol, a field, a line's end."""
+        start = before.token.end
+        gap = list(self.book[start : typed.token.start])
+        for token in (*before.markings, *typed.markings):
+            if not _is_fixture(token) and start <= token.start < typed.token.start:
+                gap[token.start - start : token.end - start] = " " * (token.end - token.start)
+        return bool("".join(gap).strip(" \t`")) or any(map(_is_fixture, typed.markings))
+
+    def _lay_out(self, stretch: list[Typed]) -> list[_New]:
+        start, end = stretch[0].start, stretch[-1].end
+        cuts = {
+            typed.start
+            for before, typed in pairwise(stretch)
+            if self._has_fixture(before, typed)
+            or typed.start in self.sung
+            or _is_slash(before)
+            or _is_slash(typed)
+            or (any(map(belongs_to_its_note, typed.markings)) and self._stays(typed))
+        }
+        found: list[_New] = []
+        bars = self._bars_in(start, end)
+        for bar in bars:
+            since = start if bar is bars[0] else bar.start
+            until = end if bar is bars[-1] else bar.end
+            notes = self._as_typed(sounding(self.difference.new, since, until), bar, stretch[0])
+            measure = lay_out(bar, since, until, notes, cuts)
+            beam_ends = {run[-1].start for run in unspaced(measure)}
+            for group in measure.groups:
+                for symbol in group.symbols:
+                    host = in_force(stretch, symbol.start)
+                    sign = tuplet_sign(group) * (symbol is group.symbols[0])
+                    found.append(
+                        _New(symbol, host, sign, group.actual > 1, symbol.start in beam_ends)
+                    )
+        has_space = {
+            typed.start
+            for before, typed in pairwise(stretch)
+            if self._has_fixture(before, typed)
+            and re.search(r"\s", self.book[before.token.end : typed.token.start])
+        }
+        for new, after in pairwise(found):
+            new.spaced = new.ends_beam and after.start not in has_space
+        return found
+
+    def _as_typed(
+        self, notes: Sequence[WrittenNote], bar: WrittenBar, like: Typed
+    ) -> list[WrittenNote]:
+        semitones, fifths = like.staff.transposition
+        way = Transposition(semitones + 12 * like.staff.octaves, fifths)
+        return [self.difference.printed(note, bar.key, way) for note in notes]
+
+    def _move_slurs(self) -> Iterator[Edit]:
+        """A slur stays if its notes do. An end that reaches in from outside finds the nearest."""
+        touching: list[list[_Slur]] = [[] for _ in self.stretches]
+        for slur in _slurs(self.voice.typed):
+            inside = [(token, typed) for token, typed in slur if typed.start in self.hosted]
+            yield from (Edit(token.start, token.end) for token, _ in inside)
+            if len(inside) < len(slur) or all(self._stays(typed) for _, typed in inside):
+                for place in {self.stretch_of[typed.start] for _, typed in inside}:
+                    touching[place].append(slur)
+        for place, (run, slurs) in enumerate(zip(self.laid_out, touching, strict=True)):
+            notes = [new for new in run if new.symbol.heads]
+            for first, last in self.difference.to_slur(notes):
+                reaches = [(slur[0][1].start, slur[-1][1].start) for slur in slurs]
+                if not any(start <= first.start and last.start <= end for start, end in reaches):
+                    first.opens, last.closes = first.opens + 1, last.closes + 1
+                    slurs[:] = (
+                        slur
+                        for slur, (start, end) in zip(list(slurs), reaches, strict=True)
+                        if start < first.start or end > last.start
+                    )
+            for token, typed in chain(*slurs):
+                if self.stretch_of.get(typed.start) == place:
+                    new = in_force(notes or run, typed.start)
+                    new.closes += token.text == ")"
+                    new.opens += token.text != ")"
+
+    def _clear(self, stretch: list[Typed]) -> Iterator[Edit]:
+        """Take away the old rhythm, its beams, and the marks of notes that are gone."""
+        for typed in stretch:
+            for token in typed.markings:
+                if token.kind in _RHYTHM or (belongs_to_its_note(token) and not self._stays(typed)):
+                    yield Edit(token.start, token.end)
+        for before, typed in pairwise(stretch):
+            if not self._has_fixture(before, typed):
+                spaces = re.compile(r"[ \t]+").finditer(
+                    self.book, before.token.end, typed.token.start
+                )
+                yield from (Edit(*match.span()) for match in spaces)
+
+    def _notes(self) -> Iterator[Edit]:
+        """In order, since each accidental and tie bears on the notes after it."""
+        every = self.voice.typed
+        following = dict(zip((typed.start for typed in every), every[1:], strict=False))
+        tied: set[int] = set()
+        for number, group in groupby(every, attrgetter("bar")):
+            typist, bar = _Typist(tied), list(group)
+            for typed in bar:
+                after = following.get(typed.start)
+                if typed.start not in self.hosted:
+                    yield from self._mend(typed, after, typist)
+                    continue
+                if typed is self.stretches[self.stretch_of[typed.start]][0]:
+                    news = self.laid_out[self.stretch_of[typed.start]]
+                    lengths = dict(zip(map(start_of, news), self._lengths(news), strict=True))
+                yield from self._rewrite(typed, typist, lengths)
+            tied = typist.tied
+            end = self.voice.bar_ends.get(number, bar[-1].token.end)
+            for place in sorted({self.stretch_of[t.start] for t in bar if t.start in self.hosted}):
+                if text := self._overlay(self.stretches[place], bar[0].start, typist):
+                    yield Edit(
+                        end, end, text.lstrip() if self.book[end - 1] == " " else text.rstrip()
+                    )
+
+    def _lengths(self, run: list[_New]) -> list[tuple[str, str]]:
+        """Each length, and any `>` after it, in the way that the rest of the tune is typed."""
+        values, dots = [new.symbol.value for new in run], [""] * len(run)
+        for place, (one, other) in enumerate(pairwise(run)):
+            pair = (one.symbol.value, other.symbol.value)
+            if (
+                self.types_dots
+                and max(pair) == 3 * min(pair) < 1
+                and not (one.ends_beam or one.in_tuplet or one.symbol.heads[0].tied_on)
+                and not (place and dots[place - 1])
+                and one.host.staff.unit == other.host.staff.unit
+            ):
+                values[place : place + 2] = [2 * min(pair)] * 2
+                dots[place] = ">" if pair[0] > pair[1] else "<"
+        texts = (
+            length_text(v / (new.host.staff.unit or 1)) for v, new in zip(values, run, strict=True)
+        )
+        half = "/" if self.types_bare_halves else "/2"
+        return [
+            (half if text == "/2" else text, dot) for text, dot in zip(texts, dots, strict=True)
+        ]
+
+    def _rewrite(
+        self, typed: Typed, typist: "_Typist", lengths: dict[Fraction, tuple[str, str]]
+    ) -> Iterator[Edit]:
+        token, news, text = typed.token, self.hosted[typed.start], ""
+        if token.kind == "bar_rest" and token.text[1:] not in ("", "1"):
+            raise Unreadable("a varied bar is part of a rest of several bars")
+        kept = [
+            each
+            for each in typed.markings
+            if _is_fixture(each) or (belongs_to_its_note(each) and self._stays(typed))
+        ]
+        for new in news:
+            opening, (length, dot) = new.tuplet + "(" * new.opens, lengths[new.start]
+            if new.start == typed.start:
+                # A staccato dot before a bracket would make it a dotted slur.
+                own = [each.start for each in kept if belongs_to_its_note(each)]
+                place = min([token.start, *own])
+                yield Edit(place, place, opening)
+                opening = "".join(self.book[t.start : t.end] for t in kept if t.start > token.start)
+            if _is_slash(typed) and not new.symbol.heads:
+                body = re.sub(r"[\d/]*$", length, token.text, count=1)
+                typist.tied = set()
+            else:
+                body = typist.type(new.symbol.heads, typed, length)
+            text += opening + body + ")" * new.closes + dot + " " * new.spaced
+        yield Edit(token.start, token.end, text)
+
+    def _overlay(self, stretch: list[Typed], bar_start: Fraction, typist: "_Typist") -> str:
+        """The notes that lay under the melody in its chords go on as a second line, after `&`."""
+        start, end, staff = stretch[0].start, stretch[-1].end, stretch[0].staff
+        first = bisect_right(self.under_reach, start)
+        notes = self.under[first : bisect_left(self.under, end, key=start_of)]
+        if not notes:
+            return ""
+        bar, unit = self._bars_in(start, end)[0], staff.unit or 1
+        bar = bar._replace(length=end - bar.start)
+        measure = lay_out(bar, start, end, self._as_typed(notes, bar, stretch[0]))
+        spelling = typist.spelling  # Programs differ on whether its accidentals reach this line.
+        text = f"x{length_text((start - bar_start) / unit)} " * (start > bar_start)
+        for group in measure.groups:
+            text += tuplet_sign(group)
+            for _, value, heads in group.symbols:
+                letters = [spelling.typed(head, staff.signature, carries=False) for head in heads]
+                text += symbol_text(letters, heads, length_text(value / unit)).replace("z", "x")
+            text += " "
+        return f" & {text}"
+
+    def _mend(self, typed: Typed, after: Typed | None, typist: "_Typist") -> Iterator[Edit]:
+        """A note that is not varied may have to gain or lose a tie, or gain an accidental."""
+        token = typed.token
+        ties = [each for each in typed.markings if each.kind == "tie"]
+        was, now = self.difference.held_over(typed.end)
+        meets_varied = after is not None and after.start in self.hosted
+        loses_tie = not now and (was or meets_varied)
+        text = typist.retype(typed)
+        if loses_tie:
+            yield from (Edit(each.start, each.end) for each in ties)
+            text = text.replace("-", "")
+        if text != token.text:
+            yield Edit(token.start, token.end, text)
+        gains_tie = now and not was and not ties
+        if gains_tie:
+            yield Edit(token.end, token.end, "-")
+        whole = bool(ties) or gains_tie
+        typist.tied = {h.natural for h in typed.heads if (whole or h.tied) and not loses_tie}
+
+    def _refit_words(self) -> Iterator[Edit]:
+        notes = []
+        for typed in self.voice.typed:
+            if typed.start in self.hosted:
+                symbols = [(new.start, bool(new.symbol.heads)) for new in self.hosted[typed.start]]
+            else:
+                symbols = [(typed.start, bool(typed.heads))]
+            notes += [
+                Singable(time, typed.bar) for time, head in symbols if head or _is_slash(typed)
+            ]
+        for verse in self.voice.lyrics.verses:
+            first, last = (bisect_left(notes, (time,)) for time in (verse.start, verse.end))
+            if notes[first:last] != verse.notes:
+                yield from verse.refitted(notes[first:last])
+
+
+class _Typist:
+    """Follows one bar's accidentals and ties as a reader of the new text will."""
+
+    def __init__(self, tied: set[int]) -> None:
+        self.tied = tied
+        self._accidentals, self.spelling = Accidentals(), Spelling()
+
+    def type(self, heads: Sequence[Head], host: Typed, length: str) -> str:
+        staff = host.staff
+        letters = [self.spelling.typed(h, staff.signature, staff.carry != "not") for h in heads]
+        text = symbol_text(letters, heads, length)
+        for head in read_note(text)[0]:
+            self._accidentals.remember(head, staff)
+        self.tied = {natural_pitch(head.letter, head.octave) for head in heads if head.tied_on}
+        return text
+
+    def retype(self, typed: Typed) -> str:
+        """Its text, with any accidental that it now needs to keep its pitch."""
+        heads = zip(read_note(typed.token.text)[0], typed.heads, strict=False)
+
+        def mended(match: re.Match[str]) -> str:
+            pair = None if match[2] in "xz" else next(heads, None)
+            return self._needed(*pair, typed) + match[0] if pair else match[0]
+
+        return re.sub(NOTE, mended, typed.token.text)
+
+    def _needed(self, head: TypedHead, meant: TypedHead, typed: Typed) -> str:
+        alteration = meant.alteration or 0
+        if head.alteration is None and (
+            head.natural in self.tied or self._accidentals.implied(head, typed.staff) == alteration
+        ):
+            return ""
+        self._accidentals.remember(meant, typed.staff)
+        self.spelling.mark(head.letter, head.natural // 12 - 1, alteration)
+        return ACCIDENTALS[alteration] * (head.alteration is None)
+
+
+def _at(notes: Sequence[WrittenNote], time: Fraction) -> WrittenNote | None:
+    return note if notes and (note := in_force(notes, time)).start <= time < note.end else None
+
+
+def _is_fixture(token: Token) -> bool:
+    return token.kind in ("text", "decoration") and not belongs_to_its_note(token)
+
+
+def _is_slash(typed: Typed) -> bool:
+    return (
+        not typed.heads and typed.token.kind != "bar_rest" and bool(read_note(typed.token.text)[0])
+    )
+
+
+def _slurs(every: list[Typed]) -> Iterator[_Slur]:
+    opened: _Slur = []
+    for typed in every:
+        for token in typed.markings:
+            if token.kind == "slur" and token.text != ")":
+                opened.append((token, typed))
+            elif token.kind == "slur":
+                yield [*([opened.pop()] if opened else []), (token, typed)]
+    yield from ([each] for each in opened)

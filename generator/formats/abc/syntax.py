@@ -1,0 +1,442 @@
+"""ABC's syntax: a tune's tokens, and what its fields, quoted texts and decorations mean."""
+
+import html
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from itertools import pairwise
+from operator import attrgetter
+from typing import NamedTuple
+
+from generator.formats.score import added_metre, check_limit
+from generator.formats.text import decode
+from generator.music.arranging import Transposition
+from generator.music.chords import chord_symbol, is_unknown, parse_chord
+from generator.music.form import MOST_BARS_PLAYED, read_mark
+from generator.music.key import MODE_WORDS, MODES, Key, fifths_of
+from generator.music.metre import COMMON_TIME, Metre
+from generator.music.tune import Mark
+
+NOTE = r"(\^\^?|__?|=)?([A-Ga-gxz])([,']*)(\d*/*\d*)"
+
+_FIELD = re.compile(r"(?![A-Ga-gxz]:[|:])([A-Za-z+]):")
+_COMMENT = re.compile(r"(?<!\\)%")
+_TYPESET_TEXT = re.compile(r"^[ \t]*%%begin(text|ps|svg)\b.*?(?:^[ \t]*%%end\1\b|\Z)", re.M | re.S)
+_SHARED_FIELD = re.compile(r"^[ \t]*(?:[LM]:|(?:%%|I: *)propagate-accidentals).*", re.M)
+# What is set aside before the notes are read, since people put it anywhere, even inside a note.
+# A lone `!` is an old-style line break. Between plus signs, old tunebooks put chords and later
+# ones decorations, of which only `+f+` looks like notes.
+_ASIDE = re.compile(
+    r"""["“](?P<text>(?:\\"(?=[AEIOUYaeiouy][^"|]*")|[^"“”])*)["”]
+    | \[(?P<field>[A-Za-z]:[^\[\]]*)\]
+    | \+(?!f+\+)(?P<chord>(?:[\^_=]{0,2}+[A-Ga-g][,'\d/\ -]*+){1,16})\+
+    | (?P<decoration>![^!|]*! | \+[^+|\s]*\+ | [~H-Wh-w] | \.(?![-|(]))
+    | (?P<grace>\{[^{}|]*\})
+    | (?P<slur>\.?\((?![1-9&]) | (?<!&)\))
+    | y\d* | [^A-GXZa-gxz\d^_=,'/<>()\[\]|:&\s-]""",
+    re.VERBOSE,
+)
+_PROSE = frozenset("hijklmnopqrstw")
+_TOKEN = re.compile(
+    rf"""(?P<note>{NOTE})
+    | (?P<tuplet>\(\d{{1,3}}(?::\d{{0,3}}){{0,2}}(?<!:))
+    | (?P<line>:*+\[?\|[|\]]*:*|::+|:\])(?P<numbered>\d[\d,-]*)?
+    | (?P<ending>\[\d[\d,-]*)
+    | (?P<chord>\[[^\[\]|]*\]\d*/*\d*)
+    | (?P<bar_rest>[XZ]\d*) | (?P<tie>-) | (?P<dot>>+|<+)
+    | (?P<overlay>\(&|&\)|&)""",
+    re.VERBOSE,
+)
+
+
+class Token(NamedTuple):
+    kind: str
+    """A field's letter, `%` for a comment, "break" for a line's end, or a group of a pattern."""
+    text: str
+    start: int
+    end: int
+
+
+class TuneText(NamedTuple):
+    book: str
+    """The decoded file with plain line ends. Spaces stand for what is gone, so no place moves."""
+    start: int
+    end: int
+    header: tuple[tuple[int, int], ...] = ()
+    """The lines at the head of the file that give settings to all its tunes."""
+
+    def __str__(self) -> str:
+        spans = [*self.header, (self.start, self.end)]
+        lines = "\n".join(self.book[start:end] for start, end in spans).split("\n")
+        return "\n".join(line.strip() for line in lines)
+
+
+def uncoloured(data: bytes) -> bytes:
+    """Text that was saved from a terminal holds its colour codes, which would read as music."""
+    return re.sub(rb"\x1b\[[\d;]*[mK]", b"", data)
+
+
+def tune_texts(data: bytes) -> list[TuneText]:
+    # Files that were joined end to end keep their byte order marks.
+    book = re.sub("[\0\ufeff]", " ", decode(uncoloured(data)))
+    book = re.sub(r"\r+\n?", _line_end, book)
+    if not re.search(r"\S[ \t]*+\n[ \t]*+\S", book):  # Double-spaced, as pasted from a web page.
+        book = re.sub(r"\n[ \t]*\n", _line_end, book)
+    book = _TYPESET_TEXT.sub(lambda match: "%".ljust(len(match[0])), book)
+    starts = [match.start() for match in re.finditer(r"^[ \t]*X:", book, re.M)]
+    if not starts:
+        return [TuneText(book, 0, len(book))]
+    header = tuple(match.span() for match in _SHARED_FIELD.finditer(book, 0, starts[0]))[-16:]
+    return [TuneText(book, start, end, header) for start, end in pairwise([*starts, len(book)])]
+
+
+def _line_end(match: re.Match[str]) -> str:
+    return "\n".rjust(len(match[0])) if match[0].endswith("\n") else "\n" * len(match[0])
+
+
+def tokens(tune: TuneText) -> Iterator[Token]:
+    for count, token in enumerate(_tokens(tune), 1):
+        check_limit("symbols", count)
+        yield token
+
+
+def _tokens(tune: TuneText) -> Iterator[Token]:
+    in_body = has_music = False
+    for line, place in _lines(tune):
+        if has_music and not line:
+            return
+        if line.startswith("%%"):
+            line = "I:" + line[2:]
+        if comment := _COMMENT.search(line):
+            yield Token("%", line[comment.end() :], place + comment.start(), place + len(line))
+            line = line[: comment.start()].rstrip()
+        end = place + len(line)
+        if field := _FIELD.match(line):
+            in_body |= field[1] == "K"
+            value = line[2:].lstrip()
+            yield Token(field[1], value, end - len(value), end)
+        elif in_body and (found := _line_tokens(line, place)):
+            has_music = has_music or any(len(each.kind) > 1 for each in found if _is_sure(each))
+            yield from found
+            if has_music and not line.endswith("\\"):
+                yield Token("break", "", end, end)
+
+
+def _is_sure(token: Token) -> bool:
+    """Stray letters and brackets are no sign of music."""
+    return token.kind not in ("decoration", "slur")
+
+
+def _lines(tune: TuneText) -> Iterator[tuple[str, int]]:
+    for place, end in (*tune.header, (tune.start, tune.end)):
+        for line in tune.book[place:end].split("\n"):
+            yield line.strip(), place + len(line) - len(line.lstrip())
+            place += len(line) + 1
+
+
+def _line_tokens(line: str, place: int) -> list[Token]:
+    """In order, but what stands inside a note or a chord comes before it."""
+    found: list[Token] = []
+    music, done = [], 0
+    length, breaks, shifts = 0, [0], [place]  # From each break, what takes `music` to the file.
+    for match in _ASIDE.finditer(line):
+        kind, span = match.lastgroup, (place + match.start(), place + match.end())
+        stand_in = ""
+        if kind == "chord":
+            stand_in = f"[{match[kind]}]"
+        elif kind == "field":
+            found.append(Token(match[kind][0], match[kind][2:].strip(), *span))
+            stand_in = " "
+        elif kind and match[kind]:
+            found.append(Token(kind, match[kind], *span))
+            stand_in = " " * (kind == "text")
+        music.append(line[done : match.start()] + stand_in)
+        length, done = length + len(music[-1]), match.end()
+        breaks.append(length)
+        shifts.append(span[1] - length)
+    notes = "".join(music) + line[done:]
+    letters = (each for each in found if each.kind == "decoration" and each.text in _PROSE)
+    if "|" not in notes and len(list(letters)) > 1:
+        return [token for token in found if len(token.kind) == 1]
+
+    def token(kind: str, text: str, start: int, end: int) -> Token:
+        if not done:
+            return Token(kind, text, start + place, end + place)
+        first, last = bisect_right(breaks, start) - 1, bisect_right(breaks, end - 1) - 1
+        return Token(kind, text, start + shifts[first], end + shifts[last])
+
+    for match in _TOKEN.finditer(notes):
+        if match["numbered"]:
+            found.append(token("line", match["line"], *match.span("line")))
+            found.append(token("ending", f"[{match['numbered']}", *match.span("numbered")))
+        elif match.lastgroup:
+            found.append(token(match.lastgroup, match[0], *match.span()))
+    return sorted(found, key=attrgetter("end"))
+
+
+ALTERATIONS = {"^^": 2, "^": 1, "=": 0, "_": -1, "__": -2}
+
+_KEY = re.compile(
+    r"(?!bass|alto|bari|clef|exp)([A-Ga-g][#b]?)\s*"
+    r"((?i:min|aeo|dor|phr|lyd|mix|loc)|[mM](?![A-Za-z=]))?"
+)
+_CLEF = re.compile(r"\b((?:treble|alto|tenor|bass)\d?|(?<=clef=)[GFC]\b)([+-]8)?")
+_CLEF_LETTERS = {"G": "treble", "F": "bass", "C": "alto"}
+# The accents and ligatures of the ABC standard's text strings.
+_ACCENTS = dict(
+    zip(
+        "`'^~\"cvuHo=.;",
+        "\u0300\u0301\u0302\u0303\u0308\u0327\u030c\u0306\u030b\u030a\u0304\u0307\u0328",
+        strict=True,
+    )
+)
+_LIGATURES = {
+    **{"ss": "ß", "aa": "å", "AA": "Å", "ae": "æ", "AE": "Æ", "oe": "œ", "OE": "Œ"},
+    **{"/o": "ø", "/O": "Ø", "/l": "ł", "/L": "Ł", "/d": "đ", "/D": "Đ"},
+    **{"dh": "ð", "DH": "Ð", "th": "þ", "TH": "Þ", "%": "%", "&": "&", "\\": "\\"},
+}
+_ESCAPE = re.compile(
+    r"\\(?:(?P<code>u[\da-fA-F]{4}|U[\da-fA-F]{8})|(?P<octal>[23][0-7]{2})"
+    rf"|(?P<ligature>{'|'.join(map(re.escape, _LIGATURES))})"
+    rf"|(?P<accent>[{re.escape(''.join(_ACCENTS))}])\{{?\\?(?P<letter>[A-Za-z])\}}?)"
+    r"|(?P<entity>&#?\w+;)"
+)
+
+
+@dataclass
+class StaffSettings:
+    """The settings in force for one voice. Once a note has used them, only a copy is changed."""
+
+    name: str = ""
+    drums: bool = False
+    metre: Metre | None = None
+    unit: Fraction | None = None
+    key: Key | None = None
+    signature: dict[str, int] = field(default_factory=dict)
+    """Semitones to add, by capital letter. It may be one that no `Key` has."""
+    carry: str = "pitch"
+    """How an accidental carries through its bar: "pitch" (in any octave), "octave" or "not"."""
+    octave: int = 0
+    clef: str = "treble"
+    slashes: bool = False
+    """Its notes are drawn as rhythm slashes, and have no pitch."""
+    transpose: int = 0
+    playback_transpose: int = 0
+
+    @cached_property
+    def transposition(self) -> Transposition:
+        return Transposition.of(self.transpose + self.playback_transpose, self.key)
+
+    @cached_property
+    def octaves(self) -> int:
+        """From the letters to what is read, before any transposition."""
+        return self.octave + clef_octaves(self.clef)
+
+    def set(self, tag: str, value: str) -> None:
+        if tag == "M":
+            self.metre = _read_metre(value)
+        elif tag == "L" and (unit := re.match(r"([1-9]\d*)(?:\s*/\s*([1-9]\d*))?", value)):
+            self.unit = Fraction(4 * int(unit[1]), int(unit[2] or 1))
+        elif tag == "K":
+            self._set_key(_standard_key(value))
+        elif tag == "I":
+            self._obey(value)
+        if tag in "KV":
+            self._set_properties(value)
+
+    def _set_key(self, value: str) -> None:
+        """A `K:` that only changes the clef keeps the previous key."""
+        if value.startswith(("HP", "Hp")):  # Highland pipes
+            self.key = Key(2, "mixolydian")
+            self.signature = self.key.signature
+        elif value.startswith("none"):
+            self.key, self.signature = None, {}
+        elif match := _KEY.match(value):
+            mode = MODE_WORDS[(match[2] or "").lower()]
+            self.key = Key(fifths_of(match[1]) - MODES[mode], mode)
+            self.signature = self.key.signature
+        signature = {} if re.search(r"\bexp\b", value) else dict(self.signature)
+        without_properties = re.sub(r"\b(clef|middle|m|name|nm|map)=\S+", "", value)
+        for sign, letter in re.findall(r"(\^\^?|__?|=)([A-Ga-g])", without_properties):
+            signature[letter.upper()] = ALTERATIONS[sign]
+        self.signature = dict.fromkeys("ABCDEFG", 0) | signature
+        if self.key:  # `K:D =c` is D mixolydian.
+            modes = [Key(fifths_of(self.key.tonic) - up, mode) for mode, up in MODES.items()]
+            self.key = next((key for key in modes if key.signature == self.signature), self.key)
+
+    def _obey(self, directive: str) -> None:
+        if carry := re.match(r"propagate-accidentals\s+(not|octave|pitch)", directive):
+            self.carry = carry[1]
+        elif re.match(r"MIDI[\s=]+nobarlines", directive):
+            self.carry = "not"
+        elif re.match(r"MIDI[\s=]+channel\s+10\b", directive):
+            self.drums = True
+        elif moved := re.match(r"MIDI[\s=]+(r?)transpose\s+([+-]?\d+)", directive):
+            self.playback_transpose = int(moved[2]) + self.playback_transpose * bool(moved[1])
+
+    def _set_properties(self, value: str) -> None:
+        if name := re.search(r'\b(?:name|nm)=(?:"([^"]*)"|(\S+))', value):
+            self.name = read_text(name[1] or name[2] or "")
+        value = re.sub(r'"[^"]*"|\b(?:name|nm|sname|snm)=[^"\s]+', "", value)
+        if octave := re.search(r"\boctave=([+-]?\d+)", value):
+            self.octave = int(octave[1])
+        if transpose := re.search(r"\b(?:transpose|t)=([+-]?\d+)", value):
+            self.transpose = int(transpose[1])
+        if clef := _CLEF.search(value):
+            self.clef = _CLEF_LETTERS.get(clef[1], clef[1]) + (clef[2] or "")
+        if style := re.search(r"\bstyle=(\w+)", value):
+            self.slashes = style[1] == "rhythm"
+        self.drums |= bool(re.search(r"\bperc\b", value))
+
+
+def clef_octaves(clef: str) -> int:
+    """In ABC a note under `treble-8` is typed an octave higher than it sounds."""
+    return {"+8": 1, "-8": -1}.get(clef[-2:], 0)
+
+
+def _standard_key(value: str) -> str:
+    """People also write `B flat` and `F♯`, and in German `Es`, `Fis` and `H`."""
+    value = re.sub(r"^H(?![Pp]\b)", "B", value)
+    value = re.sub(r"^([A-G])(?:♭|[ -]?[Ff]lat|e?s(?!harp))", r"\1b", value)
+    return re.sub(r"^([A-G])(?:♯|[ -]?[Ss]harp|is)", r"\1#", value)
+
+
+def _read_metre(value: str) -> Metre | None:
+    """None for free metre. `2+3/8`, `(2+3)/8` and `2/8+3/8` are all 5/8."""
+    if value.startswith("C"):
+        return Metre(2, 2) if value.startswith("C|") else COMMON_TIME
+    parts = re.findall(r"(?:^|\+)\s*\(?([1-9][\d+ ]*+)\)?\s*/\s*([1-9]\d*)", value)
+    return added_metre(parts)
+
+
+def read_tempo(value: str) -> float | None:
+    """Quarter notes per minute. A bare number counts quarters, as it does in abc2midi."""
+    plain = re.sub(r'"[^"]*"', "", value)
+    found = re.match(r"\s*((?:[1-9]\d*/[1-9]\d*\s*)+=)?\s*(\d+(?:\.\d+)?)(?![\d/])", plain)
+    if not found:
+        return None
+    beat = 4 * sum(map(Fraction, (found[1] or "1/4=")[:-1].split()))
+    return float(found[2]) * float(beat) or None
+
+
+def read_text(value: str) -> str:
+    r"""ABC may spell é as `\'e`, `\u00e9`, `\351` or `&eacute;`."""
+
+    def letter(match: re.Match[str]) -> str:
+        if match["code"] or match["octal"]:
+            code = int(match["code"][1:], 16) if match["code"] else int(match["octal"], 8)
+            return html.unescape(f"&#{code};")
+        if match["entity"]:
+            return html.unescape(match["entity"])
+        if match["ligature"]:
+            return _LIGATURES[match["ligature"]]
+        return match["letter"] + _ACCENTS[match["accent"]]
+
+    value = re.sub(r"\{(\\[^{}\s]{2,3})\}", r"\1", value)  # TeX's `{\aa}`
+    return unicodedata.normalize("NFC", _ESCAPE.sub(letter, value))
+
+
+def read_order(value: str) -> tuple[str, ...]:
+    """The parts of `A(BC)2.D`, as they are played. Words, such as `Play twice`, give none."""
+    order = re.sub(r"[.\s]", "", value)
+    if not re.fullmatch(r"[A-Z()\d]{1,1000}", order):
+        return ()
+    groups = [""]
+    for sign, count in re.findall(r"([A-Z()])0*(\d{0,4})", order):
+        if sign == "(":
+            groups.append("")
+        elif sign != ")" or groups[1:]:
+            repeated = groups.pop() if sign == ")" else sign
+            # One that is longer than this is refused when it is played.
+            room = max(MOST_BARS_PLAYED + 1 - sum(map(len, groups)), 0)
+            groups[-1] += (repeated * min(int(count or 1), room // (len(repeated) or 1) + 1))[:room]
+    return tuple("".join(groups))
+
+
+JUMPS = {
+    **{"fine": "Fine", "D.C.": "D.C.", "D.S.": "D.S.", "dacapo": "Da Capo", "dacoda": "To Coda"},
+    **{"D.C.alfine": "D.C. al Fine", "D.C.alcoda": "D.C. al Coda"},
+    **{"D.S.alfine": "D.S. al Fine", "D.S.alcoda": "D.S. al Coda"},
+}
+"""The words that these decorations print."""
+
+_ON_A_NOTE = re.compile(
+    r"[^SO]|[0-5]|trill|roll|slide|arpeggio|accent|emphasis|marcato|tenuto|staccato|wedge|plus"
+    r"|snap|open|thumb|breath|sfz?|(up|down)bow|(lower|upper)?mordent|pralltriller"
+    r"|(inverted)?(turnx?|fermata)|trem[1-4]|/+|style=\w+"
+)
+_DYNAMIC = re.compile(r"p+|f+|m[pf]|s?f[zp]|sf|(crescendo|diminuendo|[<>])[()]")
+# By the standard, any text with no sign of its position is a chord symbol. These are not.
+_DIRECTION = re.compile(
+    r"[\W\d]*$(?<![?%])|\W*(\d+(st|nd|rd|th|va|x)|p+|ff+|m[pf]|s?fz|tr|dim|end|bis|sign|tag"
+    r"|a tempo|solo|fast|last|part|rit\w*|rall\w*)\b|\W*(chor|vers|intro|refr|bridge|slow|cresc"
+    r"|accel|segue|break|repeat|variat|ferm|swing)|\W*[a-z]{3,}\W+[a-z]{2}",
+    re.I,
+)
+_LIKE_A_CHORD = re.compile(r"\(?[A-H][#b♯♭]?(m|maj|min|dim|aug|sus|add)?[^A-Za-z\s.]")
+
+
+def _name(decoration: Token) -> str:
+    return decoration.text[1:-1] or decoration.text
+
+
+def belongs_to_its_note(token: Token) -> bool:
+    """As a trill or a grace note does. A dynamic or a jump belongs to its place in the bar."""
+    if token.kind == "text":
+        return bool(re.fullmatch(r"[\^_]?([0-5]+|tr|[~>])", token.text))
+    if token.kind != "decoration":
+        return token.kind == "grace"
+    return bool(_ON_A_NOTE.fullmatch(_name(token))) and _name(token) not in ("p", "f")
+
+
+def is_slash(token: Token) -> bool:
+    return token.text == "!style=rhythm!"
+
+
+def mark_of(token: Token, time: Fraction) -> Mark | None:
+    if token.kind == "text":
+        words = read_text(token.text).lstrip("^_<>")
+        return None if token.text.startswith("\\") else read_mark(time, words)
+    name = _name(token)
+    if name in ("S", "segno"):
+        return Mark(time, "segno")
+    return Mark(time, "coda") if name in ("O", "coda") else read_mark(time, JUMPS.get(name, name))
+
+
+def plain_word(token: Token) -> str:
+    """What a user would call a marking that a tune does not hold."""
+    if token.kind in ("grace", "slur"):
+        return "slurs" if token.kind == "slur" else "grace notes"
+    if token.kind == "decoration" and _DYNAMIC.fullmatch(_name(token)):
+        return "dynamics"
+    return "ornaments" if belongs_to_its_note(token) else "directions"
+
+
+def may_be_chord(quoted: str) -> bool:
+    if parse_chord(quoted) or not is_unknown(chord_symbol(Fraction(0), quoted)):
+        return bool(quoted.strip())
+    return quoted[0] not in "^_<>@" and not _DIRECTION.match(quoted)
+
+
+def are_chords(quoted: list[str]) -> bool:
+    """Whether these texts, which may be chords, are. In some old books `H` is a fermata."""
+    return any(
+        text != "H" and (not is_unknown(chord_symbol(Fraction(0), text)) or _is_like_one(text))
+        for text in quoted
+    )
+
+
+def _is_like_one(text: str) -> bool:
+    """An escape at the start is how `writer` marks a chord that might be taken for a direction."""
+    return text.startswith("\\") or bool(_LIKE_A_CHORD.match(text))
+
+
+def stacked_chords(quoted: list[str]) -> str:
+    """Symbols over one note offer a choice, so `"G""Em"` is `G(Em)`."""
+    texts = dict.fromkeys(read_text(text).strip() for text in quoted)
+    first, *others = sorted(texts, key=lambda text: not parse_chord(text))
+    return first + "".join(text if text.startswith("(") else f"({text})" for text in others)

@@ -1,0 +1,350 @@
+"""Find the metre and the downbeat from the notes, and weigh them against what the file says.
+
+Time is cut into twelfths of a quarter note, and each cue is a number for every such step.
+
+Evidence is in log odds. The weights are those of a softmax regression over every place in the bar,
+rounded; docs/midi.md names the music that they were fitted to.
+"""
+
+from collections import Counter
+from fractions import Fraction
+from functools import cached_property
+from itertools import accumulate, groupby
+from math import floor
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from generator.formats.midi.quantising import (
+    FILE_CLOCK,
+    fits_file,
+    free_clock,
+    misses,
+    steady_offset,
+)
+from generator.formats.midi.recording import SLACK, Performance
+from generator.music.bar import Floats, Ticks
+from generator.music.metre import COMMON_TIME, Metre
+from generator.music.passage import pulse_length
+from generator.music.viterbi import best_path
+from generator.words import listed
+
+STEPS = 12
+_LONGEST_NOTE = 8 * STEPS
+_NO_PITCH = 128
+_BASS_DRUMS = (35, 36)
+
+
+class Cues:
+    """Of a performance that has its beats on whole numbers, and no note before zero."""
+
+    def __init__(self, performance: Performance) -> None:
+        steps = np.rint((performance.starts - misses(performance.starts)) * STEPS).astype(np.int64)
+        self.size = int(steps.max()) + 1
+        self._kicks = steps[performance.drums & np.isin(performance.pitches, _BASS_DRUMS)]
+        self._notes = notes = performance.where(~performance.drums)
+        self._starts = steps[~performance.drums]
+        self._lengths = np.clip(np.rint((notes.ends - notes.starts) * STEPS), 1, _LONGEST_NOTE)
+        self.first, self.last = int(self._starts.min()), int(self._starts.max())
+
+        self.longer = np.zeros(self.size)
+        """Whether the wait for each voice's next note is longer than for the one before."""
+        voices = np.unique(notes.voices)
+        for voice in voices:
+            own = notes.voices == voice
+            times, places = np.unique(self._starts[own], return_inverse=True)
+            waits = np.diff(times, append=times[-1] + self._lengths[own][-1])
+            self.longer[times[1:]] += np.sign(np.diff(waits)) / len(voices)
+            # A clipped note counts for as long as the ear holds it.
+            self._lengths[own] = np.maximum(self._lengths[own], np.minimum(waits[places], STEPS))
+
+        counts = self._lengths.astype(int)
+        times = np.repeat(self._starts - counts.cumsum() + counts, counts) + np.arange(counts.sum())
+        pitches = np.repeat(notes.pitches, counts)
+        self._sounding = np.zeros((times.max() + 1, 12), dtype=bool)
+        self._sounding[times, pitches % 12] = True
+        lowest = np.full(len(self._sounding), _NO_PITCH)
+        np.minimum.at(lowest, times, pitches)
+        self._bass_line = np.eye(12, dtype=bool)[lowest % 12] & (lowest < _NO_PITCH)[:, None]
+        voices_heard = self._sounding.sum(1)
+        self.accompanied = bool(np.mean(voices_heard[voices_heard > 0] > 1) > 0.3)
+
+    @cached_property
+    def struck(self) -> Ticks:
+        """How many notes start."""
+        return np.bincount(self._starts, minlength=self.size)
+
+    @cached_property
+    def top(self) -> Floats:
+        """The highest pitch that starts, or 0."""
+        return self._greatest(self._notes.pitches.astype(float))
+
+    @cached_property
+    def length(self) -> Floats:
+        """How many times the longest note that starts doubles the usual length."""
+        return self._greatest(np.log2(self._lengths / np.median(self._lengths)).clip(-2, 2))
+
+    @cached_property
+    def loudness(self) -> Floats:
+        velocities = self._notes.velocities
+        return self._greatest((velocities - velocities.mean()) / max(velocities.std(), 5))
+
+    @cached_property
+    def bass(self) -> Floats:
+        """1 for a bass drum, or for a note with none lower for two quarter notes either way."""
+        lowest = _NO_PITCH - self._greatest(_NO_PITCH - self._notes.pitches.astype(float))
+        reach = 2 * STEPS - 1
+        around = sliding_window_view(np.pad(lowest, reach, mode="edge"), 2 * reach + 1).min(1)
+        found = (self.struck > 0) & (lowest == around)
+        found[self._kicks] = True
+        return found.astype(float)
+
+    def harmony(self, span: int) -> Floats:
+        """How much the pitch classes of the next `span` steps differ from those of the last."""
+        return self._change(self._sounding, span)
+
+    def root(self, span: int) -> Floats:
+        """The same, for the lowest note alone."""
+        return self._change(self._bass_line, span)
+
+    def recurrence(self, span: int) -> Floats:
+        """Near 1 where the next `span` steps come back many times, a whole number of spans away."""
+        top, starts = self.top.astype(np.int8).tobytes(), np.flatnonzero(self.struck)
+        stretches = [(start % span, top[start : start + span]) for start in starts.tolist()]
+        counts = Counter(stretches)
+        recurs = np.zeros(self.size)
+        recurs[starts] = [1 - 1 / counts[each] for each in stretches]
+        return recurs
+
+    def _greatest(self, values: Floats) -> Floats:
+        greatest = np.full(self.size, -np.inf)
+        np.maximum.at(greatest, self._starts, values)
+        return np.where(self.struck > 0, greatest, 0)
+
+    def _change(self, roll: np.ndarray, span: int) -> Floats:
+        totals = np.pad(roll, ((span + 1, span + self.size), (0, 0))).cumsum(0, dtype=np.float32)
+        past, now, future = (totals[shift : shift + self.size] for shift in (0, span, 2 * span))
+        before, after = now - past, future - now
+        sizes = np.linalg.norm(before, axis=1) * np.linalg.norm(after, axis=1)
+        heard = sizes > 0
+        likeness = (before * after).sum(1)[heard] / sizes[heard]
+        change = np.zeros(self.size)
+        change[heard] = likeness.sum() / max(len(likeness), 1) - likeness
+        return change
+
+
+# The metres that are tried, and how likely each is beforehand. 2/4 and 2/2 come out as 4/4.
+_METRES = {COMMON_TIME: 2.0, Metre(3, 4): 0.0, Metre(6, 8): 0.0, Metre(9, 8): -3.5}
+_PER_CORRELATION = 12
+# Music repeats itself, so more bars than this tell no more. Fewer notes than this tell little.
+_TELLING_BARS, _TELLING_NOTES = 16, 24
+# The evidence that it takes to cut a bar short.
+_SHORT_BAR = 3
+
+
+def metre_evidence(cues: Cues) -> dict[Metre, float]:
+    """A metre is likely if the accents recur a beat later, and one, two and four bars later."""
+    struck = cues.struck > 0
+    length, change = (
+        np.where(struck, cue - cue[struck].mean(), 0)
+        for cue in (cues.length, cues.harmony(STEPS) + cues.root(STEPS))
+    )
+    weight = _PER_CORRELATION * min(1, (cues.last - cues.first) / (32 * STEPS))
+    evidence = {}
+    for metre, prior in _METRES.items():
+        beat, bar = int(metre.beats[0] * STEPS), int(metre.length * STEPS)
+        # Two dotted quarters are also three quarters, so they would not tell 6/8 from 3/4.
+        beats, bars = [beat, beat * (2 if beat == STEPS else 3)], [bar, 2 * bar, 4 * bar]
+        fit = _recurs(struck.astype(float), [beat]) + _recurs(length, beats)
+        fit += _recurs(length, bars) + _recurs(change, bars) / 2 + _repeats(cues.top, bars)
+        evidence[metre] = prior + weight * fit
+    return evidence
+
+
+def _recurs(cue: Floats, lags: list[int]) -> float:
+    pairs = [(cue[lag:], cue[:-lag]) for lag in lags]
+    return float(np.mean([a @ b / (np.sqrt((a @ a) * (b @ b)) + 1e-9) for a, b in pairs]))
+
+
+def _repeats(pitches: Floats, lags: list[int]) -> float:
+    """The share of notes that are played again so much later."""
+    again = [np.sum((pitches[lag:] == pitches[:-lag]) & (pitches[lag:] > 0)) for lag in lags]
+    return float(np.mean(again) / np.count_nonzero(pitches))
+
+
+class Downbeats:
+    """The evidence for each place in the bar. A place is a step, counted from time zero."""
+
+    def __init__(self, cues: Cues, metre: Metre, from_zero: bool = False) -> None:
+        """`from_zero`: the music starts with the file, as when a score is exported."""
+        self.size = size = max(2, round(metre.length * STEPS))
+        self._beats = [round(time * STEPS) for time in accumulate((Fraction(0), *metre.beats[:-1]))]
+        self._struck = np.flatnonzero(cues.struck)
+        halves = [0, size // 2] if len(self._beats) % 2 == 0 else [0]
+        struck = (cues.struck > 0).astype(float)
+        if cues.accompanied:
+            change = sum(
+                cue(span) for cue in (cues.harmony, cues.root) for span in (size // 2, size)
+            )
+            thickness = np.log2(np.maximum(cues.struck, 1))
+            on_bar = 0.5 * (struck + thickness + change) + 0.3 * cues.length
+            on_half, on_beat = 1.5 * cues.longer, 2 * (cues.loudness + cues.bass)
+        else:
+            on_bar = 1.5 * struck + cues.harmony(size // 2) + 2.5 * cues.recurrence(size)
+            on_bar += 0.3 * cues.length
+            on_half, on_beat = 2 * struck + 0.5 * cues.longer, 2 * (cues.loudness + cues.length)
+        # (bars, places), from the bar with the first note
+        self._first_bar = cues.first // size
+        gains = self._in_bars(on_bar, [0]) + self._in_bars(on_half, halves)
+        gains += self._in_bars(on_beat, self._beats)
+        self._gains = gains[self._first_bar :] * min(1, len(self._struck) / _TELLING_NOTES)
+
+        # Pick-ups tend to be short, and the last note is on a strong beat. A band's opening and
+        # close are freer than a written tune's.
+        places = np.arange(size)
+        pick_up = (places - cues.first) % size / size
+        self._opening = -1.3 * pick_up
+        if from_zero or not cues.accompanied:
+            ends_strongly = np.isin((cues.last - places) % size, halves)
+            self._opening = -6 * pick_up - 1.3 * (pick_up == 0) + 1.5 * ends_strongly / len(halves)
+
+    def _in_bars(self, cue: Floats, places: list[int]) -> Floats:
+        """The cue's mean at these places of a bar that starts at each step."""
+        steps = len(cue) + -len(cue) % self.size
+        padded = np.pad(cue, (0, 2 * self.size))
+        return np.mean([padded[place:][:steps] for place in places], 0).reshape(-1, self.size)
+
+    def on_beats(self, place: int) -> int:
+        """How many of the notes fall on a beat, if bars start at this place."""
+        return int(np.isin((self._struck - place) % self.size, self._beats).sum())
+
+    def evidence(self, bars: int | None = None) -> Floats:
+        """For each place, that the opening `bars`, or else all, start there."""
+        gains = self._gains[:bars]
+        return gains.mean(0) * np.sqrt(min(len(gains), _TELLING_BARS)) + self._opening
+
+    def follow(self, favoured: Floats) -> tuple[list[Fraction], int]:
+        """A bar line for the opening and for each later shift, and how many bars the opening has.
+
+        `favoured` is any evidence from elsewhere, for each place of the opening.
+        """
+        gains = self._gains / np.sqrt(min(len(self._gains), _TELLING_BARS))
+        gains[0] += self._opening + favoured
+        places = np.arange(self.size)
+        shifts = (places[:, None] - places) % self.size
+        # Bars are cut short by whole beats, and seldom by less.
+        costs = _SHORT_BAR * np.where(np.isin(shifts, self._beats), shifts > 0, 2)
+        runs = [(place, len(list(bars))) for place, bars in groupby(best_path(gains, costs))]
+        firsts = accumulate((count for _, count in runs), initial=self._first_bar)
+        lines = [bar * self.size + place for bar, (place, _) in zip(firsts, runs, strict=False)]
+        return [Fraction(line, STEPS) for line in lines], runs[0][1]
+
+
+# The evidence, in log odds, that it takes to overrule a file whose grid the notes fit: where its
+# bar lines may well mean nothing, where they are only MIDI's default, and where it states them.
+LITTLE_TRUST, SOME_TRUST, TRUST = 1.0, 3.0, 5.0
+# A second reading is named if it comes within this of the one taken.
+_DOUBT = 1.5
+# In quarter notes, and over half an hour. Past it, the bars go on as they were.
+_SEARCHED = 4096
+
+
+class Search:
+    """The beat is found at once. The metre and the bar lines are asked for if they are needed."""
+
+    def __init__(self, notes: Performance, tempo: float, metre: Metre | None) -> None:
+        notes = notes.where(np.abs(notes.starts - notes.starts[~notes.drums][0]) < _SEARCHED)
+        free = free_clock(notes, tempo, pulse_length(metre or COMMON_TIME))
+        self.fits = not free and fits_file(notes)
+        clock = free or FILE_CLOCK.later(steady_offset(notes))
+        self.clock = clock.later(floor(clock.at(notes.starts[0]) + SLACK) - 1)
+        """It has the beats on whole numbers, and the first note soon after zero."""
+        self.remarks: list[str] = []
+        self._cues = Cues(notes.on(self.clock))
+        self._from_zero = self.fits and bool(notes.starts[0] < SLACK)
+        if free:
+            self.remarks.append(
+                "The notes keep no time with the file's beat, so the beat was followed from them, "
+                f"at about {tempo * free.speed:.0f} quarter notes a minute. Check the rhythm."
+            )
+
+    def metre(self, placeholder: bool) -> Metre:
+        """For a file that states none."""
+        evidence = metre_evidence(self._cues)
+        if self.fits and not placeholder:  # By MIDI's standard, that means 4/4.
+            evidence[COMMON_TIME] += _DOUBT
+        best = max(evidence, key=evidence.__getitem__)
+        said = "only a placeholder for a metre" if placeholder else "no metre"
+        self.remarks.append(f"The file states {said}, and the notes suggest {best}.")
+        self._name_other_metres(evidence, best)
+        return best
+
+    def common_time_or_better(self) -> Metre:
+        """4/4 is what a sequencer states when nobody has chosen a metre."""
+        evidence = metre_evidence(self._cues)
+        best = max(evidence, key=evidence.__getitem__)
+        if self.fits or evidence[best] <= evidence[COMMON_TIME] + TRUST:
+            self._name_other_metres(evidence, COMMON_TIME)
+            return COMMON_TIME
+        self.remarks.append(
+            f"The file states 4/4, but its notes suggest {best}. It was read in {best}; "
+            "--metre 4/4 takes the other."
+        )
+        self._name_other_metres(evidence, best)
+        return best
+
+    def _name_other_metres(self, evidence: dict[Metre, float], taken: Metre) -> None:
+        """By the notes alone: trust in the file decides the reading, and never hides a doubt."""
+        likeliest = sorted(evidence, key=evidence.__getitem__, reverse=True)
+        near = [each for each in likeliest if evidence[each] > evidence[likeliest[0]] - _DOUBT]
+        if options := [f"--metre {each}" for each in near if each != taken]:
+            self.remarks.append(
+                f"The metre is in doubt: it was read as {taken}, but {listed(options, 'or')} "
+                f"{'also fits' if taken in near else 'better fits'} the notes."
+            )
+
+    def bar_lines(self, metre: Metre, trust: float, may_shift: bool) -> list[Fraction]:
+        """One for the opening, and one for each later shift. Empty if the file's own will do.
+
+        `may_shift`: a file whose opening is right may still be wrong later on.
+        """
+        if self.fits and self._cues.last - self._cues.first < metre.length * STEPS:
+            return []  # One bar is too little to go by.
+        downbeats = Downbeats(self._cues, metre, self._from_zero)
+        own = round(self.clock.at(0) * STEPS) % downbeats.size
+        at_own = self.fits * (np.arange(downbeats.size) == own)
+        lines, opening = downbeats.follow(LITTLE_TRUST * at_own)
+        place = int(lines[0] * STEPS) % downbeats.size
+        on_own, on_found = downbeats.on_beats(own), downbeats.on_beats(place)
+        if self.fits and trust > LITTLE_TRUST and on_found < 4 * (on_own + 1):
+            evidence = downbeats.evidence() + trust * at_own
+            # Whatever the accents say, a file that states its metre and pads its opening is right
+            # if its beats have as many notes as the others. It may well be syncopated throughout.
+            padded = trust == TRUST and not self._from_zero
+            if evidence.argmax() == own or (padded and on_own >= on_found):
+                place = own
+        else:
+            evidence = downbeats.evidence(opening) + LITTLE_TRUST * at_own
+        if self.fits and place == own and not (may_shift and lines[1:]):
+            lines = []
+        else:
+            time = self._in_file(place, downbeats.size)
+            self.remarks.append(
+                "The bar lines were found from the notes: the first full bar starts "
+                f"{time} quarter note{'s' * (time != '1')} into the file."
+            )
+        self._name_any_doubt(evidence, place)
+        return lines
+
+    def _name_any_doubt(self, evidence: Floats, taken: int) -> None:
+        rival = int(np.where(np.arange(len(evidence)) == taken, -np.inf, evidence).argmax())
+        if evidence[rival] > evidence[taken] - _DOUBT:
+            time = self._in_file(rival, len(evidence))
+            self.remarks.append(
+                f"The bar lines are in doubt: --downbeat {time} also fits the notes."
+            )
+
+    def _in_file(self, place: int, bar_steps: int) -> str:
+        """The file's time for the first bar line at this place, from the first note on."""
+        step = self._cues.first + (place - self._cues.first) % bar_steps
+        return f"{max(0, round(self.clock.inverse.at(step / STEPS), 2)):g}"

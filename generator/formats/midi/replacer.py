@@ -1,0 +1,188 @@
+"""Edit a MIDI file: only the events of the melody notes that differ are taken out or put in.
+
+A new note is played as the old ones around it were: as early or late, as loud and as detached.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from operator import attrgetter, itemgetter
+
+import numpy as np
+
+from generator.formats.midi import events
+from generator.formats.midi.events import (
+    DRUM_CHANNEL,
+    KEY,
+    META,
+    NOTE_OFF,
+    NOTE_ON,
+    PROGRAM,
+    TEMPO,
+    TEXT,
+    Event,
+    Label,
+    fact_event,
+    key_event,
+    read_fact,
+    read_key,
+    read_tempo,
+    tempo_event,
+    text_event,
+)
+from generator.formats.midi.quantising import Clock
+from generator.formats.midi.reader import nearest, transcribe
+from generator.formats.midi.recording import Stroke, Voice, record
+from generator.formats.midi.writer import RELEASE_VELOCITY
+from generator.formats.score import Barring
+from generator.music.arranging import Transposition
+from generator.music.key import Key
+from generator.music.passage import Origin
+from generator.music.tune import DEFAULT_TEMPO, Tune, WrittenNote
+
+_END = bytes([events.END_OF_TRACK])
+
+
+def replace(origin: Origin, written: Tune, varied: Tune, way: Transposition | None = None) -> bytes:
+    """The file with the notes, tempo and instrument of `varied`, and then transposed this `way`."""
+    if varied == written and not way:
+        return origin.data
+    data = origin.data
+    start, resolution, songs = events.chunks(data)
+    song = songs[origin.entry]
+    recording = record([data[track] for track in song], resolution)
+    found, notes = transcribe(recording, Barring(origin.metre, origin.downbeat))
+    voice = recording.voices[origin.part]
+    before = [list(events.read_track(data[track])) for track in song]
+
+    clock = found.clock.later(-float(origin.shift)).inverse
+    melody = _Melody(written, voice, notes[origin.part], origin.shift, before[voice.track])
+    tracks = [*before]
+    tracks[voice.track] = melody.events_of(varied.notes, clock, resolution)
+    if varied.tempo != written.tempo:
+        ratio = (varied.tempo or DEFAULT_TEMPO) / (written.tempo or DEFAULT_TEMPO)
+        unstated = [] if 0 in recording.tempos else [(0, META, tempo_event(DEFAULT_TEMPO))]
+        tracks[0] = unstated + tracks[0]
+        tracks = [[_faster(event, ratio) for event in track] for track in tracks]
+    if varied.program != written.program:
+        changes = {PROGRAM | melody.channel(stroke) for stroke in voice.strokes}
+        tracks = [[event for event in track if event[1] not in changes] for track in tracks]
+        tracks[voice.track][:0] = [(0, each, bytes([varied.program])) for each in sorted(changes)]
+    if way:
+        keys = {bar.key.fifths: bar.key for bar in (*written.bars, written.first_bar)[::-1]}
+        tracks = [[_transposed(event, way, keys) for event in track] for track in tracks]
+
+    for place, old, new in reversed([*zip(song, before, tracks, strict=True)]):
+        if new != old:
+            kept = (event for event in new if event[1:] != (META, _END))
+            chunk = events.track_chunk(kept, old[-1][0] if old else 0)
+            data = data[: place.start - 8] + chunk + data[place.stop :]
+    return data[start:]  # A wrapper would state the old length.
+
+
+class _Melody:
+    """A melody's written notes, each with the strokes that play it."""
+
+    def __init__(
+        self,
+        tune: Tune,
+        voice: Voice,
+        transcribed: dict[Stroke, WrittenNote],
+        shift: Fraction,
+        track: list[Event],
+    ) -> None:
+        self._notes, self._voice, self._track = tune.notes, voice, track
+        # An ornament was not transcribed. It goes with the nearest note that was.
+        main = sorted(transcribed)
+        places = nearest(*(np.array([each.start for each in s]) for s in (main, voice.strokes)))
+        played: dict[tuple[Fraction, int], list[Stroke]] = defaultdict(list)
+        for stroke, place in zip(voice.strokes, places, strict=True):
+            note = transcribed.get(stroke) or transcribed[main[place]]
+            strokes = played[note.start + shift, note.pitch]
+            strokes.insert(0 if stroke in transcribed else len(strokes), stroke)
+        self._strokes = [played[note.start, note.pitch] for note in tune.notes]
+
+    def channel(self, stroke: Stroke) -> int:
+        return self._track[stroke.press][1] & 0x0F
+
+    def events_of(self, notes: Sequence[WrittenNote], clock: Clock, resolution: int) -> list[Event]:
+        """Its track, with these notes as the melody. `clock` takes their times to the file."""
+        wanted, had = {note[:3] for note in notes}, {note[:3] for note in self._notes}
+        gone = {
+            stroke
+            for note, strokes in zip(self._notes, self._strokes, strict=True)
+            if note[:3] not in wanted
+            for stroke in strokes
+        }
+        staying = defaultdict(list)
+        for stroke in self._voice.strokes:
+            if stroke not in gone:
+                staying[stroke.pitch].append(stroke)
+        presses, releases = [], []
+        for new in self._played([note for note in notes if note[:3] not in had], clock):
+            on, off = (round(time * resolution) for time in _clear_of(new, staying[new.pitch]))
+            on, channel = max(on, 0), self.channel(new)
+            presses.append((on, NOTE_ON | channel, bytes([new.pitch, new.velocity])))
+            release = bytes([new.pitch, RELEASE_VELOCITY])
+            releases.append((max(off, on + 1), NOTE_OFF | channel, release))
+        dropped = {place for stroke in gone for place in (stroke.press, stroke.release)}
+        others = [event for place, event in enumerate(self._track) if place not in dropped]
+        # On one tick, a note ends before anything else happens, and starts after.
+        return sorted([*releases, *others, *presses], key=itemgetter(0))
+
+    def _played(self, notes: Sequence[WrittenNote], clock: Clock) -> Iterator[Stroke]:
+        """Each is a copy of the nearest old stroke, and so has its channel."""
+        old = [strokes[0] for strokes in self._strokes]
+        starts, ends = np.array([(note.start, note.end) for note in self._notes], dtype=float).T
+        presses, releases, _, velocities = np.array([stroke[:4] for stroke in old]).T
+        lateness = presses - clock(starts)
+        held = np.clip(np.median((releases - presses) / (clock(ends) - clock(starts))), 0.7, 1)
+        # The end of a note that is tied into the next bar is that bar's own.
+        endings = {(n.end, n.pitch): stroke.end for n, stroke in zip(self._notes, old, strict=True)}
+
+        times = np.array([(note.start, note.end) for note in notes], dtype=float).reshape(-1, 2)
+        in_file = (clock(times) + np.interp(times, starts, lateness)).tolist()
+        forces = np.rint(np.interp(times[:, 0], starts, velocities)).astype(int).tolist()
+        places = nearest(starts, times[:, 0])
+        for note, (on, off), force, place in zip(notes, in_file, forces, places, strict=True):
+            end = endings.get((note.end, note.pitch), on)
+            end = end if end > (on + off) / 2 else on + (off - on) * held
+            yield old[place]._replace(start=on, end=end, pitch=note.pitch, velocity=force)
+
+
+def _clear_of(new: Stroke, same_pitch: list[Stroke]) -> tuple[float, float]:
+    """Its times, less any brief overlap with a note of its pitch, whose release would end both."""
+    start, end, middle = new.start, new.end, (new.start + new.end) / 2
+    place = bisect_left(same_pitch, middle, key=attrgetter("start"))
+    for other in same_pitch[max(place - 1, 0) : place + 1]:
+        if start < other.end < middle:
+            start = other.end
+        elif middle < other.start < end:
+            end = other.start
+    return start, end
+
+
+def _faster(event: Event, ratio: float) -> Event:
+    tick, status, data = event
+    if status == META and data[0] == TEMPO and (tempo := read_tempo(data[1:])):
+        return tick, status, tempo_event(tempo * ratio)
+    return event
+
+
+def _transposed(event: Event, way: Transposition, keys: dict[int, Key]) -> Event:
+    """`keys` are the tune's by their signatures, its main one first."""
+    tick, status, data = event
+    if status & 0xF0 in (NOTE_OFF, NOTE_ON, events.KEY_PRESSURE) and status & 0x0F != DRUM_CHANNEL:
+        data = bytes([min(max(data[0] + way.semitones, 0), 127), *data[1:]])
+    elif status == META and data[0] == KEY and (key := read_key(data[1:])):
+        # A signature that the reader passed over would be believed once it is no longer C major.
+        key = keys.get(key.fifths) or next(iter(keys.values()))
+        data = key_event(way.key(key))
+    elif status == META and data[0] == TEXT:
+        name, value = read_fact(data[1:]) or ("", b"")
+        if name == "Chord":
+            data = fact_event(name, way.chord(value.decode(errors="replace")))
+        elif label := Label.parse(data[1:].decode(errors="replace")):
+            data = text_event(TEXT, label._replace(key=way.key(label.key)))
+    return tick, status, data

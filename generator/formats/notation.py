@@ -1,0 +1,371 @@
+"""Cut exact times into what a score can show: note values, ties, rests and tuplets.
+
+ABC and MusicXML are both written from this.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from itertools import accumulate, groupby, pairwise
+from math import lcm
+from operator import itemgetter
+from statistics import median
+from typing import NamedTuple
+
+from generator.formats.score import FileBar
+from generator.music.arranging import Transposition, as_written, shifted
+from generator.music.chords import backing_name
+from generator.music.key import Key, alteration_of, octave_of
+from generator.music.slots import sounding
+from generator.music.tune import (
+    Backing,
+    Staff,
+    Syllable,
+    Timed,
+    Tune,
+    WrittenBar,
+    WrittenNote,
+    start_of,
+)
+
+_LONGEST_VALUE = Fraction(8)
+# The median pitch under which a part leaves the treble clef. A melody stays there for longer.
+_BASS_BELOW = {False: 60, True: 57}
+# In quarter notes. Notes that go on for longer after a syllable are an instrument's.
+_LONGEST_MELISMA = 8
+
+
+class Head(NamedTuple):
+    letter: str
+    alteration: int
+    octave: int
+    tied_from: bool
+    tied_on: bool
+
+
+class Symbol(NamedTuple):
+    """A note, a chord or, with no heads, a rest."""
+
+    start: Fraction
+    value: Fraction
+    """In quarter notes as it is printed, plain or dotted. In a tuplet it sounds for less."""
+    heads: tuple[Head, ...]
+
+
+class Group(NamedTuple):
+    """Symbols of which `actual` take the time of `normal`. Outside a tuplet, both are 1."""
+
+    symbols: list[Symbol]
+    actual: int
+    normal: int
+
+
+class Measure(NamedTuple):
+    """From one printed bar line to the next: a bar, or part of one that a repeat sign splits."""
+
+    bar: WrittenBar
+    start: Fraction
+    end: Fraction
+    groups: list[Group]
+
+    @property
+    def symbols(self) -> list[Symbol]:
+        return [symbol for group in self.groups for symbol in group.symbols]
+
+    @property
+    def beats(self) -> list[Fraction]:
+        """When each starts. A pick-up's are counted back from its end."""
+        bar = self.bar
+        origin = bar.start if bar.number else bar.end - bar.metre.length
+        beats = bar.metre.beats * int(bar.length / bar.metre.length + 1)
+        return list(accumulate(beats, initial=origin))
+
+
+class Stave(NamedTuple):
+    """One part as it is printed, which for a transposing instrument is not as it sounds."""
+
+    name: str
+    program: int
+    staff: Staff
+    measures: list[Measure]
+    chords: dict[Fraction, str]
+
+
+def signs_at(tune: Tune) -> dict[Fraction, set[str]]:
+    """The tune's signs, and a double bar line before any pick-up in mid-tune that has none."""
+    signs: dict[Fraction, set[str]] = {}
+    for time, kind in tune.signs:
+        signs.setdefault(time, set()).add(kind)
+    for bar in tune.bars[1:]:
+        here = signs.get(bar.start, set())
+        if not bar.number and not bar.full and len(endings(here)) == len(here):
+            signs.setdefault(bar.start, set()).add("||")
+    return signs
+
+
+def speeds_at(tune: Tune) -> dict[Fraction, float]:
+    """The changes of tempo where a score can show them.
+
+    One that is alone in a note, on an eighth, cuts the note. A played slowing would shred it, so
+    each of its steps goes to the nearer end.
+    """
+    lines = {tune.bars[0].start, *(bar.end for bar in tune.bars)}
+    edges = sorted(lines.union(*((note.start, note.end) for note in tune.notes)))
+    speeds = {}
+    for place, inside in groupby(tune.tempo_changes, lambda each: bisect_left(edges, each[0])):
+        changes, ends = list(inside), edges[max(place - 1, 0) : place + 1]
+        alone = sum(time not in ends for time, _ in changes) == 1
+        for time, speed in changes:
+            stays = alone and time.denominator <= 2
+            speeds[time if stays else min(ends, key=lambda end: abs(end - time))] = speed
+    return speeds
+
+
+def endings(signs: Iterable[str]) -> list[str]:
+    return sorted(sign for sign in signs if sign.startswith("["))
+
+
+def staves(tune: Tune) -> list[Stave]:
+    """The melody, and then each track of backing that has pitches.
+
+    Whatever is printed over or under the melody has a symbol that starts with it.
+    """
+    lines = sorted({*signs_at(tune), *(bar.start for bar in tune.bars), tune.bars[-1].end})
+    chords = {chord.start: chord.text for chord in as_written(tune).chords if chord.text}
+    cuts = [*chords, *speeds_at(tune), *(mark.time for mark in tune.marks)]
+    cuts += [syllable.start for syllable in tune.words]
+
+    def stave(name: str, part: Tune | Backing, is_melody: bool) -> Stave:
+        printed = as_written(replace(tune, notes=part.notes, staff=part.staff, chords=()))
+        measures = _measures(
+            _printed_bars(printed), lines, printed.notes, cuts if is_melody else []
+        )
+        staff = part.staff
+        if staff == Staff() and part.notes:
+            is_low = median(note.pitch for note in part.notes) < _BASS_BELOW[is_melody]
+            staff = Staff("bass") if is_low else staff
+        return Stave(name, part.program, staff, list(measures), chords if is_melody else {})
+
+    others = (stave(backing_name(track), track, False) for track in tune.backing if not track.drums)
+    return [stave("Melody", tune, True), *others]
+
+
+def left_out(tune: Tune) -> list[str]:
+    """What `staves` has no place for."""
+    return ["the drums"] if any(track.drums for track in tune.backing) else []
+
+
+def lay_out(
+    bar: WrittenBar,
+    start: Fraction,
+    end: Fraction,
+    notes: Sequence[WrittenNote],
+    cuts: Iterable[Fraction] = (),
+) -> Measure:
+    """A stretch of one bar, with a symbol starting at each of `cuts`.
+
+    Notes that reach beyond the stretch are tied over its edges.
+    """
+    return next(_measures([bar], [start, end], notes, cuts))
+
+
+def beamed(measure: Measure) -> list[list[Symbol]]:
+    """Every symbol, in runs that share a beam. One that has no beam is a run by itself.
+
+    A beam spans a beat or a tuplet, or in 4/4 half a bar of plain eighths.
+    """
+    beats = measure.beats
+    halves = beats[::2] if measure.bar.metre == (4, 4) else beats
+    quick = (symbol for symbol in measure.symbols if symbol.value < Fraction(1, 2))
+    broken = {bisect_right(halves, symbol.start) for symbol in quick}
+    if measure.bar.metre.lower == 2:  # Sixteenths are read by the quarter note.
+        beats = [beats[0] + count for count in range(int(beats[-1] - beats[0]))]
+
+    def beam(place: int, group: Group, symbol: Symbol) -> tuple[object, ...]:
+        if symbol.value >= 1 or not symbol.heads:
+            return ("none", symbol.start)
+        if group.actual > 1:
+            return ("tuplet", place)
+        half = bisect_right(halves, symbol.start)
+        return (half, half in broken and bisect_right(beats, symbol.start))
+
+    keyed = (
+        (beam(place, group, symbol), symbol)
+        for place, group in enumerate(measure.groups)
+        for symbol in group.symbols
+    )
+    return [[symbol for _, symbol in run] for _, run in groupby(keyed, lambda pair: pair[0])]
+
+
+def melismas(
+    notes: Sequence[WrittenNote], words: Iterable[Syllable], written: Sequence[WrittenNote] = ()
+) -> list[tuple[Fraction, Fraction]]:
+    """The starts of the first and last notes of each syllable that is sung to several.
+
+    A syllable lasts until the next, or until a rest. In a variation, that is a `written` rest.
+    """
+    phrased = written or notes
+    rests = {note.end for note in phrased} - {note.start for note in phrased}
+    sung = {syllable.start for syllable in words}
+    starts, found = [note.start for note in notes], []
+    for time, until in pairwise(sorted(sung | rests)):
+        if until - time > _LONGEST_MELISMA:
+            until = time + _LONGEST_MELISMA // 2
+        run = starts[bisect_left(starts, time) : bisect_left(starts, until)]
+        if time in sung and run and run[-1] > time:
+            found.append((time, run[-1]))
+    return found
+
+
+def _printed_bars(tune: Tune) -> list[WrittenBar]:
+    first, *others = tune.bars
+    if not first.number and first.length < others[0].metre.length:  # MIDI gives it its own metre.
+        first = first._replace(metre=others[0].metre)
+    return [first, *others]
+
+
+def _measures(
+    bars: Sequence[WrittenBar],
+    lines: list[Fraction],
+    notes: Sequence[WrittenNote],
+    cuts: Iterable[Fraction],
+) -> Iterator[Measure]:
+    """A note is cut at each bar line, wherever another starts or ends, and at `cuts`."""
+    times = sorted({*lines, *cuts, *(time for note in notes for time in (note.start, note.end))})
+    waiting = sorted(notes, reverse=True)
+    held: dict[int, tuple[WrittenNote, Key]] = {}
+    for bar in bars:
+        for start, end in pairwise(_between(lines, bar.start, bar.end)):
+            measure = Measure(bar, start, end, [])
+            for points, actual, normal in _tuplets(_between(times, start, end), measure.beats):
+                symbols = []
+                for now, value, until in _values(points, Fraction(actual, normal), measure.beats):
+                    while waiting and waiting[-1].start <= now:
+                        held[waiting[-1].pitch] = waiting[-1], bar.key
+                        waiting.pop()
+                    held = {pitch: each for pitch, each in held.items() if each[0].end > now}
+                    again = {note.pitch for note in _starting(waiting, until)}
+                    heads = tuple(
+                        _head(note, key, note.start < now, note.end > until and pitch not in again)
+                        for pitch, (note, key) in sorted(held.items())
+                    )
+                    symbols.append(Symbol(now, value, heads))
+                measure.groups.append(Group(symbols, actual, normal))
+            yield measure
+
+
+def _starting(waiting: list[WrittenNote], time: Fraction) -> Iterator[WrittenNote]:
+    for note in reversed(waiting):
+        if note.start > time:
+            return
+        yield note
+
+
+def _between(times: list[Fraction], start: Fraction, end: Fraction) -> list[Fraction]:
+    return times[bisect_left(times, start) : bisect_right(times, end)]
+
+
+def _head(note: WrittenNote, key: Key, tied_from: bool, tied_on: bool) -> Head:
+    name = note.spelling or key.spell(note.pitch)
+    if abs(alteration_of(name)) > 2:
+        return _head(note._replace(spelling=""), Key(0), tied_from, tied_on)
+    return Head(name[0], alteration_of(name), octave_of(note.pitch, name), tied_from, tied_on)
+
+
+def _odd_part(number: int) -> int:
+    return number // (number & -number)
+
+
+def _is_one_value(value: Fraction) -> bool:
+    simple = _odd_part(value.denominator) == 1 and _odd_part(value.numerator) in (1, 3)
+    return simple and value <= _LONGEST_VALUE
+
+
+def _tuplets(
+    points: list[Fraction], beats: list[Fraction], may_cut: bool = True
+) -> Iterator[tuple[list[Fraction], int, int]]:
+    """Runs of points, each ending where plain note values could, with the ratio that it needs."""
+    plain = [
+        place
+        for place, time in enumerate(points)
+        if place in (0, len(points) - 1) or _odd_part((time - beats[0]).denominator) == 1
+    ]
+    for first, last in pairwise(plain):
+        run = points[first : last + 1]
+        lengths = [end - start for start, end in pairwise(run)]
+        actual = lcm(*(_odd_part(length.denominator) for length in lengths))
+        normal = 1 << actual.bit_length() - 1
+        if actual % 3 and actual > 1 and all(length.numerator % 3 == 0 for length in lengths):
+            normal = 3 << (actual // 3).bit_length() - 1  # Five in a dotted quarter, say.
+        inside = [beat for beat in beats if run[0] < beat < run[-1]]
+        even = len(set(lengths)) == 1 and _is_one_value(lengths[0] * actual / normal)
+        if actual > 1 and inside and may_cut and not even:
+            yield from _tuplets(sorted({*run, *inside}), beats, may_cut=False)
+        else:
+            yield run, actual, normal
+
+
+def _values(
+    points: list[Fraction], ratio: Fraction, beats: list[Fraction]
+) -> Iterator[tuple[Fraction, Fraction, Fraction]]:
+    """The start, printed value and end of each symbol. One off the beat is first tied to it."""
+    for now, end in pairwise(points):
+        while now < end:
+            value = (end - now) * ratio
+            if not _is_one_value(value):
+                if ratio == 1 and now not in beats:
+                    value = min(value, beats[bisect_right(beats, now)] - now)
+                value = _longest_within(value)
+            yield now, value, (now := now + value / ratio)
+
+
+def _longest_within(length: Fraction) -> Fraction:
+    value = _LONGEST_VALUE
+    while value > length:
+        value /= 2
+    return value * 3 / 2 if _is_one_value(value * 3 / 2) and value * 3 / 2 <= length else value
+
+
+class Difference:
+    """The `old` melody and the `new`, at the file's own times and the pitches that sound."""
+
+    def __init__(self, written: Tune, varied: Tune, shift: Fraction) -> None:
+        written, varied = shifted(written, -shift), shifted(varied, -shift)
+        self.old, self.new, self.bars = written.notes, varied.notes, written.bars
+        self._added = set(map(start_of, self.new)) - set(map(start_of, self.old))
+        self._melismas = melismas(self.new, written.words, self.old)
+
+    def changes(self, bar: FileBar | WrittenBar) -> bool:
+        """A tie over its bar lines does not count."""
+        old, new = (
+            [(max(n.start, bar.start), min(n.end, bar.end), n.pitch) for n in notes]
+            for notes in (sounding(each, bar.start, bar.end) for each in (self.old, self.new))
+        )
+        return old != new
+
+    def held_over(self, time: Fraction) -> tuple[bool, bool]:
+        """Whether a note is held through this moment, in the old melody and in the new."""
+        return bool(sounding(self.old, time, time)), bool(sounding(self.new, time, time))
+
+    def printed(self, note: WrittenNote, key: Key, way: Transposition) -> WrittenNote:
+        """As a part that sounds this `way` reads it.
+
+        It is spelled like an old note of its pitch, whose tie or accidental it may take over.
+        """
+        same = (old for old in sounding(self.old, note.start, note.end) if old.pitch == note.pitch)
+        name = next(same, note).spelling or key.spell(note.pitch)
+        return way.back.note(note._replace(spelling=name))
+
+    def to_slur(self, notes: Sequence[Timed]) -> Iterator[tuple[Timed, Timed]]:
+        """The first and last of these new notes for each syllable that has gained one."""
+        if not notes:
+            return
+        since = bisect_left(self._melismas, notes[0].start, key=itemgetter(1))
+        until = bisect_right(self._melismas, notes[-1].start, key=itemgetter(0))
+        for first, last in self._melismas[since:until]:
+            sung = notes[
+                bisect_left(notes, first, key=start_of) : bisect_right(notes, last, key=start_of)
+            ]
+            if sung[1:] and any(note.start in self._added for note in sung):
+                yield sung[0], sung[-1]

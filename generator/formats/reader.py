@@ -1,0 +1,475 @@
+"""Read the passage that the user asked for, and say what was chosen or assumed."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from fractions import Fraction
+from itertools import accumulate, takewhile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, TypedDict, TypeVar, Union, Unpack
+
+from generator.arguments import BarCount, Between, Count, checked
+from generator.errors import LatentPadsError, Unreadable
+from generator.formats import registry
+from generator.formats.melody import Line, choose_part, track_labels
+from generator.formats.score import Barring, Entry, FileBar, Part, Score
+from generator.music.chords import chord_symbol, is_unknown
+from generator.music.form import Leg, notes_in, repeats_from_the_start, section_ends
+from generator.music.key import Key
+from generator.music.metre import Metre
+from generator.music.passage import Origin, Passage
+from generator.music.slots import make_slot, named_bars, sounding
+from generator.music.tune import (
+    DEFAULT_TEMPO,
+    Backing,
+    Excerpt,
+    Mark,
+    Sign,
+    Syllable,
+    Tune,
+    WrittenBar,
+    WrittenNote,
+    in_force,
+    place_at,
+    place_until,
+)
+from generator.words import listed, printable
+
+if TYPE_CHECKING:
+    from pretty_midi import PrettyMIDI
+
+
+_Value = TypeVar("_Value")
+
+
+class Around(NamedTuple):
+    """What a whole tune keeps even where the melody has not begun, or is over."""
+
+    backing: Sequence[WrittenNote]
+    chords: Sequence[Fraction]
+    form: Sequence[Fraction]
+    """The times of repeat signs, endings and marks, and the start if the music goes back there."""
+
+
+class ChosenBars(NamedTuple):
+    bars: list[WrittenBar]
+    """On the passage's clock."""
+    legs: list[Leg]
+    """From the file's clock to the passage's. More than one where a first ending is passed over."""
+    remarks: list[str]
+
+    def cut(self, notes: Iterable[WrittenNote]) -> tuple[WrittenNote, ...]:
+        """What sounds within the passage, on its clock."""
+        return notes_in(notes, self.legs)
+
+    def cut_words(self, words: Iterable[Syllable]) -> tuple[Syllable, ...]:
+        in_order = sorted(words, key=lambda each: (each.start, each.verse))
+        return tuple(
+            each._replace(start=each.start + leg.shift, text=printable(each.text))
+            for leg in self.legs
+            for each in in_order[leg.places(in_order)]
+        )
+
+    def in_force(self, changes: dict[Fraction, _Value]) -> dict[Fraction, _Value]:
+        """Chords or speeds on the passage's clock. Each leg starts with the one that holds."""
+        kept: dict[Fraction, _Value] = {}
+        times = sorted(changes)
+        for start, end, shift in self.legs:
+            for time in times[max(bisect_right(times, start) - 1, 0) : bisect_left(times, end)]:
+                if time >= start or changes[time] != next(reversed(kept.values()), None):
+                    kept[max(time, start) + shift] = changes[time]
+        return kept
+
+
+def choose_bars(
+    line: Line, bar: int | None, count: int | Literal["all"], around: Around
+) -> ChosenBars:
+    """`count` numbered bars with their pick-ups, from `bar` or else from the first with notes."""
+    opening = line.opening()
+    first = _place_of(line, bar) if bar is not None else _first_to_vary(line, opening, count)
+    last = max(first, place_until(line.bars, line.notes[-1].end))
+    before = _lead_in(line, first, opening)
+    remarks: list[str] = []
+    if count == "all":
+        if bar is None:
+            before, last = _introduction(line, first, before, around), _close(line, last, around)
+        run = [line.written(each) for each in line.bars[first : last + 1]]
+    else:
+        run, remarks = _run(line, line.bars[first : last + 1], count)
+    if bar is None and first != opening:
+        remarks.insert(0, f"Bar {run[0].number} is the first full bar that a model can take.")
+    if not any(sounding(line.notes, each.start, each.end) for each in before + run):
+        raise Unreadable(f"there are no notes in bar {run[0].number}", _advice(line, first))
+    return _joined(before, run, remarks)
+
+
+def _place_of(line: Line, number: int) -> int:
+    for place, bar in enumerate(line.bars):
+        if bar.number == number:
+            return place
+    last = max(bar.number for bar in line.bars)
+    held = f"bars 1 to {last}" if last > 1 else "only bar 1"
+    raise Unreadable(f"there is no bar {number}", f"The tune has {held}.")
+
+
+def _first_to_vary(line: Line, opening: int, count: int | Literal["all"]) -> int:
+    """The opening, unless a passage that started there would hold nothing to vary."""
+    for place, bar in enumerate(line.bars[opening:] if count != "all" else [], opening):
+        if bar.number and bar.full and make_slot(line.notes, (line.written(bar),)).bar:
+            return opening if place < opening + int(count) else place
+    return opening
+
+
+def _advice(line: Line, place: int) -> str:
+    numbers = (bar.number for bar in line.bars[place:] + line.bars if line.struck(bar))
+    return next((f"Try --bar {number}." for number in numbers if number), "")
+
+
+def _lead_in(line: Line, first: int, opening: int) -> list[WrittenBar]:
+    """The pick-up to a bar, less the beats of silence that pad it to a whole one."""
+    earlier = reversed(line.bars[:first])
+    found = list(takewhile(lambda bar: first == opening or not bar.number, earlier))[::-1]
+    while found and not line.struck(found[0]):
+        del found[0]
+    bars = [line.written(bar)._replace(number=0) for bar in found]
+    if found and found[0].number:
+        note, end = line.struck(found[0])[0], found[0].end
+        beats = accumulate(reversed(found[0].metre.beats))
+        length = next((each for each in beats if end - each <= note.start), found[0].length)
+        length = min(length, found[0].length)
+        if length == found[0].metre.length:
+            length = end - note.start
+        bars[0] = bars[0]._replace(start=end - length, length=length)
+    return bars
+
+
+def _introduction(
+    line: Line, first: int, lead_in: list[WrittenBar], around: Around
+) -> list[WrittenBar]:
+    """The bars from where anything begins. The pick-up is still one, but keeps its rests."""
+    entry = first - len(lead_in)
+    start = lead_in[0].start if lead_in else line.bars[first].start
+    chords = [time for time in around.chords if time < line.bars[entry].start]
+    since = min([start, *chords, *around.form, *(note.start for note in around.backing)])
+    if since == start:
+        return lead_in
+    earlier = [line.written(bar) for bar in line.bars[:entry] if bar.end > since]
+    return earlier + [line.written(bar)._replace(number=0) for bar in line.bars[entry:first]]
+
+
+def _close(line: Line, last: int, around: Around) -> int:
+    end = max([line.bars[last].end, *around.form, *(note.end for note in around.backing)])
+    chord = max(around.chords, default=Fraction(0))
+    return max(place_until(line.bars, end), place_at(line.bars, chord))
+
+
+def _run(line: Line, onward: list[FileBar], count: int) -> tuple[list[WrittenBar], list[str]]:
+    """Repeats are not played out, so a run takes the last ending, unless it starts in the first."""
+    within_ending = len(list(takewhile(lambda bar: bar.first_ending, onward)))
+    run: list[WrittenBar] = []
+    remarks: dict[str, None] = {}
+    numbered = 0
+    for place, bar in enumerate(onward):
+        if numbered == count:
+            break
+        if not bar.first_ending or place < within_ending:
+            run.append(line.written(bar))
+            numbered += bar.number > 0
+            continue
+        remarks["First endings were passed over; --bars all keeps them."] = None
+        if bar.before_ending:
+            run.append(line.written(bar)._replace(number=0, length=bar.before_ending))
+    while not run[-1].number and numbered == count:
+        run.pop()
+    if numbered < count:
+        remarks[f"The tune ends after {numbered} of the {count} bars asked for."] = None
+    return run, list(remarks)
+
+
+def _joined(before: list[WrittenBar], run: list[WrittenBar], remarks: list[str]) -> ChosenBars:
+    """Lay the bars end to end, with the first of `run` at time zero."""
+    now = -sum((bar.length for bar in before), Fraction(0))
+    bars: list[WrittenBar] = []
+    legs: list[Leg] = []
+    for bar in before + run:
+        follows_on = bool(legs) and legs[-1].end == bar.start
+        if follows_on:
+            legs[-1] = legs[-1]._replace(end=bar.end)
+        else:
+            legs.append(Leg(bar.start, bar.end, now - bar.start))
+        # What two endings share of a bar joins the rest of it.
+        shared = bars[-1] if bars and not follows_on and not bars[-1].number else None
+        if shared and shared.length + bar.length <= bar.metre.length:
+            bars[-1] = bar._replace(start=shared.start, length=shared.length + bar.length)
+        else:
+            bars.append(bar._replace(start=now))
+        now += bar.length
+    return ChosenBars(bars, legs, remarks)
+
+
+Source = Union[str, Path, "PrettyMIDI"]
+TuneNumber = Annotated[int, Between(0)]
+Downbeat = Annotated[float, Between(0)]
+
+# What programs write when the user has given no title, or a title that could not be decoded.
+_PLACEHOLDER = re.compile(
+    r"(untitled( score)?|title|music21 fragment)[\s\d-]*|.*\ufffd.*"
+    r"|.*\.(midi?|mxl|(music)?xml|mscz|abc)",
+    re.I,
+)
+# A MIDI file's title is the name of its first track, which a sequencer may have chosen.
+_TRACK_NAME = re.compile(
+    r"((tempo|control|conductor|master)( track)?|track|inst|seq(uence)?)?[\s\d-]*", re.I
+)
+
+
+class Selection(TypedDict, total=False):
+    """The options that choose music from a file. With them goes `bars`, whose default varies."""
+
+    track: Count | None
+    tune: TuneNumber | None
+    bar: Count | None
+    metre: Metre | str | None
+    key: Key | str | None
+    downbeat: Downbeat | None
+
+
+@checked
+def read_tune(path: Source, *, bars: BarCount = 1, **selection: Unpack[Selection]) -> Passage:
+    """Read `bars` written bars of melody, or "all", from MIDI, ABC, MusicXML or a `PrettyMIDI`.
+
+    `track`, `tune` and `bar` count from 1. They default to the most melodic track of the first
+    tune, from its first full bar with notes. `metre`, `key` and `downbeat` overrule the file;
+    `downbeat` is the time of the first full bar, in quarter notes from the start.
+
+    >>> read_tune("reel.abc", bar=9, bars=4).numbers  # doctest: +SKIP
+    (9, 10, 11, 12)
+    """
+    is_path = isinstance(path, str | Path)
+    name = str(path) if is_path else "the PrettyMIDI"
+    with _naming(name):
+        data = registry.load(Path(path))[1] if is_path else registry.midi_bytes(path)
+    return read_bytes(data, name, bars=bars, **selection)
+
+
+def read_bytes(
+    data: bytes, name: str, *, bars: BarCount = "all", **selection: Unpack[Selection]
+) -> Passage:
+    """As `read_tune`, from the contents of a file called `name`, and by default the whole tune."""
+    track, tune, bar = selection.get("track"), selection.get("tune"), selection.get("bar")
+    metre, key, downbeat = selection.get("metre"), selection.get("key"), selection.get("downbeat")
+    barring = Barring(
+        None if metre is None else Metre.parse(str(metre)),
+        None if downbeat is None else Fraction(downbeat).limit_denominator(960),
+    )
+    key = None if key is None else Key.parse(str(key))
+    with _naming(name):
+        found = registry.identify(data, name, len(data))
+        with registry.blaming_the_file(found):
+            entries = registry.entries(found, data)
+            entry = _choose_tune(entries, tune)
+            score = entries[entry].parse(barring)
+        passage, part, shift = _read_score(score, track, bar, bars, barring, key)
+    if bars == "all" and bar is None:
+        origin = Origin(
+            data,
+            found.name,
+            entry,
+            part,
+            shift,
+            barring.metre,
+            barring.downbeat,
+            titles=tuple(printable(each.title) for each in entries),
+            tracks=tuple(map(printable, track_labels(score))),
+            track=sum(bool(each.notes) for each in score.parts[: part + 1]),
+        )
+        passage = replace(passage, origin=origin)
+    if tune is None and len(entries) > 1:
+        told = f"The first of {len(entries)} tunes was read; --tune picks another."
+        passage = replace(passage, changes=(told, *passage.changes))
+    return passage
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Unreadable as error:
+        raise LatentPadsError(printable(f"Cannot read {name}: {error}")) from error
+
+
+def _choose_tune(entries: list[Entry], tune: int | None) -> int:
+    if tune is None:
+        return 0
+    if 1 <= tune <= len(entries):
+        return tune - 1
+    for place, entry in enumerate(entries):
+        if entry.reference == tune:
+            return place
+    held = f"tunes 1 to {len(entries)}" if len(entries) > 1 else "only tune 1"
+    raise Unreadable(f"there is no tune {tune}", f"The file has {held}.")
+
+
+def read_passage(score: Score) -> Passage:
+    """The whole of a score that is already parsed."""
+    return _read_score(score, None, None, "all", Barring(), None)[0]
+
+
+def _read_score(
+    score: Score,
+    track: int | None,
+    bar: int | None,
+    bars: BarCount,
+    barring: Barring,
+    key: Key | None,
+) -> tuple[Passage, int, Fraction]:
+    """The passage, the melody's place among the parts, and the shift to the passage's clock."""
+    part, on_track = choose_part(score, track)
+    line = Line(score, part, barring, key)
+    backing = _backing(score, part, line)
+    form = [sign.time for sign in part.signs if sign.kind != "||"] + [m.time for m in score.marks]
+    if repeats_from_the_start(part.signs) or any(mark.kind == "da capo" for mark in score.marks):
+        form.append(line.bars[0].start)  # So any rests that pad the pick-up are played again.
+    around = Around([note for each in backing for note in each.notes], list(score.chords), form)
+    chosen = choose_bars(line, bar, bars, around)
+    singer = _singer(score, part, line)
+    start, end, shift = chosen.legs[0]
+    tempo, tempo_changes = _tempos(score, chosen)
+    cut_backing = (each._replace(notes=chosen.cut(each.notes)) for each in backing)
+    tune = Tune(
+        title=_title(score),
+        bars=tuple(chosen.bars),
+        notes=chosen.cut(line.notes),
+        tempo=tempo,
+        chords=tuple(chord_symbol(*each) for each in chosen.in_force(score.chords).items()),
+        backing=tuple(each for each in cut_backing if each.notes),
+        program=part.program,
+        composer=" ".join(printable(score.composer).split()),
+        words=chosen.cut_words(singer.words),
+        tempo_changes=tempo_changes,
+        staff=part.staff,
+        swing=score.swing,
+    )
+    extras = score.extras.union(*(each.extras for each in score.parts))
+    if any(each.words for each in score.parts if each is not singer):
+        extras.add("the other parts' words")
+    if bars == "all" and bar is None:
+        signs = (Sign(time + shift, kind) for time, kind in part.signs if start <= time <= end)
+        marks = (Mark(time + shift, kind, printable(text)) for time, kind, text in score.marks)
+        in_order = sorted(dict.fromkeys(marks), key=lambda mark: mark.time)
+        tune = replace(
+            tune,
+            signs=tuple(signs),
+            marks=tuple(in_order),
+            order=score.order,
+            more_words=tuple(map(printable, score.more_words)),
+        )
+    else:
+        tune = replace(tune, excerpt=_excerpt(score, part, line, chosen))
+        if any(start < time <= chosen.legs[-1].end for time in form):
+            extras.add("the repeats and jumps")
+    changes = [*on_track, *part.remarks, *_assumed(part, line, chosen, key), *chosen.remarks]
+    changes += _on_lower_notes(line, chosen) + _on_silent_chords(tune)
+    passage = Passage(
+        tune,
+        tuple(map(printable, changes)),
+        extras=frozenset(extras),
+        title_names_a_track=score.title_names_a_track,
+    )
+    return passage, [each is part for each in score.parts].index(True), shift
+
+
+def _singer(score: Score, melody: Part, line: Line) -> Part:
+    """The part that has the melody's words. A hymn may print them under the alto."""
+    starts = {note.start for note in line.notes}
+    sharing = (
+        part
+        for part in score.parts
+        if sum(each.start in starts for each in part.words) > 0.9 * len(part.words)
+    )
+    return melody if melody.words else next(sharing, melody)
+
+
+def _excerpt(score: Score, part: Part, line: Line, chosen: ChosenBars) -> Excerpt:
+    bars, notes = tuple(map(line.written, line.bars)), tuple(line.notes)
+    ends = section_ends(Tune("", bars, notes, signs=tuple(part.signs), marks=tuple(score.marks)))
+    before = [note.pitch for note in notes if note.start < chosen.legs[0].start]
+    after = (note.pitch for note in notes if note.end > chosen.legs[-1].end)
+    return Excerpt(
+        before[-1] if before else None,
+        next(after, None),
+        tuple(t + shift for start, end, shift in chosen.legs for t in ends if start < t <= end),
+    )
+
+
+def _title(score: Score) -> str:
+    title = score.title.strip()
+    made_up = _PLACEHOLDER.fullmatch(title) or (score.performed and _TRACK_NAME.fullmatch(title))
+    return "" if made_up else printable(title)
+
+
+def _backing(score: Score, melody: Part, line: Line) -> list[Backing]:
+    others = [part for part in score.parts if part is not melody]
+    tracks = [Backing("Accompaniment", melody.program, False, (*line.under, *melody.under))]
+    tracks += [
+        Backing(printable(p.name), p.program, p.drums, (*p.notes, *p.under), p.staff)
+        for p in others
+    ]
+    return [track for track in tracks if track.notes]
+
+
+def _assumed(part: Part, line: Line, chosen: ChosenBars, key: Key | None) -> list[str]:
+    told = []
+    if line.assumed_metre:
+        told.append(
+            f"The tune states no metre, so it was read as {line.assumed_metre}; "
+            "--metre sets another."
+        )
+    unsigned = {bar.number for bar in line.bars if bar.number and not bar.key}
+    if not key and (keys := [str(bar.key) for bar in chosen.bars if bar.number in unsigned]):
+        told.append(
+            f"The key was estimated from the notes as {listed(dict.fromkeys(keys))}; "
+            "--key sets another."
+        )
+    if semitones := part.staff.transposition:
+        told.append(f"The part transposes, so it was read as it sounds: {semitones:+} semitones.")
+    return told
+
+
+def _on_lower_notes(line: Line, chosen: ChosenBars) -> list[str]:
+    bars = {in_force(chosen.bars, note.start) for note in chosen.cut(line.under)}
+    if not (numbers := sorted(bar.number for bar in bars if bar.number)):
+        return []
+    return [
+        f"In {named_bars(numbers)}, the highest line is the melody, and the notes under it are "
+        "kept as accompaniment."
+    ]
+
+
+def _on_silent_chords(tune: Tune) -> list[str]:
+    texts = [*dict.fromkeys(f"'{each.text}'" for each in tune.chords if is_unknown(each))]
+    if not texts:
+        return []
+    named = listed([*texts[:8], f"{len(texts) - 8} more"] if texts[9:] else texts)
+    return [
+        f"No notes are known for the chord symbol{'s' * (len(texts) > 1)} {named}, "
+        "so no chord is played there."
+    ]
+
+
+def _tempos(
+    score: Score, chosen: ChosenBars
+) -> tuple[float | None, tuple[tuple[Fraction, float], ...]]:
+    """The speed at the first full bar, and each change. One given within that bar counts too."""
+    if not score.tempos:
+        return None, ()
+    first, opening = min(score.tempos), next(bar for bar in chosen.bars if bar.start >= 0)
+    is_given = first + chosen.legs[0].shift < opening.end
+    from_start = {Fraction(0): score.tempos[first] if is_given else DEFAULT_TEMPO} | score.tempos
+    speeds = [(time, round(speed, 3)) for time, speed in chosen.in_force(from_start).items()]
+    tempo = [speed for time, speed in speeds if time <= 0][-1]
+    before = [tempo, *(speed for _, speed in speeds)]
+    changes = tuple(now for now, was in zip(speeds, before, strict=False) if now[1] != was)
+    return tempo if is_given else None, changes

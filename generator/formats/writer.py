@@ -1,0 +1,72 @@
+"""Takes as the bytes of one file. Nothing here touches the disk, so the page calls it too."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+
+from generator.errors import Unreadable
+from generator.formats.registry import FORMATS, module
+from generator.music.arranging import Transposition, in_a_row, transposed
+from generator.music.form import has_jumps_in_a_set, unfolded
+from generator.music.key import Key
+from generator.music.passage import Passage
+from generator.music.tune import Tune
+from generator.words import listed
+
+FOLDERS = {suffix: each.name.lower() for each in FORMATS for suffix in each.suffixes[:2]}
+"""The folder of the format that writes each ending."""
+
+
+def hand_over(
+    passage: Passage,
+    takes: Sequence[tuple[str, Tune]],
+    suffix: str,
+    *,
+    transpose: int | Key | None = None,
+    repeats: bool = True,
+) -> tuple[bytes, list[str]]:
+    """The file for these takes of a passage, each with its heading, and sentences about it.
+
+    One take of a whole tune, in its own format, is its own file with the varied bars replaced.
+    """
+    folder, tune, told = FOLDERS[suffix.lower()], arranged(takes, transpose), []
+    if len(takes) == 1 and passage.origin and passage.origin.format.lower() == folder:
+        try:
+            if content := _in_place(passage, takes[0][1], tune, folder):
+                return content, []
+        except Unreadable as error:
+            told.append(f"The bars could not be replaced in the file itself: {error.reason}.")
+    writer = module(folder, "writer")
+    if folder == "midi":
+        tune = unfolded(tune) if repeats else tune
+    elif has_jumps_in_a_set(tune):
+        tune = unfolded(tune)
+        told.append(
+            "The form is written out, since a D.C. or D.S. would leave its part of the set."
+        )
+    return writer.file_bytes(tune), told + on_left_out(passage, writer.left_out(tune))
+
+
+def arranged(takes: Sequence[tuple[str, Tune]], transpose: int | Key | None = None) -> Tune:
+    """The takes as one piece, in the key that is asked for."""
+    tune = takes[0][1] if len(takes) == 1 else in_a_row(takes)
+    return tune if transpose is None else transposed(tune, transpose)
+
+
+def on_left_out(passage: Passage, dropped: Iterable[str]) -> list[str]:
+    """One sentence on what the passage's file held and its tune does not, and what else is lost."""
+    lost = [*dict.fromkeys([*sorted(passage.extras), *dropped])]
+    return [f"Written afresh, without {listed(lost)}."] if lost else []
+
+
+def _in_place(passage: Passage, take: Tune, moved: Tune, folder: str) -> bytes | None:
+    """None if more must change than the format can edit. In a score, that is only the notes."""
+    written, editable, how = passage.tune, ["notes"], {}
+    if folder == "midi":
+        editable += ["tempo", "tempo_changes", "program"]
+        if moved != take:
+            semitones = moved.notes[0].pitch - take.notes[0].pitch
+            fifths = moved.first_bar.key.fifths - take.first_bar.key.fifths
+            moved, how = take, {"way": Transposition(semitones, fifths)}
+    if dataclasses.replace(moved, **{name: getattr(written, name) for name in editable}) != written:
+        return None
+    return bytes(module(folder, "replacer").replace(passage.origin, written, moved, **how))

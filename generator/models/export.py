@@ -1,0 +1,274 @@
+"""A model as one ONNX graph, which a live site runs in the browser.
+
+Bars are (B, T), padded with rests, and `metre` (1,) indexes `METRES`.
+
+This uses torch's tracing exporter, which is deprecated, so pyproject.toml bounds torch's version.
+With torch 2.13, the exporter that replaces it took 56 s over the steered network where this takes
+2, and it failed on MeasureVAE's GRU.
+"""
+
+import warnings
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
+from torch import Tensor, nn
+
+from generator.analysis.grid import CONTROLS, Axes
+from generator.errors import LatentPadsError
+from generator.models.layers import MARKS
+from generator.models.model import Model
+from generator.models.torch_network import TorchNetwork
+from generator.music.attributes import ATTRIBUTES, BUILT_IN_NAMES, Notes
+from generator.music.bar import METRES, REST, tick_count
+from generator.music.context import ABSENT, Contexts
+from generator.music.metre import Metre
+from generator.music.similarity import BY_FIFTHS, SCALES
+from generator.words import cause
+
+_MIDI_PITCHES = 128
+
+
+def shift_into_range(bar: Tensor, known: range) -> tuple[Tensor, Tensor]:
+    """The shift for one bar (1, T), and whether any shift will do, (1,) each."""
+    # Best first, and within the bounds that keep every variation a MIDI pitch.
+    allowed = range(known[-1] - _MIDI_PITCHES + 1, known[0] + 1)
+    shifts = torch.tensor(sorted(allowed, key=lambda shift: (shift % 12 != 0, abs(shift))))
+    moved = bar + shifts[:, None]
+    strays = ((bar >= 0) & ((moved < known[0]) | (moved > known[-1]))).float().sum(1)
+    best = strays.argmin(0, keepdim=True)
+    return shifts[best], strays[best] == 0
+
+
+def best_scale(bar: Tensor) -> Tensor:
+    """(1,), for one bar (1, T)."""
+    by_fifths = torch.tensor(BY_FIFTHS)
+    scales = torch.tensor(SCALES[BY_FIFTHS], dtype=torch.float32)
+    used = ((bar[..., None] % 12 == torch.arange(12)) & (bar[..., None] >= 0)).float().amax(1)
+    fit = used @ scales.T
+    best = (fit == fit.amax(1, keepdim=True)).float()
+    return by_fifths[(best @ (scales @ scales.T).square() * best).argmax(1)]
+
+
+class TensorNotes(Notes):
+    """The numbers are whole, and float32 holds them exactly."""
+
+    library = torch
+
+    def __init__(self, bars: Tensor, metre: Tensor) -> None:
+        super().__init__(bars.float(), metre)
+        struck, width = self.struck.float(), int(bars.shape[1])
+        self.count = struck.sum(1)
+        # Each note goes to its place in turn, and every other tick to a spare one in front.
+        places = (struck.cumsum(1) * struck).long()
+        in_turn = torch.cat([struck[:, :1], struck], 1).scatter(1, places, self.bars)[:, 1:]
+        last = (self.count[:, None] - 1).clamp(min=0)
+        self.pitches = in_turn.gather(1, torch.arange(width).float().minimum(last).long())
+
+    def by_tick(self, of_metre: Callable[[Metre], Any]) -> Tensor:
+        """(1, T): the row for this metre, from a table of them all."""
+        table = np.zeros((len(METRES), max(map(tick_count, METRES))), np.float32)
+        for row, metre in zip(table, METRES, strict=True):
+            row[: tick_count(metre)] = of_metre(metre)
+        return torch.tensor(table[:, : int(self.bars.shape[1])])[self.metre]
+
+    def ratios(self, names: Sequence[str]) -> tuple[Tensor, Tensor]:
+        """The numerators and the denominators of built-in attributes, (B, len(names)) each."""
+        ratios = [ratio(self) for name in names if (ratio := ATTRIBUTES[name].ratio)]
+        above, below = (
+            [part + 0 * self.count for part in side] for side in zip(*ratios, strict=True)
+        )
+        return torch.stack(above, 1), torch.stack(below, 1)
+
+
+OWN_LEVEL = -1
+
+
+class GridModule(nn.Module):
+    """Its integers are 32 bits wide at both ends, which JavaScript reads as plain numbers.
+
+    In: `bar` (1, T), at its written pitch and padded with rests to `width`; `metre` (1,), an index
+    into `METRES`; `context` (1, 5 + T), its `Context.row` padded with zeros; `cells` (B, 4), levels
+    from 0, or `OWN_LEVEL` to leave a control where the bar has it.
+
+    Out: `bars` (B, T); `numerators` and `denominators` (1 + B, 4), the attributes of the input and
+    then of each of those bars; the input's `position` (4,); the `shift` (1,) that brought it within
+    the model's pitches; and whether it `fits` (1,) within them.
+    """
+
+    INPUTS = ("bar", "metre", "context", "cells")
+    OUTPUTS = ("bars", "numerators", "denominators", "position", "shift", "fits")
+
+    def __init__(
+        self, model: Model, network: TorchNetwork, attributes: Sequence[str], steps: int
+    ) -> None:
+        super().__init__()
+        self.network, self.attributes, self.steps = network, attributes, steps
+        space = model.space
+        self.width = max(map(tick_count, space.axes))
+        # A metre that the model does not take is never asked for, so any row will do for it.
+        own = [space.metre_for(metre) or next(iter(space.axes)) for metre in METRES]
+        self.own_metres = torch.tensor([METRES.index(metre) for metre in own])
+
+        def by_metre(part: Callable[[Axes], Any]) -> Tensor:
+            rows = [torch.tensor(np.array(part(space.axes[metre]), np.float32)) for metre in own]
+            return nn.utils.rnn.pad_sequence(rows, batch_first=True)
+
+        self.moves = by_metre(lambda axes: axes.directions.moves.T)  # (metres, d, 4)
+        self.readouts = by_metre(lambda axes: axes.directions.readout)  # (metres, d, 4)
+        self.offsets = by_metre(lambda axes: axes.directions.offset)  # (metres, 4)
+        self.levels = by_metre(lambda axes: axes.latent_levels(steps).T)  # (metres, steps, 4)
+        self.limits = by_metre(lambda axes: axes.latent_limits.T)  # (metres, 2, 4)
+
+    def example(self) -> tuple[Tensor, ...]:
+        """Arguments to trace it with."""
+        context = [*[ABSENT] * 4, self.width, *[0] * self.width]
+        given = [[REST] * self.width], [0], [context], [[OWN_LEVEL] * CONTROLS] * 3
+        return tuple(torch.tensor(each, dtype=torch.int32) for each in given)
+
+    def forward(
+        self, bar: Tensor, metre: Tensor, context: Tensor, cells: Tensor
+    ) -> tuple[Tensor, ...]:
+        bar, metre, cells = (each.long() for each in (bar, metre, cells))
+        known, around = self.network.shape.pitches, Contexts.from_rows(context.long())
+        shift, fits = shift_into_range(bar, known)
+        scale = torch.where(around.scale == ABSENT, best_scale(bar), around.scale)
+        around = around._replace(scale=scale).transposed(shift)
+        moved = torch.where(bar >= 0, (bar + shift).clamp(known[0], known[-1]), bar)
+        own_metre = self.own_metres[metre]
+        latent = self.network.encode_tensors(moved, own_metre, around)  # (1, d)
+
+        moves, readout, offset, levels, (low, high) = (
+            table.index_select(0, metre)[0]
+            for table in (self.moves, self.readouts, self.offsets, self.levels, self.limits)
+        )
+        own = latent @ readout + offset  # (1, 4)
+        wanted = torch.where(cells == OWN_LEVEL, own, levels.gather(0, cells.clamp(min=0)))
+        each = torch.zeros_like(cells[:, 0])
+        bars = self.network.decode_tensors(
+            latent + (wanted - own) @ moves.T, own_metre + each, around.take(each)
+        )
+        bars = torch.where(bars >= 0, bars - shift, bars)
+        bars = torch.where(torch.arange(self.width) < around.heard, bars, REST)
+
+        ratios = TensorNotes(torch.cat([bar, bars]), metre).ratios(self.attributes)
+        position = (own[0] - low) / (high - low) * (self.steps - 1)
+        return bars.int(), *ratios, position, shift.int(), fits.int()
+
+
+_OPSET = 17
+
+
+def check_exportable(models: Sequence[Model]) -> None:
+    """Every model is measured by the first one's attributes."""
+    for model in models:
+        _torch_network(model)
+    for name in models[0].space.controls:
+        if name not in BUILT_IN_NAMES:
+            raise LatentPadsError(
+                f"--live cannot export the attribute '{name}', as a browser cannot run Python. "
+                "Use built-in attributes, or build without --live."
+            )
+
+
+def _torch_network(model: Model) -> TorchNetwork:
+    if not isinstance(model.network, TorchNetwork):
+        raise LatentPadsError(
+            f"--live cannot export the model '{model.name}', as a browser cannot run its Python "
+            "encode and decode. Use a checkpoint, or build without --live."
+        )
+    return model.network
+
+
+def export(model: Model, attributes: Sequence[str], steps: int) -> bytes:
+    """The graph that `GridModule` describes."""
+    network = deepcopy(_torch_network(model)).cpu()
+    try:
+        return _traced(GridModule(model, network, attributes, steps).eval())
+    except Exception as error:  # torch and onnx raise many kinds
+        raise LatentPadsError(
+            f"--live could not export the model '{model.name}' with torch {torch.__version__} "
+            f"({cause(error)}). Install Latent Pads again, or build without --live."
+        ) from error
+
+
+def _traced(module: GridModule) -> bytes:
+    file = BytesIO()
+    # The tracer warns that it is deprecated, and of every size that it fixes.
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(
+            module,
+            module.example(),
+            file,  # type: ignore[arg-type]
+            dynamo=False,
+            opset_version=_OPSET,
+            input_names=module.INPUTS,
+            output_names=module.OUTPUTS,
+            dynamic_axes={"cells": [0], "bars": [0], "numerators": [0], "denominators": [0]},
+        )
+    exported = onnx.load_from_string(file.getvalue())
+    exported.opset_import.sort(key=lambda each: each.domain)
+    del exported.opset_import[1:], exported.graph.value_info[:]
+    _close_loops(exported.graph)
+    _halve_weights(exported.graph)
+    return exported.SerializeToString()
+
+
+def _close_loops(graph: GraphProto) -> None:
+    """Turn each step that `repeat` marked into a Loop. The part of the step that does not depend on
+    its state stays outside, and runs once."""
+    nodes: list[NodeProto] = []
+    body: list[NodeProto] = []
+    varying: set[str] = set()
+    for node in graph.node:
+        if node.domain == MARKS and node.op_type == "Start":
+            start, body, varying = node, [], set(node.output)
+        elif node.domain == MARKS:
+            nodes.append(_loop(start, body, node))
+        elif varying.intersection(node.input):
+            body.append(node)
+            varying.update(node.output)
+        else:
+            nodes.append(node)
+    _set_nodes(graph, nodes)
+
+
+def _loop(start: NodeProto, body: list[NodeProto], end: NodeProto) -> NodeProto:
+    (count, *first_state), (index, *state) = start.input, start.output
+    going = f"{index}/going"
+    copies = [
+        helper.make_node("Identity", [name], [f"{index}/next/{place}"])
+        for place, name in enumerate([going, *end.input])
+    ]
+    inputs = [
+        helper.make_tensor_value_info(index, TensorProto.INT64, []),
+        helper.make_tensor_value_info(going, TensorProto.BOOL, []),
+        *map(helper.make_empty_tensor_value_info, state),
+    ]
+    outputs = [helper.make_empty_tensor_value_info(copy.output[0]) for copy in copies]
+    step = helper.make_graph([*body, *copies], "step", inputs, outputs)
+    return helper.make_node("Loop", [count, "", *first_state], end.output, body=step)
+
+
+def _halve_weights(graph: GraphProto) -> None:
+    """Store as float16 each weight that loses nothing by it. The runtime widens it on loading."""
+    casts = []
+    for weight in graph.initializer:
+        values = numpy_helper.to_array(weight)
+        if values.dtype == np.float32 and np.abs(values).max() <= np.finfo(np.float16).max:
+            half, name = values.astype(np.float16), weight.name
+            if np.array_equal(half, values):
+                weight.CopyFrom(numpy_helper.from_array(half, f"{name}/half"))
+                casts.append(helper.make_node("Cast", [weight.name], [name], to=TensorProto.FLOAT))
+    _set_nodes(graph, [*casts, *graph.node])
+
+
+def _set_nodes(graph: GraphProto, nodes: list[NodeProto]) -> None:
+    copies = deepcopy(nodes)
+    del graph.node[:]
+    graph.node.extend(copies)

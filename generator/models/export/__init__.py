@@ -1,1 +1,0 @@
-"""A model as one ONNX graph, which a live site runs in the browser."""

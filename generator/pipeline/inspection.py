@@ -1,0 +1,126 @@
+"""`inspect`: what would be read from a file, as data and as text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import accumulate, cycle, takewhile
+from typing import Any, Unpack
+
+from generator.arguments import BarCount, checked
+from generator.formats.reader import Selection, Source, read_tune
+from generator.music.attributes import ATTRIBUTES, measure
+from generator.music.bar import Bar, tick_times
+from generator.music.key import Key
+from generator.music.passage import Passage
+from generator.music.slots import remarks, sounding, written_notes
+from generator.music.tune import WrittenBar, WrittenNote
+
+_COLUMNS_PER_QUARTER, _MOST_COLUMNS = 12, 96
+
+
+def text_roll(bar: Bar) -> str:
+    """A bar of ticks, with a row for each pitch that is used."""
+    times = tick_times(bar.metre)
+    written = WrittenBar(1, times[0], times[-1], bar.metre, bar.key or Key(0))
+    return written_roll(written, written_notes(bar, times))
+
+
+def written_roll(bar: WrittenBar, notes: Sequence[WrittenNote]) -> str:
+    """The notes that sound in a written bar. A pick-up shows the last beats of its metre."""
+    scale = min(Fraction(_COLUMNS_PER_QUARTER), _MOST_COLUMNS / bar.length)
+    width = max(int(bar.length * scale), 1)
+    origin = bar.start if bar.number else bar.end - max(bar.metre.length, bar.length)
+
+    def column(time: Fraction) -> int:
+        return min(max(int((time - bar.start) * scale), 0), width)
+
+    ruler, empty = [" "] * width, [" "] * width
+    beats = accumulate(cycle(bar.metre.beats), initial=origin)
+    for count, time in enumerate(takewhile(lambda time: time < bar.end, beats), 1):
+        if time >= bar.start and (place := column(time)) < width:
+            ruler[place : place + len(str(count))], empty[place] = str(count), "."
+    rows = {(note.pitch, bar.key.name(note.pitch, note.spelling)): list(empty) for note in notes}
+    for note in notes:
+        start = min(column(note.start), width - 1)
+        drawn = ("#" if note.start >= bar.start else "=").ljust(column(note.end) - start, "=")
+        row = rows[note.pitch, bar.key.name(note.pitch, note.spelling)]
+        row[start : start + len(drawn)] = drawn
+    lines = [f"{row[1]:>4} |{''.join(rows[row])}|" for row in sorted(rows, reverse=True)]
+    return "\n".join([f"beat  {''.join(ruler)}".rstrip(), *(lines or ["      (silence)"])])
+
+
+@dataclass(frozen=True)
+class Inspection:
+    passage: Passage
+
+    @property
+    def changes(self) -> list[str]:
+        """What was chosen or assumed, what stays as written, and what a model sees differently."""
+        return [*self.passage.changes, *remarks(self.passage.slots)]
+
+    def as_data(self) -> dict[str, Any]:
+        """What `inspect --json` prints."""
+        tune = self.passage.tune
+        on_ticks = dict(zip(self.passage.numbers, self.passage.bars, strict=True))
+        bars = [
+            {
+                "number": slot.number,
+                "onsets": [[note.start, note.pitch] for note in bar.notes] if bar else [],
+                "attributes": _attributes(bar) if bar else {},
+                "metre": str(slot.metre),
+                "key": str(slot.written[0].key),
+            }
+            | ({"stays_as_written": slot.reason} if slot.reason else {})
+            for slot in self.passage.slots
+            if slot.start >= 0
+            for bar in [on_ticks.get(slot.number)]
+        ]
+        melody = {
+            "metre": str(tune.first_bar.metre),
+            "key": str(tune.first_bar.key),
+            "notes": [[_plain(note.start), _plain(note.length), note.pitch] for note in tune.notes],
+        }
+        chords = [[_plain(chord.start), chord.text] for chord in tune.chords]
+        return {"bars": bars, "changes": self.changes, "melody": melody, "chords": chords}
+
+    def as_text(self) -> str:
+        """What `inspect` prints."""
+        tune, tempo = self.passage.tune, self.passage.tempo
+        facts = [tune.title, str(tune.first_bar.metre), str(tune.first_bar.key)]
+        blocks = [", ".join(filter(None, facts)) + (f", at {tempo:.4g} bpm" if tempo else "")]
+        on_ticks = {slot.start: slot.bar for slot in self.passage.slots}
+        for before, bar in zip((tune.bars[0], *tune.bars), tune.bars, strict=False):
+            lines = [
+                _heading(bar, before),
+                written_roll(bar, sounding(tune.notes, bar.start, bar.end)),
+            ]
+            if seen := on_ticks.get(bar.start):
+                values = _attributes(seen).items()
+                lines.append(", ".join(f"{name} {round(value, 2):g}" for name, value in values))
+            blocks.append("\n".join(lines))
+        return "\n\n".join(filter(None, [*blocks, "\n".join(self.changes)]))
+
+
+@checked
+def inspect(path: Source, *, bars: BarCount = 1, **selection: Unpack[Selection]) -> Inspection:
+    """What `build` and `vary` would read from a file. The options are those of `read_tune`.
+
+    >>> inspect("waltz.abc", bars="all").as_data()["melody"]["metre"]  # doctest: +SKIP
+    '3/4'
+    """
+    return Inspection(read_tune(path, bars=bars, **selection))
+
+
+def _heading(bar: WrittenBar, before: WrittenBar) -> str:
+    news = [
+        str(now) for now, was in [(bar.metre, before.metre), (bar.key, before.key)] if now != was
+    ]
+    return ", ".join([f"Bar {bar.number}" if bar.number else "Pick-up", *news])
+
+
+def _attributes(bar: Bar) -> dict[str, float]:
+    return dict(zip(ATTRIBUTES, map(_plain, measure(bar, list(ATTRIBUTES)).tolist()), strict=True))
+
+
+def _plain(number: float | Fraction) -> float:
+    return int(number) if number % 1 == 0 else round(float(number), 6)

@@ -1,0 +1,113 @@
+"""Save music from Python: a bar, several in a row, a tune, or what was read or varied."""
+
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from generator.arguments import checked
+from generator.errors import LatentPadsError
+from generator.formats.writer import FOLDERS, hand_over
+from generator.music.arranging import at_tempo
+from generator.music.bar import Bar, tick_times
+from generator.music.key_finding import estimate_keys
+from generator.music.passage import Passage, pulse_length
+from generator.music.slots import written_notes
+from generator.music.tune import DEFAULT_TEMPO, Tempo, Tune, WrittenBar
+from generator.output.files import save
+from generator.progress import remark
+
+if TYPE_CHECKING:
+    from pretty_midi import PrettyMIDI
+
+
+Music = Tune | Passage | Bar | Iterable[Bar]
+
+
+@checked
+def write_tune(
+    music: Music,
+    path: str | Path,
+    *,
+    tempo: Tempo | None = None,
+    repeats: bool = True,
+    overwrite: bool = False,
+) -> None:
+    """Write a tune, a passage or bars in a row, in the format that the name's ending gives.
+
+    `tempo` is in beats a minute, which in 6/8 are dotted quarters. By default it is the tune's.
+    MIDI plays the repeats and jumps, unless `repeats` is False.
+    Without `overwrite`, only a file that Latent Pads wrote, and nobody has edited, is replaced.
+
+    >>> write_tune(read_tune("reel.abc", bars="all"), "reel.musicxml")  # doctest: +SKIP
+    """
+    if (suffix := Path(path).suffix.lower()) not in FOLDERS:
+        raise LatentPadsError(f"Cannot write {path}: end its name in .mid, .musicxml or .abc.")
+    save({Path(path): _file(music, suffix, tempo, repeats)}, overwrite=overwrite)
+
+
+@checked
+def save_midi(
+    bars: Music,
+    path: str | Path,
+    *,
+    tempo: Tempo | None = None,
+    repeats: bool = True,
+    overwrite: bool = False,
+) -> None:
+    """As `write_tune`, but as MIDI whatever the file's name.
+
+    >>> save_midi(Bar.from_notes([(0, 24, 60)]), "middle-c.mid")  # doctest: +SKIP
+    """
+    save({Path(path): _file(bars, ".mid", tempo, repeats)}, overwrite=overwrite)
+
+
+@checked
+def to_pretty_midi(
+    music: Music, *, tempo: Tempo | None = None, repeats: bool = True
+) -> "PrettyMIDI":
+    """What `save_midi` writes: the melody is the first instrument, and its backing follows.
+
+    >>> to_pretty_midi(Bar.from_notes([(0, 24, 60)])).get_end_time()
+    2.0
+    """
+    from pretty_midi import PrettyMIDI
+
+    return PrettyMIDI(BytesIO(_file(music, ".mid", tempo, repeats)), charset="utf-8")
+
+
+def _file(music: Music, suffix: str, tempo: float | None, repeats: bool) -> bytes:
+    """Always written afresh, so that a program can count on the melody's coming first."""
+    tune = as_tune(music, tempo)
+    passage = Passage(tune, extras=music.extras if isinstance(music, Passage) else frozenset())
+    content, told = hand_over(passage, [("", tune)], suffix, repeats=repeats)
+    for sentence in told:
+        remark(sentence)
+    return content
+
+
+def as_tune(music: Music, tempo: float | None = None) -> Tune:
+    if isinstance(music, Bar | Iterable):
+        music = _joined([music] if isinstance(music, Bar) else list(music))
+    elif isinstance(music, Passage):
+        music = music.tune
+    return at_tempo(music, tempo) if tempo else music
+
+
+def _joined(bars: Sequence[Bar]) -> Tune:
+    """Bars with no key of their own share the one that all the notes suggest."""
+    if not bars:
+        raise LatentPadsError("There are no bars to write.")
+    starts = [Fraction(0)]
+    notes = []
+    for bar in bars:
+        times = [starts[-1] + time for time in tick_times(bar.metre)]
+        notes += written_notes(bar, times)
+        starts.append(times[-1])
+    key = estimate_keys(starts[:1], notes, [])[0]
+    written = (
+        WrittenBar(number, start, bar.metre.length, bar.metre, bar.key or key)
+        for number, (start, bar) in enumerate(zip(starts, bars, strict=False), 1)
+    )
+    return Tune("", tuple(written), tuple(notes), DEFAULT_TEMPO * pulse_length(bars[0].metre))

@@ -1,0 +1,322 @@
+"""Inside the network: what is in the other dimensions, and where is each attribute learned?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from generator.analysis.grid import Grid
+from generator.models.model import Model
+from generator.models.survey import Findings, activations
+from generator.music.attributes import Attribute
+from generator.music.bar import (
+    TICKS_PER_PULSE,
+    Bar,
+    Floats,
+    distinct,
+    pulses,
+    tick_times,
+    transpose,
+)
+from generator.music.context import Request
+from generator.music.metre import Metre
+from generator.report.charts import Answer, Axis, Chart, scored_on, why_unscored
+from generator.words import coefficient, listed
+
+# How far a dimension is moved to show what it does, in its standard deviations.
+MOVE = 2
+_CANDIDATES, _BARS_PER_END = 250, 2
+
+
+class Move(NamedTuple):
+    """The input bar decoded with one latent dimension lowered, and with it raised."""
+
+    dimension: int
+    tick: int | None
+    """The tick that the dimension belongs to, if the network says so."""
+    lowered: Bar
+    raised: Bar
+
+
+def move_dimensions(
+    model: Model, request: Request, dimensions: list[int], spread: Floats
+) -> list[Move]:
+    latent = model.encode(request)
+    tick_of = getattr(model.network, "tick_of_dimension", lambda dimension: None)
+
+    def moved(dimension: int, by: float) -> Bar:
+        vector = latent.vector.copy()
+        vector[dimension] += by * spread[dimension]
+        return model.decode(replace(latent, vector=vector))
+
+    return [Move(k, tick_of(k), moved(k, -MOVE), moved(k, MOVE)) for k in dimensions]
+
+
+def concept_ends(model: Model, grid: Grid, layer: str, axes: Floats) -> list[list[Bar]] | None:
+    """For each axis in a layer, two of the grid's bars from its low end, and two from its high.
+
+    The grid may be another model's. None if too few of its bars can be placed on the axes.
+    """
+    metre, key = grid.source.metre, grid.source.key
+    if not model.takes(grid.source):
+        return None
+    latent, known = model.encode(grid.source), model.shape.pitches
+    bars = np.random.default_rng(0).permutation(distinct(grid.cells)[0])[:_CANDIDATES]
+    given = transpose(bars, latent.shift)
+    fits = np.flatnonzero(((bars < 0) | np.isin(given, known)).all(1))
+    if len(fits) < 2 * _BARS_PER_END:
+        return None
+    candidates = latent.given.repeat(len(fits))._replace(ticks=given[fits])
+    outputs = activations(model.network, candidates).get(layer)
+    if outputs is None or outputs.shape[1] != axes.shape[1]:
+        return None
+    ends = [*range(_BARS_PER_END), *range(-_BARS_PER_END, 0)]
+    return [
+        [Bar.from_array(ticks, metre, key) for ticks in bars[fits][ranking[ends]]]
+        for ranking in (axes @ outputs.T).argsort(stable=True)
+    ]
+
+
+# The usual test for an active unit: its mean has a variance above 0.01, where the prior's is 1.
+_ACTIVE_SPREAD = 0.1
+_MOVES = 4
+
+
+class Trace(NamedTuple):
+    """Where one attribute shows in the latent space."""
+
+    label: str
+    leak: float | None
+    nearest: list[tuple[int, float]]
+    """The best single dimensions, each with its R²."""
+    excuse: str
+    """Why there are no figures, if there are none."""
+
+
+@dataclass(frozen=True)
+class Dimensions(Answer):
+    chart: Chart
+    moves: list[tuple[str, Move]]
+    traces: list[Trace]
+    probed: str
+    """The dimensions from which a leak is read."""
+    scored_on: str
+    notes: list[str]
+
+
+def examine_dimensions(
+    model: Model, findings: Findings, grid: Grid | None, attributes: Sequence[Attribute]
+) -> Answer:
+    """`grid` is this model's, if it takes the input."""
+    if not findings.spread:
+        return Answer("Its corpus has no bars in a metre that it takes.")
+    own = grid and str(model.space.metre_for(grid.metre))
+    metre = next(
+        each for each in (own, findings.metre, *findings.spread) if each in findings.spread
+    )
+    spread = np.array(findings.spread[metre])
+    on_pads = model.space.dimensions
+    others = np.setdiff1d(np.arange(len(spread)), on_pads)
+    # A user's model may have no prior, and so any scale.
+    least = _ACTIVE_SPREAD * (1 if findings.trained else spread.max())
+    which = "the other" if on_pads else "its"
+    headline = f"{(spread[others] > least).sum()} of {which} {len(others)} dimensions are active"
+    if not len(others):
+        headline = "It has no dimensions but those on the pads"
+    sentences = [f"{headline}."]
+
+    moves, notes = [], [findings.gaps["nearest"]] if "nearest" in findings.gaps else []
+    if grid and metre == own and len(others):
+        liveliest = others[np.argsort(-spread[others], stable=True)[:_MOVES]].tolist()
+        moved = move_dimensions(model, grid.request, liveliest, spread)
+        heard = sum({move.lowered, move.raised} != {grid.reconstruction} for move in moved)
+        sentences.append(f"Of the {len(moved)} most active, {heard} can change this bar alone.")
+        moves = [(_place(move, grid.metre), move) for move in moved]
+    elif len(others):
+        why = f"its corpus has no bars of {grid.metre}" if grid else "it does not take this bar"
+        notes.append(f"No dimension is moved here, since {why}.")
+
+    traces = [
+        Trace(
+            each.label,
+            findings.leaks.get(each.name),
+            findings.nearest.get(each.name, []),
+            ""
+            if each.name in findings.leaks | findings.nearest
+            else why_unscored(each.name, findings),
+        )
+        for each in attributes
+    ]
+    named = [dimension for trace in traces for dimension, _ in trace.nearest]
+    if grid and max(named, default=0) >= (size := model.latent_size(grid.metre)):
+        notes.append(f"In {grid.metre}, its latent stops at dimension {size - 1}.")
+    probed = _probed(findings.left_out, on_pads)
+    if leaks := [(trace.leak, trace.label) for trace in traces if trace.leak is not None]:
+        leak, label = max(leaks)
+        sentences.append(f"From {probed}, a line reads “{label}” best (R² {coefficient(leak)}).")
+    if ties := [(trace.nearest[0][::-1], trace.label) for trace in traces if trace.nearest]:
+        (tie, dimension), label = max(ties)
+        closest = f"dimension {dimension} to “{label}” (R² {coefficient(tie)})"
+        sentences.append(f"The closest single tie is of {closest}.")
+
+    across = Axis.counting("dimension", 0, len(spread) - 1)
+    up = Axis.spanning("standard deviation", [0, spread.max()])
+    chart = Chart(f"Activity in {metre}", across, up)
+    chart.stems("second", "the others" if on_pads else "dimensions", others, spread[others])
+    if on_pads:
+        chart.stems("main", "on the pads", on_pads, spread[on_pads])
+    chart.line("reference", "active above this", [across.low, across.high], [least] * 2)
+    return Dimensions(
+        " ".join(sentences),
+        chart,
+        moves,
+        traces,
+        probed,
+        scored_on(findings),
+        notes,
+        headline=headline,
+    )
+
+
+def _probed(left_out: list[int], on_pads: list[int]) -> str:
+    if not left_out:
+        return "all its dimensions together"
+    if set(left_out) == set(on_pads):
+        return "the other dimensions together"
+    return f"all its dimensions but {listed(map(str, sorted(left_out)))}"
+
+
+def _place(move: Move, metre: Metre) -> str:
+    if move.tick is None:
+        return ""
+    times, pulse = tick_times(metre), move.tick // TICKS_PER_PULSE
+    part = (times[move.tick] - times[pulse * TICKS_PER_PULSE]) / pulses(metre)[pulse]
+    return f"{'beat' if pulses(metre) == metre.beats else 'quarter'} {pulse + 1}" + (
+        f" + {part}" if part else ""
+    )
+
+
+_CLEAR = 0.95  # R²
+_NOTICEABLE = 0.05
+_LINES = (
+    ("reference", "shuffled labels", "shuffled"),
+    ("second", "untrained", "untrained"),
+    ("main", "trained", "trained"),
+)
+
+
+class Concept(NamedTuple):
+    label: str
+    correlation: float
+    ends: list[Bar]
+    """From the axis's low end, then from its high end."""
+
+
+@dataclass(frozen=True)
+class Layers(Answer):
+    names: list[str]
+    charts: list[Chart]
+    scored_on: str
+    concept_layer: str
+    concepts: list[Concept]
+    notes: list[str]
+    left_out: str
+
+
+def examine_layers(
+    model: Model, findings: Findings, grid: Grid, attributes: Sequence[Attribute]
+) -> Answer:
+    """`grid` is the main model's."""
+    if "probes" in findings.gaps:
+        return Answer(findings.gaps["probes"], headline="It has no layers to read")
+    trained = findings.probes.get("trained", {})
+    probed = [each for each in attributes if any(each.name in at for at in trained.values())]
+    excuses = [
+        f"“{each.label}”: {why_unscored(each.name, findings)}."
+        for each in attributes
+        if each not in probed
+    ]
+    if not probed or not findings.concepts:
+        return Answer(" ".join(["No layer could be probed.", *excuses]))
+
+    names = list(trained)
+    charts = [_chart(findings, names, each) for each in probed]
+    sentence = " ".join([_first_clear(findings, probed), _gain(findings, probed), *excuses])
+    layer = findings.concepts.layer
+    axes, correlations = findings.concepts.axes([each.name for each in probed])
+    ends = concept_ends(model, grid, layer, axes)
+    concepts = [
+        Concept(each.label, correlations[k], ends[k] if ends else [])
+        for k, each in enumerate(probed)
+    ]
+    notes = (
+        [] if ends else ["No bars are shown: too few of this site’s can be placed in this layer."]
+    )
+    return Layers(
+        sentence,
+        names,
+        charts,
+        scored_on(findings),
+        layer,
+        concepts,
+        notes,
+        findings.gaps.get("layers", ""),
+        headline=_headline(names, _clear_layers(findings, probed)),
+    )
+
+
+def _chart(findings: Findings, names: list[str], attribute: Attribute) -> Chart:
+    across = Axis.counting("layer", 1, len(names))
+    chart = Chart(attribute.label, across, Axis.spanning("probe R²", [0, 1]))
+    for style, label, kind in _LINES:
+        if layers := findings.probes.get(kind):
+            numbers = [names.index(layer) + 1 for layer in layers]
+            chart.line(style, label, numbers, [each[attribute.name] for each in layers.values()])
+    return chart
+
+
+def _clear_layers(findings: Findings, attributes: Sequence[Attribute]) -> dict[str, str | None]:
+    """For each attribute's label, the first layer from which a line reads it clearly."""
+    layers = findings.probes["trained"].items()
+    return {
+        each.label: next((layer for layer, at in layers if at[each.name] >= _CLEAR), None)
+        for each in attributes
+    }
+
+
+def _headline(names: list[str], clear: dict[str, str | None]) -> str:
+    if not (layers := [layer for layer in clear.values() if layer]):
+        return "No layer holds one clearly"
+    return f"{len(layers)} of {len(clear)} are clear by “{max(layers, key=names.index)}”"
+
+
+def _first_clear(findings: Findings, attributes: Sequence[Attribute]) -> str:
+    places: dict[str, list[str]] = {}
+    for label, layer in _clear_layers(findings, attributes).items():
+        places.setdefault(f"from “{layer}”" if layer else "from no layer", []).append(f"“{label}”")
+    readings = "; ".join(f"{listed(which)} {where}" for where, which in places.items())
+    return f"A line can first read (R² {_CLEAR} or more) {readings}."
+
+
+def _gain(findings: Findings, attributes: Sequence[Attribute]) -> str:
+    # Below zero, an R² says only that the probe failed, and not by how much.
+    pairs = [
+        (
+            max(findings.probes["trained"][layer][each.name], 0),
+            max(blank[each.name], 0),
+            layer,
+            each,
+        )
+        for layer, blank in findings.probes.get("untrained", {}).items()
+        for each in attributes
+    ]
+    if not pairs:
+        return "It could not be run with fresh weights, so there is no untrained line."
+    after, before, layer, attribute = max(pairs, key=lambda pair: pair[0] - pair[1])
+    if after - before < _NOTICEABLE:
+        return "No layer reads them much better than it would untrained."
+    return (
+        f"Training does most for “{attribute.label}” in “{layer}”: {coefficient(after)}, "
+        f"against {coefficient(before)} untrained."
+    )

@@ -1,0 +1,195 @@
+"""What did the model learn from, and do its variations pass for real bars?"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from generator.analysis.realism import FEWEST_TO_COUNT, FEWEST_TO_TELL_APART
+from generator.analysis.results import AS_WRITTEN, BELONGING, NATURALNESS, formatted
+from generator.models.survey import OTHER_COLLECTION, Findings
+from generator.report.charts import Answer, Axis, Chart
+from generator.words import listed, percent
+
+_CURVES = {
+    "reconstruction": ("Reconstruction loss", "nats a tick"),
+    "kl": ("KL divergence", "nats a bar"),
+    "cost": ("Cost of sampled variations", "cost"),
+}
+
+
+@dataclass(frozen=True)
+class Provenance(Answer):
+    figures: dict[str, str]
+    charts: list[Chart]
+
+
+def examine_provenance(findings: Findings) -> Provenance:
+    figures = {"Tunes in the corpus": f"{findings.tunes:,}"}
+    if findings.trained:
+        figures |= {"Seed": str(findings.seed), "Training bars": f"{findings.training_bars:,}"}
+    if findings.token_accuracy is not None:
+        kind = "Unseen" if findings.trained else "Held-out"
+        figures[f"{kind} ticks reproduced"] = percent(findings.token_accuracy)
+    charts = [_curve(name, points) for name, points in findings.curves.items() if points]
+    headline = "Unknown: it was trained elsewhere"
+    if findings.trained:
+        headline = f"{findings.training_bars:,} bars of {findings.corpus}"
+    sentence = f"{_source(findings)} {_results(findings)}"
+    return Provenance(sentence, figures, charts, headline=headline)
+
+
+def _source(findings: Findings) -> str:
+    source = f"music21’s “{findings.collection}”" if findings.collection else findings.corpus
+    bars = f"{findings.training_bars:,} different bars of {source}"
+    if not findings.trained:
+        return f"We cannot know: it was trained elsewhere. It was measured against {bars}."
+    start = ", starting from another model’s weights" if findings.warm_start else ""
+    return f"It learned from {bars}{start}."
+
+
+def _results(findings: Findings) -> str:
+    if findings.bar_accuracy is None:
+        return "No bar of that corpus was left unseen to test it on."
+    held, copied = ("unseen", "a training bar") if findings.trained else ("other", "one of those")
+    share = percent(findings.bar_accuracy)
+    sentence = f"It reproduces {share} of {findings.test_bars:,} {held} bars exactly"
+    if findings.copies is not None:
+        sources = f"unseen bars of {findings.tried_on}" if findings.tried_on else "them"
+        sentence += (
+            f", and {percent(findings.copies)} of random cells made from {sources} are copies of "
+            f"{copied}, in any key"
+        )
+    sentence += "."
+    if not findings.trained:
+        return f"{sentence} It may have seen any of them."
+    if None in findings.inherited:
+        return f"{sentence} That other model may have seen those bars, and others that it copies."
+    if findings.warm_start:
+        return f"{sentence} Copies of what only that other model saw are not counted."
+    return sentence
+
+
+def _curve(name: str, points: list[tuple[int, float]]) -> Chart:
+    title, unit = _CURVES.get(name, (name.capitalize(), ""))
+    steps, values = np.array(points).T
+    if name == "reconstruction":
+        values = np.log10(values.clip(1e-6))
+    up = (Axis.powers_of_ten if name == "reconstruction" else Axis.spanning)(unit, values)
+    chart = Chart(title, Axis.spanning("training step", [0, steps[-1]]), up)
+    chart.line("main", "", steps, values)
+    return chart
+
+
+_OFTEN_UNCHANGED, _ENOUGH_TUNES = 0.25, 20
+
+Measures = Mapping[str, float | None]
+
+
+class Table(NamedTuple):
+    title: str
+    note: str
+    columns: list[str]
+    rows: dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Realism(Answer):
+    tables: list[Table]
+    notes: list[str]
+
+
+def examine_realism(findings: Findings) -> Answer:
+    sets, corpus = findings.naturalness, findings.tried_on or findings.corpus
+    if not sets:
+        return Answer(findings.gaps.get("naturalness", "It has no unseen bars to be tried on."))
+    rows = {
+        words.format(known=findings.known_bar): [
+            formatted(each[key], style) for each in sets.values()
+        ]
+        for key, (style, words) in NATURALNESS.items()
+    }
+    columns = ["Ryan’s" if name == OTHER_COLLECTION else name for name in sets]
+    tables, notes = [Table("Bars by themselves", f"held out from {corpus}", columns, rows)], []
+    if OTHER_COLLECTION in sets:
+        notes.append("“Ryan’s” is another collection’s bars in simple time.")
+    if any(None in each.values() for each in sets.values()):
+        notes.append(
+            f"n/a: fewer than {FEWEST_TO_COUNT} cases to count, or than {FEWEST_TO_TELL_APART} "
+            "bars for the classifier, or no known bars to compare with."
+        )
+    first, takes = _known(next(iter(sets.values()))), _known(findings.belonging)
+    sentence = _alone(columns[0], first)
+    if takes.get("tunes_taken"):
+        tables.append(_takes_table(takes, corpus))
+        sentence += _in_place(takes)
+        notes.append("The fewer the tunes and the changed bars, the nearer to 0.5 any model comes.")
+        if "clashing_bars" not in takes:
+            notes.append(
+                "Those tunes have no chords. Give --corpus some that do, to count clashes."
+            )
+    elif not findings.belonging:
+        notes.append(
+            "This checkpoint holds no measures of whole takes. The evaluate command gives them."
+        )
+    return Realism(sentence, tables, notes, headline=_headline(first | takes))
+
+
+def _headline(known: Mapping[str, float]) -> str:
+    if "told_apart" not in known:
+        return "Too few bars to tell"
+    headline = f"Told apart at {known['told_apart']:.2f}"
+    # With few tunes or few changes, any model would seem ideal there.
+    is_telling = known.get("tunes_taken", 0) >= _ENOUGH_TUNES and known.get("bars_changed", 0) > 0.5
+    if is_telling and "told_apart_in_context" in known:
+        headline += f" alone and {known['told_apart_in_context']:.2f} in a tune"
+    if known["typical_unchanged"] >= _OFTEN_UNCHANGED:
+        return f"{headline}, but {percent(known['typical_unchanged'])} are the input unchanged"
+    return f"{headline}, where 0.5 is ideal"
+
+
+def _known(measures: Measures) -> dict[str, float]:
+    return {name: value for name, value in measures.items() if value is not None}
+
+
+def _takes_table(takes: Mapping[str, float], corpus: str) -> Table:
+    rows = {
+        words: [
+            formatted(takes[each], style) if each in takes else ""
+            for each in (key, key + AS_WRITTEN)
+        ]
+        for key, (style, words) in BELONGING.items()
+        if key in takes and not key.endswith(AS_WRITTEN)
+    }
+    return Table("Bars in their tune", f"held out from {corpus}", ["A take", "As written"], rows)
+
+
+def _alone(metre: str, known: Mapping[str, float]) -> str:
+    sentence = f"There are too few unseen bars of {metre} to train a classifier."
+    if "told_apart" in known:
+        sentence = (
+            f"In {metre}, a classifier tells its variations from real bars with a score of "
+            f"{known['told_apart']:.2f}, where 0.5 is a guess and 1 is every time."
+        )
+    if known.get("typical_unchanged", 0) >= _OFTEN_UNCHANGED:
+        sentence += (
+            f" But {percent(known['typical_unchanged'])} of its variations are the input "
+            "unchanged, which passes for real at no cost."
+        )
+    return sentence + (
+        f" Within a level of the input, {percent(known['awkward_leaps'])} have an awkward leap, "
+        f"against {percent(known['awkward_leaps_in_inputs'])} of the inputs."
+    )
+
+
+def _in_place(takes: Mapping[str, float]) -> str:
+    kinds = {"clashing_bars": "bars clash with their chords", "awkward_joins": "joins are awkward"}
+    clauses = [
+        f"{percent(takes[key])} of {words} ({percent(takes[key + AS_WRITTEN])} as written)"
+        for key, words in kinds.items()
+        if key in takes and key + AS_WRITTEN in takes
+    ]
+    if "bars_changed" in takes:
+        clauses.append(f"{percent(takes['bars_changed'])} of bars change")
+    return f" In takes of whole tunes, {listed(clauses)}." if clauses else ""

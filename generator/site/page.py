@@ -1,0 +1,294 @@
+"""The instrument page's files and data. docs/site-data.md and `scripts/site.js` describe them."""
+
+import json
+from base64 import b64encode
+from collections.abc import Callable, Sequence
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+
+from generator.analysis import verdicts
+from generator.analysis.grid import CONTROLS, PADS, STEPS, Grid, ModelGrids, Space
+from generator.formats.midi.writer import CONVENTIONS
+from generator.music.attributes import measure
+from generator.music.bar import REST, Floats, Ticks, codes, distinct, tick_count, transpose
+from generator.music.key import Key
+from generator.music.metre import COMMON_TIME, Metre
+from generator.music.passage import Passage
+from generator.music.slots import Slot
+from generator.render.instruments import Sound
+from generator.render.mixer import BACKING_GAIN
+from generator.site.document import tune_data
+from generator.site.studio import built_abc
+from generator.site.templates import (
+    Asset,
+    PageExtension,
+    data_asset,
+    hashed_asset,
+    render_page,
+    script_asset,
+    template_asset,
+    template_source,
+)
+from generator.site.wording import PAPER, control_labels, describe_controls, describe_models, faults
+from generator.takes.take import Choice, Pads, Take
+
+# A bar with fewer training bars like it than this is called unusual.
+FEW_SIMILAR_BARS = 5
+
+_TAKES = {f"free {amount}": Take("free", amount) for amount in range(1, 6)}
+_TAKES |= {"simple": Take("simple"), "decorated": Take("decorated")}
+_MOST_TAKES = 16
+_DIGITS = np.frombuffer(b"0123456789abcdefghijklmnopqrstuvwxyz", np.uint8)
+
+
+def chart_data(
+    space: Space,
+    metre: Metre,
+    asked: Floats,
+    latent_levels: Floats,
+    responses: Sequence[verdicts.Response],
+    heard: int | None = None,
+) -> dict[str, Any]:
+    """What is known of a model's pads in one metre before any cell is decoded."""
+    cases = verdicts.cases(space.names, asked, metre, heard)
+    reasons = verdicts.reasons(cases, space.names, control_labels(space), responses)
+    sentences, sentence_index = np.unique(reasons, return_inverse=True)
+    counts = space.at(metre).attribute_density
+    return {
+        "asked": asked.tolist(),
+        "latent": latent_levels.tolist(),
+        "decimals": verdicts.decimals(asked),
+        "tolerance": np.where(
+            verdicts.judged(space.names), verdicts.tolerance(asked).astype(object), np.array(None)
+        ).tolist(),
+        "faults": faults(space, responses),
+        "corpus": space.found_from,
+        "cases": _digits(cases.index),
+        "reasons": sentence_index.reshape(len(reasons), -1).tolist(),
+        "sentences": sentences.tolist(),
+        "usual": _digits(
+            verdicts.usual_cells(space.names, asked, metre, counts, heard).astype(int)
+        ),
+        "training": space.at(metre).pad_density.tolist(),
+    }
+
+
+def grid_data(grid: Grid, space: Space) -> dict[str, Any]:
+    """One model's table of cells for one bar."""
+    parts = grid.cells, grid.surfaces, grid.reconstruction.array
+    table = np.concatenate([part.reshape(-1, grid.cells.shape[-1]) for part in parts])
+    rows = distinct(table)[1]
+    repeats = _distances_back(rows)
+    bars = table[repeats == 0].astype(np.int64)
+    values = measure(bars, space.controls, grid.metre)
+
+    by_row = values[np.argsort(rows[repeats == 0])][rows]
+    cell_values = by_row[: grid.steps**CONTROLS].reshape(*grid.cells.shape[:-1], CONTROLS)
+    responses = verdicts.responses(cell_values, grid.asked)
+    columns = [np.unique(column, return_inverse=True) for column in values.T]
+    return {
+        "chart": chart_data(
+            space, grid.metre, grid.asked, grid.latent_levels, responses, grid.heard
+        ),
+        "inputValues": measure(grid.source, space.controls).tolist(),
+        "position": grid.position.tolist(),
+        "lowest": grid.lowest,
+        "repeats": repeats.tolist(),
+        "codes": " ".join(codes(bars, grid.lowest)),
+        "values": [found.tolist() for found, _ in columns],
+        "valueIndex": [index.tolist() for _, index in columns],
+        "similar": _similar(grid, space, bars, values),
+    }
+
+
+def takes_data(grid: Grid, slot: Slot, space: Space, usual: str) -> dict[str, list[int] | str]:
+    """For each take that the page offers, the rows that its seed counts through, or why none."""
+    shape = grid.cells.shape[:-1]
+    is_usual = np.frombuffer(usual.encode(), np.uint8).reshape(shape) == ord("1")
+    pads = Pads(space.names, grid.position, grid.asked, is_usual)
+
+    def choose(take: Take) -> Choice:
+        choosing = take.choose(slot, pads)
+        try:
+            cells = next(choosing)
+            while True:
+                cells = choosing.send(grid.cells[tuple(cells.T)].astype(np.int64))
+        except StopIteration as chosen:
+            return chosen.value
+
+    def rows(take: Take) -> list[int] | str:
+        choice = choose(take)
+        cells = choice.cells[:_MOST_TAKES]
+        return [int(np.ravel_multi_index(cell, shape)) for cell in cells] or choice.reason
+
+    return {name: rows(take) for name, take in _TAKES.items()}
+
+
+def sound_data(sound: Sound) -> dict[str, Any]:
+    return {
+        "mp3": b64encode(sound.mp3).decode(),
+        "click": sound.click,
+        "release": sound.release,
+        "samples": [
+            {
+                "pitch": sample.pitch,
+                "start": sample.start,
+                "loopStart": sample.loop_start,
+                "loopEnd": sample.loop_end,
+                "decay": sample.decay,
+            }
+            for sample in sound.samples
+        ],
+    }
+
+
+def _distances_back(rows: Ticks) -> Ticks:
+    """How far back each number last occurred, or 0. Equal cells are neighbours, so this packs."""
+    order = np.argsort(rows, kind="stable")
+    distances = np.zeros_like(rows)
+    distances[order[1:]] = np.where(np.diff(rows[order]) == 0, np.diff(order), 0)
+    return distances
+
+
+def _similar(grid: Grid, space: Space, bars: Ticks, values: Floats) -> str:
+    if grid.shift:
+        # The training bars were counted at the model's pitch, not at the input's.
+        values = measure(transpose(bars, grid.shift), space.controls, grid.metre)
+    return _digits(np.minimum(space.at(grid.metre).similar_bars(values), FEW_SIMILAR_BARS))
+
+
+def _digits(numbers: Ticks) -> str:
+    return _DIGITS[numbers.ravel()].tobytes().decode()
+
+
+STYLES = ("fields", "rolls", "plots", "panels", "phrase", "layout")
+
+# A backing of more notes than this waits until it is first heard or saved.
+_EARLY_NOTES = 4000
+
+
+def instrument_files(
+    *,
+    title: str,
+    passage: Passage,
+    slots: Sequence[Slot],
+    models: Sequence[ModelGrids],
+    tempo: float,
+    sounds: Sequence[Sound],
+    live: PageExtension | None = None,
+) -> dict[str, bytes]:
+    """`index.html` and the hashed assets that it names, by path relative to the site's folder.
+
+    `models` starts with the main one, and each has an entry for every slot. `sounds` starts with
+    the instrument that the page opens with.
+    """
+    assets: dict[str, bytes] = {}
+
+    def publish(asset: Asset) -> str:
+        assets[asset.path] = asset.content
+        return asset.path
+
+    main = models[0]
+    tune = tune_data(passage, slots, title=title, tempo=tempo)
+    backing = tune["backing"]
+    tune["backing"] = backing and publish(data_asset("backing.js", backing))
+    # A phrase has no takes, and a live page makes its own.
+    has_takes = len(slots) > 1 and not live
+    paths, takes = zip(*(_grids(model, slots, publish, has_takes) for model in models), strict=True)
+    stored = (
+        {
+            "paths": [each[index] for each in paths],
+            "reasons": [main.reasons[index] or model.reasons[index] for model in models],
+        }
+        for index in range(len(slots))
+    )
+    unvaried: dict[str, Any] = {"paths": [], "reasons": []}
+    site = {
+        "tune": tune | {"origin": _origin(tune)},
+        "grids": [unvaried if bar["read"]["pickup"] else next(stored) for bar in tune["bars"]],
+        "takes": takes,
+        "fingerprints": _fingerprints(tune, slots),
+        "steps": next((grid.steps for grid in main.grids if grid), STEPS),
+        "controls": describe_controls(main.space),
+        "pads": PADS,
+        "fewSimilarBars": FEW_SIMILAR_BARS,
+        "models": describe_models(models),
+        "backingGain": BACKING_GAIN,
+        "isBackingShort": sum(len(track["notes"]) for track in backing) <= _EARLY_NOTES,
+        "midi": CONVENTIONS,
+        "pitchNames": {n: [Key(n).spell(pitch) for pitch in range(12)] for n in range(-7, 8)},
+        "sounds": [
+            {
+                "name": sound.name,
+                "label": sound.label,
+                "program": sound.program,
+                "asset": publish(data_asset("sound.js", sound_data(sound))),
+            }
+            for sound in sounds
+        ],
+        "abc": built_abc(passage.tune, tempo) if live else None,
+        "live": live.data if live else None,
+    }
+
+    extra = live or PageExtension(None, "main.js", (), {})
+    css = "\n".join(template_source(f"styles/{name}.css") for name in (*STYLES, *extra.styles))
+    page = render_page(
+        "index.html",
+        site=site,
+        paper=PAPER,
+        editor=extra.markup,
+        styles=[
+            publish(template_asset("base.css")),
+            publish(hashed_asset("instrument.css", css.encode())),
+        ],
+        script=publish(script_asset(extra.script)),
+    )
+    return {**assets, **extra.files, "index.html": page}
+
+
+def _grids(
+    model: ModelGrids,
+    slots: Sequence[Slot],
+    publish: Callable[[Asset], str],
+    has_takes: bool,
+) -> tuple[list[str | None], str | None]:
+    """Publish a model's grid for each slot that it varies, and the cells that its takes use."""
+    paths: dict[int, str] = {}
+    usual: dict[int, str] = {}
+    takes = {}
+    for index, (grid, slot) in enumerate(zip(model.grids, slots, strict=True)):
+        if not grid:
+            continue
+        if id(grid) not in paths:  # Repeated bars share their grid.
+            data = grid_data(grid, model.space)
+            paths[id(grid)] = publish(data_asset("grid.js", data))
+            usual[id(grid)] = data["chart"]["usual"]
+        if has_takes:
+            takes[index] = takes_data(grid, slot, model.space, usual[id(grid)])
+    listed = publish(data_asset("takes.js", takes)) if has_takes else None
+    return [paths.get(id(grid)) for grid in model.grids], listed
+
+
+def _origin(tune: dict[str, Any]) -> str:
+    """A name for the music alone, so that a rebuild with another title or model keeps it."""
+    music = [tune[part] for part in ("bars", "form", "backing", "notation", "composer")]
+    return sha256(json.dumps(music).encode()).hexdigest()[:12]
+
+
+def _fingerprints(tune: dict[str, Any], slots: Sequence[Slot]) -> dict[str, Any]:
+    """What links and saved phrases of versions 1 and 2 know a tune by, so these cannot change."""
+
+    def digest(content: object, digits: int) -> str:
+        return sha256(repr(content).encode()).hexdigest()[:digits]
+
+    def notes(bar: dict[str, Any]) -> list[tuple[int, ...]]:
+        return [(note["start"], note["end"], note["pitch"]) for note in bar["notes"]]
+
+    silence = (REST,) * tick_count(COMMON_TIME)
+    bars = [each["read"] for each in tune["bars"] if not each["read"]["pickup"]]
+    return {
+        "version1": digest([slot.bar.ticks if slot.bar else silence for slot in slots], 6),
+        "version2": [digest((bar["metre"], bar["length"], notes(bar)), 4) for bar in bars],
+    }
