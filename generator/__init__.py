@@ -6,6 +6,8 @@ docs/python.md is the guide. Names load on first use, so importing the package i
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from generator.display import Displayed
+
 if TYPE_CHECKING:
     from generator.corpus.collection import held_out_bars as held_out_bars
     from generator.corpus.collection import training_bars as training_bars
@@ -51,6 +53,15 @@ _HOMES = {
     "write_tune": "pipeline.saving",
 }
 __all__ = list(_HOMES)
+
+
+def _notebook_html(shown: Displayed) -> str | None:
+    from generator.notebook import to_html
+
+    return to_html(shown)
+
+
+Displayed.to_html = _notebook_html
 
 if not TYPE_CHECKING:  # so that a type checker still reports a misspelled name
 

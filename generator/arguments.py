@@ -147,10 +147,7 @@ def _fit(value: Any, hint: Any) -> Any:
             return expanded if isinstance(value, str) else Path(expanded)
     elif _is_parsed(origin):
         with suppress(TypeError, KeyError, LatentPadsError):
-            # A subclass, such as a span of bars, is never typed by hand.
-            if isinstance(value, origin) and (
-                type(value) is not origin or origin.parse(str(value)) == value
-            ):
+            if isinstance(value, origin) and origin.parse(str(value)) == value:
                 return value
     elif _is_instance(value, origin):
         return value

@@ -1,7 +1,6 @@
 """What a notebook shows of a bar, a tune, a take, a model and a grid.
 
-Their `_repr_html_` methods import this only when they are called, since `music` also runs in a
-browser. The HTML has no script and loads nothing, so it survives being saved and shared.
+The HTML has no script and loads nothing, so it survives being saved and shared.
 """
 
 from base64 import b64encode
@@ -10,17 +9,18 @@ from dataclasses import replace
 from fractions import Fraction
 from html import escape
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
+from generator.analysis.grid import Grid, Space
+from generator.display import Displayed
+from generator.models.model import Model
+from generator.music.bar import Bar
 from generator.music.form import Leg, notes_in
+from generator.music.passage import Passage
 from generator.music.tune import Tune, WrittenBar
 from generator.pipeline.saving import Music, as_tune
+from generator.pipeline.vary import Variation
 from generator.render.mixer import sound_file
 from generator.words import percent, printable
-
-if TYPE_CHECKING:
-    from generator.analysis.grid import Grid, Space
-    from generator.models.model import Model
 
 _BARS_IN_LINE = 8
 # In quarter notes. More would make a notebook slow to save and to open.
@@ -28,6 +28,16 @@ _LONGEST = 400
 # In pixels.
 _MARGIN, _HEADING, _ROW, _NARROWEST, _QUARTER = 30, 30, 5, 280, 24
 _WRITTEN, _VARIED = "#2a8c82", "#d1492e"
+
+
+def to_html(shown: Displayed) -> str | None:
+    if isinstance(shown, Variation):
+        return music_html(shown, shown.varied)
+    if isinstance(shown, Bar | Tune | Passage):
+        return music_html(shown)
+    if isinstance(shown, Grid):
+        return grid_html(shown.space, shown) if shown.space else None
+    return model_html(shown) if isinstance(shown, Model) else None
 
 
 def music_html(music: Music, varied: Collection[int] = ()) -> str:
@@ -50,7 +60,7 @@ def music_html(music: Music, varied: Collection[int] = ()) -> str:
     return f"<div><p>{_text(', '.join(filter(None, facts)))}</p>{''.join(rolls)}{player}</div>"
 
 
-def model_html(model: "Model") -> str:
+def model_html(model: Model) -> str:
     space, findings = model.space, model.findings
     metre, axes = next(iter(space.axes.items()))
     facts = [
@@ -77,7 +87,7 @@ def model_html(model: "Model") -> str:
     )
 
 
-def grid_html(space: "Space", grid: "Grid") -> str:
+def grid_html(space: Space, grid: Grid) -> str:
     from generator.plots import Subject, pads_plot
 
     picture = pads_plot([Subject("", space, grid)]).figure.file_bytes("png", dpi=80)

@@ -1,4 +1,4 @@
-"""Progress and remarks, on standard error."""
+"""Progress and messages, on standard error."""
 
 import sys
 from typing import Any
@@ -14,5 +14,5 @@ def progress_bar(description: str, total: int, unit: str, *, done: int = 0) -> A
     )
 
 
-def remark(message: str) -> None:
+def say(message: str) -> None:
     tqdm.write(message, file=sys.stderr)

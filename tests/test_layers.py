@@ -1,46 +1,60 @@
 """The rules of docs/architecture.md that a new import or file could break."""
 
-import re
+import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "generator"
-MODULES = [path for path in PACKAGE.rglob("*.py") if path.name != "__init__.py"]
 LOWEST_FIRST = [
-    *("output", "music", "takes", "formats", "corpus", "analysis", "models", "training"),
-    *("render", "site", "report", "plots", "pipeline", "cli"),
+    *("errors", "words", "remarks", "arguments", "display", "progress", "workers", "output"),
+    *("music", "takes", "formats", "corpus", "analysis", "models", "training"),
+    *("render", "site", "report", "plots", "pipeline", "notebook", "cli"),
 ]
+MODULES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts): path
+    for path in PACKAGE.rglob("*.py")
+    if not path.name.startswith("__")
+}
 
 
-def imported(path):
-    return re.findall(r"^ *(?:from|import) generator\.([\w.]+)", path.read_text("utf-8"), re.M)
+def imported(source):
+    """Our modules that it imports anywhere: at the top, inside a function, or only for types."""
+    names = set()
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            names |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+    ours = {name.removeprefix("generator.") for name in names if name.startswith("generator.")}
+    return ours & MODULES.keys()
 
 
-def test_a_package_imports_only_those_below_it():
-    upward = [
-        f"{path.relative_to(PACKAGE)} imports {module}"
-        for place, package in enumerate(LOWEST_FIRST)
-        for path in (PACKAGE / package).rglob("*.py")
-        for module in imported(path)
-        if module.partition(".")[0] in LOWEST_FIRST[place + 1 :]
-    ]
+IMPORTS = {name: imported(path.read_text("utf-8")) for name, path in MODULES.items()}
+
+
+def layer(module):
+    return LOWEST_FIRST.index(module.partition(".")[0])
+
+
+def test_imports_inside_functions_are_seen():
+    source = "def show():\n    from generator import notebook\n    import generator.music.bar"
+    assert imported(source) == {"notebook", "music.bar"}
+
+
+def test_a_layer_imports_only_those_below_it():
+    upward = [(a, b) for a, modules in IMPORTS.items() for b in modules if layer(b) > layer(a)]
     assert upward == []
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LOWEST_FIRST)
 
 
-def test_the_single_files_that_packages_use_import_no_package():
-    used = {module for path in MODULES if path.parent != PACKAGE for module in imported(path)}
-    used.discard("notebook")  # which only `_repr_html_` imports, when a notebook calls it
-    beneath = [path for path in PACKAGE.glob("*.py") if path.stem in used]
-    assert PACKAGE / "arguments.py" in beneath
-    assert [module for path in beneath for module in imported(path) if "." in module] == []
+def test_no_imports_go_in_a_circle():
+    assert len(list(TopologicalSorter(IMPORTS).static_order())) == len(MODULES)
 
 
-def test_only_checkpoints_reach_into_a_networks_folder():
+def test_only_checkpoints_reach_into_our_networks():
+    networks = ("models.steered", "models.measure_vae")
     outsiders = {
-        path.name
-        for network in ("steered", "measure_vae")
-        for path in MODULES
-        if path.parent.name != network
-        and any(module.startswith(f"models.{network}") for module in imported(path))
+        name
+        for name, modules in IMPORTS.items()
+        if not name.startswith(networks) and any(each.startswith(networks) for each in modules)
     }
-    assert outsiders == {"checkpoint.py", "upgrades.py"}
+    assert outsiders == {"models.checkpoint"}

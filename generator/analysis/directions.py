@@ -23,14 +23,14 @@ from generator.errors import LatentPadsError
 from generator.music.attributes import measure
 from generator.music.bar import HOLD, Flags, Floats, Ticks, onsets, tick_count, transpose
 from generator.music.context import Requests
-from generator.music.metre import Metre
+from generator.music.metre import MetreOrSpan
 
 # So many bars must differ from an attribute's commonest value, kept within these shares of all.
 _ENOUGH_THAT_DIFFER, _SHARES_THAT_DIFFER = 100, (0.01, 0.05)
 _POOREST_FIT = 0.05  # as an R²
 
 
-def check_variety(bars: Mapping[Metre, Requests], attributes: Sequence[str]) -> None:
+def check_variety(bars: Mapping[MetreOrSpan, Requests], attributes: Sequence[str]) -> None:
     """A control needs examples on both sides, to be learned and to be scored."""
     total = total_bars(bars)
     needed = int(np.ceil(np.clip(_ENOUGH_THAT_DIFFER, *np.multiply(_SHARES_THAT_DIFFER, total))))
@@ -89,7 +89,7 @@ def set_axes(
 ) -> Axes:
     """`anchors` (4, 2) holds the latent limits that are settled already, and NaN for the others."""
     directions = _directions(layout, latents, values)
-    places = directions.read_direction(latents)
+    places = directions.read(latents)
     limits = _percentiles(places)
     for k, control in enumerate(layout):
         if control.tie in (Tie.FOUND, Tie.TOLD):
@@ -145,7 +145,7 @@ _PROBES = 600
 
 
 def asked_at_written_pitch(
-    axes: Axes, controls: Sequence[str], steps: int, metre: Metre, shift: int, pitches: range
+    axes: Axes, controls: Sequence[str], steps: int, metre: MetreOrSpan, shift: int, pitches: range
 ) -> Floats:
     """(4, steps). The model works at its own pitch, and its bars are measured at the input's.
 

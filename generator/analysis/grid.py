@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from generator.display import Displayed
 from generator.music.bar import LOWEST, Bar, Flags, Floats, Ticks, pulses
 from generator.music.context import Request
-from generator.music.metre import Metre
+from generator.music.metre import MetreOrSpan
 
 CONTROLS = 4
 STEPS = 10
@@ -188,7 +189,7 @@ class Space:
     """What a model's four controls are."""
 
     layout: tuple[Control, ...]
-    axes: Mapping[Metre, Axes]
+    axes: Mapping[MetreOrSpan, Axes]
     found_from: str | None = None
     """Where some were set from a corpus after training: what to call that corpus."""
     failing: tuple[str, ...] = ()
@@ -214,12 +215,12 @@ class Space:
         own = (each.dimension for each in self.layout if each.tie is not Tie.TOLD)
         return [dimension for dimension in own if dimension is not None]
 
-    def metre_for(self, metre: Metre) -> Metre | None:
+    def metre_for(self, metre: MetreOrSpan) -> MetreOrSpan | None:
         """The model's own metre for such a bar: itself, or one of the same pulses (2/2 as 4/4)."""
         alike = (own for own in self.axes if pulses(own) == pulses(metre))
         return metre if metre in self.axes else next(alike, None)
 
-    def at(self, metre: Metre) -> Axes:
+    def at(self, metre: MetreOrSpan) -> Axes:
         return self.axes[self.metre_for(metre) or metre]
 
     def asking_as(self, main: "Space") -> "Space":
@@ -236,7 +237,7 @@ class Space:
 
 
 @dataclass(frozen=True)
-class Grid:
+class Grid(Displayed):
     """What one model decoded from one input bar. All bars are at the input's own pitch."""
 
     request: Request
@@ -266,7 +267,7 @@ class Grid:
         return self.cells.shape[0]
 
     @property
-    def metre(self) -> Metre:
+    def metre(self) -> MetreOrSpan:
         return self.source.metre
 
     @property
@@ -286,11 +287,6 @@ class Grid:
 
     def __repr__(self) -> str:
         return f"<Grid: {self.steps**CONTROLS:,} cells from {self.source!r}>"
-
-    def _repr_html_(self) -> str | None:
-        from generator.notebook import grid_html
-
-        return grid_html(self.space, self) if self.space else None
 
 
 @dataclass(frozen=True)

@@ -26,13 +26,16 @@ from generator.music.bar import (
     Ticks,
     onsets,
     tick_count,
-    unspanned,
 )
 from generator.music.context import Requests, clashes, is_awkward, joins, time_off_chord
-from generator.music.metre import Metre
+from generator.music.metre import MetreOrSpan, unspanned
 from generator.music.rhythm import PATTERNS, pulse_patterns
 from generator.music.similarity import found_in, intervals, repeated_notes
-from generator.music.slots import Slot, replace_bars, slots
+from generator.music.slots import (
+    Slot,
+    TuneView,
+    replace_bars,
+)
 from generator.music.tune import Tune
 
 Vary = Callable[[Requests, Floats], Ticks]
@@ -52,9 +55,9 @@ _FOLDS = 5
 
 def naturalness(
     vary: Vary,
-    limits: Mapping[Metre, Floats],
+    limits: Mapping[MetreOrSpan, Floats],
     real: Sequence[Requests],
-    training: Mapping[Metre, Requests],
+    training: Mapping[MetreOrSpan, Requests],
     controls: Sequence[str] = DEFAULT_CONTROLS,
     tune_numbers: Callable[[Ticks], Ticks] = one_tune,
 ) -> dict[str, Any]:
@@ -241,7 +244,7 @@ class Taken(NamedTuple):
     def free(self) -> tuple[Tune, list[Slot]]:
         """The free take, and the same slots in it: with their neighbours as varied."""
         varied = replace_bars(self.tune, self.takes["free"])
-        again = {slot: slot for slot in slots(varied, self.slots[0].shape)}
+        again = {slot: slot for slot in TuneView(varied, self.slots[0].view.shape).slots}
         return varied, [again[slot] for slot in self.slots]
 
 
@@ -262,7 +265,7 @@ def tally(taken: Taken) -> Tally:
     struck = {(note.start, note.pitch) for note in varied.notes}
     found["notes_kept"] += [(note.start, note.pitch) in struck for note in taken.tune.notes]
     for slot in taken.slots:
-        if slot.bar and not slot.closings:
+        if not slot.closings:
             found["bars_changed"].append(slot in taken.takes["free"])
             found["bars_decorated"].append(slot in taken.takes["decorated"])
             if (np.flatnonzero(onsets(slot.bar.array)) % TICKS_PER_PULSE).any():
@@ -301,7 +304,7 @@ def told_apart_in_context(takens: Sequence[Taken]) -> Estimate | None:
 
 
 def _requests(places: Sequence[Slot]) -> list[Requests]:
-    return [Requests.of([slot.request]) for slot in places if slot.request]
+    return [Requests.of([slot.request]) for slot in places]
 
 
 def _features(bar: Requests) -> Floats:

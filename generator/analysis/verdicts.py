@@ -27,7 +27,7 @@ from generator.music.feasibility import (
     shortfall,
     targets,
 )
-from generator.music.metre import Metre
+from generator.music.metre import MetreOrSpan
 from generator.music.similarity import key_pitch_classes, mixed_beats, off_key_notes, pitch_distance
 from generator.words import listed
 
@@ -59,7 +59,7 @@ def obedience(values: Floats) -> Floats:
 
 
 def best_obedience(
-    controls: Sequence[str], asked: Floats, metre: Metre, heard: int | None = None
+    controls: Sequence[str], asked: Floats, metre: MetreOrSpan, heard: int | None = None
 ) -> Floats | None:
     """`obedience` with the nearest possible bar in every cell; None where no rule is known."""
     if set(controls) != set(DEFAULT_CONTROLS):
@@ -90,7 +90,7 @@ def misses(values: Floats, asked: Floats) -> Floats:
     return (values - targets(asked)) / level_size(asked)
 
 
-def satisfiable(controls: Sequence[str], asked: Floats, metre: Metre) -> Flags | None:
+def satisfiable(controls: Sequence[str], asked: Floats, metre: MetreOrSpan) -> Flags | None:
     """The cells that `hits` counts, or None for controls with no known rule."""
     gap = shortfall(controls, asked, metre)
     return None if gap is None else gap <= SATISFIABLE
@@ -232,7 +232,9 @@ class Cases:
         return (np.array(self.obstacles) & _IMPOSSIBLE > 0)[self.index]
 
 
-def cases(controls: Sequence[str], asked: Floats, metre: Metre, heard: int | None = None) -> Cases:
+def cases(
+    controls: Sequence[str], asked: Floats, metre: MetreOrSpan, heard: int | None = None
+) -> Cases:
     flags = obstacles(controls, asked, metre, tolerance(asked), heard)
     kinds, index = np.unique(flags, return_inverse=True)
     return Cases(index.reshape(flags.shape), tuple(map(Obstacle, kinds.tolist())))
@@ -286,7 +288,11 @@ def _reason(
 
 
 def usual_cells(
-    controls: Sequence[str], asked: Floats, metre: Metre, counts: Ticks, heard: int | None = None
+    controls: Sequence[str],
+    asked: Floats,
+    metre: MetreOrSpan,
+    counts: Ticks,
+    heard: int | None = None,
 ) -> Flags:
     """The cells whose bars exist and are usual, (steps, steps, steps, steps).
 

@@ -40,7 +40,7 @@ from generator.music.chords import (
     pitch_classes_of,
 )
 from generator.music.context import ABSENT, Requests, closing_ticks
-from generator.music.metre import Metre
+from generator.music.metre import MetreOrSpan
 from generator.music.rhythm import (
     PATTERNS,
     accents,
@@ -64,7 +64,7 @@ def spell(struck: Flags, pitches: Ticks, stops: Flags) -> Ticks:
     return np.where(struck, pitches, np.where(sounding, HOLD, REST))
 
 
-def pad(bars: Requests, metre: Metre, pulse: int) -> Requests:
+def pad(bars: Requests, metre: MetreOrSpan, pulse: int) -> Requests:
     """A few pulses as bars of `metre`, starting at `pulse`, with rests around them."""
     before = pulse * TICKS_PER_PULSE
     after = tick_count(metre) - before - bars.ticks.shape[-1]
@@ -317,7 +317,9 @@ _CANDIDATES = 6
 _SWUNG = [0, 2, 2, 4, 4, 5]
 
 
-def supply_metres(bars: Mapping[Metre, Requests], metres: Iterable[Metre]) -> dict[Metre, Requests]:
+def supply_metres(
+    bars: Mapping[MetreOrSpan, Requests], metres: Iterable[MetreOrSpan]
+) -> dict[MetreOrSpan, Requests]:
     """Each metre's own bars, those of any that shares its ticks and weights (4/4 and 2/2), and
     spliced ones until it has as many as the commonest metre, or 1,500."""
     sets = [each for each in bars.values() if len(each.ticks)]
@@ -332,12 +334,12 @@ def supply_metres(bars: Mapping[Metre, Requests], metres: Iterable[Metre]) -> di
     return supplied
 
 
-def _same_grid(one: Metre, other: Metre) -> bool:
+def _same_grid(one: MetreOrSpan, other: MetreOrSpan) -> bool:
     return pulses(one) == pulses(other) and np.array_equal(onset_weights(one), onset_weights(other))
 
 
 def _spliced(
-    sets: Sequence[Requests], metre: Metre, count: int, random: np.random.Generator
+    sets: Sequence[Requests], metre: MetreOrSpan, count: int, random: np.random.Generator
 ) -> Requests:
     """The bar is filled from the left with the longest runs of pulses that real bars can give."""
     kinds, done = is_quarter(metre).tolist(), 0

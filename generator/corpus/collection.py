@@ -34,10 +34,16 @@ from generator.music.shape import (
     divides,
     to_steps,
 )
-from generator.music.slots import SILENT, Change, Slot, Surroundings, grouped, make_slot
+from generator.music.slots import (
+    Slot,
+    TuneView,
+    Unvaried,
+    grouped,
+)
 from generator.music.tune import WrittenBar
 from generator.output.files import cache_folder
 from generator.progress import progress_bar
+from generator.remarks import Kind
 from generator.words import counted, printable
 from generator.workers import map_isolated
 
@@ -87,23 +93,22 @@ def harvest(path: Path) -> Harvest:
 class _Picker:
     def __init__(self, score: Score) -> None:
         self.tune = tune = read_passage(score).tune
-        self.around, ends = Surroundings(tune), sorted(section_ends(tune))
+        ends = sorted(section_ends(tune))
         # Bars are grouped afresh in each section, so that a group starts where a phrase does.
         bars = (bar for bar in tune.bars if bar.number and bar.start >= 0)
         sections = groupby(bars, lambda bar: bisect_right(ends, bar.start))
         self.sections = [list(section) for _, section in sections]
-        self.spoilers = {Change.PADDED: "incomplete", Change.CROWDED: "too quick for the ticks"}
+        self.spoilers = {Kind.PADDED: "incomplete", Kind.CROWDED: "too quick for the ticks"}
         if not score.performed:  # Snapping it would teach a rhythm that nobody wrote.
-            self.spoilers[Change.SNAPPED] = "off the ticks"
+            self.spoilers[Kind.SNAPPED] = "off the ticks"
 
     def pick(self, entry: int, result: Harvest) -> Harvested:
         reasons: Counter[str] = Counter()
         rows: dict[str, list[list[int]]] = {}
         usable = list(self._usable(ANY_BAR, reasons))
         for section, place, slot in usable:
-            assert slot.request
             bar, context = slot.request
-            row = [section, place, int(Change.TIED_IN in slot.changes), *bar.ticks, *context.row()]
+            row = [section, place, int(Kind.TIED_IN in slot.changes), *bar.ticks, *context.row()]
             rows.setdefault(str(slot.metre), []).append(row)
         if not rows:
             commonest = max(reasons, key=reasons.__getitem__, default="incomplete")
@@ -114,10 +119,11 @@ class _Picker:
         return Harvested(entry=entry, rows=rows, opening=opening)
 
     def _usable(self, shape: Shape, reasons: Counter[str]) -> Iterator[tuple[int, int, Slot]]:
+        view = TuneView(self.tune, shape)
         for section, bars in enumerate(self.sections):
             for place, group in enumerate(grouped(bars, shape)):
-                slot = make_slot(self.tune.notes, group, shape, self.around)
-                if slot.bar is None:
+                slot = view.group(group)
+                if isinstance(slot, Unvaried):
                     reasons[_why_not(slot, group[0])] += 1
                 elif spoilt := [why for each, why in self.spoilers.items() if each in slot.changes]:
                     reasons[spoilt[0]] += 1
@@ -125,19 +131,19 @@ class _Picker:
                     yield section, place, slot
 
 
-def _why_not(slot: Slot, bar: WrittenBar) -> str:
+def _why_not(slot: Unvaried, bar: WrittenBar) -> str:
     if bar.metre not in METRES:
         return f"in {bar.metre}"
     if bar.length > bar.metre.length:
         return "longer than the metre"
-    return "silent" if slot.reason == SILENT else "wider than the model's range"
+    return "silent" if slot.is_silent else "wider than the model's range"
 
 
 def _opening(usable: Iterator[tuple[int, int, Slot]]) -> list[list[int]]:
     """The notes struck in the first two bars that have any, which decide the tune's `lot`."""
     opening: list[list[int]] = []
     for *_, slot in usable:
-        if slot.bar and (struck := slot.bar.notes[Change.TIED_IN in slot.changes :]):
+        if struck := slot.bar.notes[Kind.TIED_IN in slot.changes :]:
             opening.append(list(Bar.from_notes(struck, slot.bar.metre).ticks))
         if len(opening) == 2:
             break

@@ -18,21 +18,20 @@ from generator.music.bar import (
     pulses,
     shifts_into_range,
     tick_count,
-    unspanned,
 )
 from generator.music.context import ABSENT, Contexts, Requests
-from generator.music.metre import COMMON_TIME, Metre
+from generator.music.metre import COMMON_TIME, Metre, MetreOrSpan, unspanned
 from generator.music.shape import ANY_BAR, FOUR_BEATS, Shape, on_steps
 from generator.music.similarity import fingerprints, found_in
 
-BarsByMetre = dict[Metre, Requests]
+BarsByMetre = dict[MetreOrSpan, Requests]
 
 
-def total_bars(bars: Mapping[Metre, Requests]) -> int:
+def total_bars(bars: Mapping[MetreOrSpan, Requests]) -> int:
     return sum(len(each.ticks) for each in bars.values())
 
 
-def on_same_grid(sets: Iterable[Requests], metre: Metre) -> Ticks:
+def on_same_grid(sets: Iterable[Requests], metre: MetreOrSpan) -> Ticks:
     """Those of the bars whose ticks fall where this metre's do, as 2/2's do in 4/4."""
     alike = [each.ticks for each in sets if pulses(each.metre) == pulses(metre)]
     return np.concatenate([np.zeros((0, tick_count(metre)), np.int64), *alike])
@@ -45,7 +44,7 @@ def pooled(bars: BarsByMetre) -> BarsByMetre:
     return bars | {alike[0].metre: Requests.together(alike)} if COMMON_TIME in by_name else bars
 
 
-def main_metre(bars: BarsByMetre) -> Metre:
+def main_metre(bars: BarsByMetre) -> MetreOrSpan:
     """4/4, as in the paper, unless the corpus has little of it."""
     counts = {metre: len(each.ticks) for metre, each in pooled(bars).items()}
     commonest = max(counts, key=counts.__getitem__, default=COMMON_TIME)
@@ -74,7 +73,7 @@ class InOrder(NamedTuple):
     """Within the section, counting the bars that were left out."""
     tied_in: Ticks
 
-    def in_groups(self, count: int, metre: Metre) -> Requests:
+    def in_groups(self, count: int, metre: MetreOrSpan) -> Requests:
         """Each run of `count` bars, counted from the start of its section, as one of `metre`."""
         firsts = np.flatnonzero(self.place[: max(len(self.place) - count + 1, 0)] % count == 0)
         lasts = firsts + count - 1
@@ -149,11 +148,11 @@ def _on_its_steps(bars: Requests, shape: Shape) -> Flags:
 
 
 def _offered(tunes: Sequence[CorpusTune], shape: Shape) -> Iterator[Requests]:
-    found: dict[Metre, list[Requests]] = defaultdict(list)
+    found: dict[MetreOrSpan, list[Requests]] = defaultdict(list)
     for tune in tunes:
         for metre, written in tune.written.items():
-            if seen := shape.sees(metre):
-                seen_as, count = seen
+            if shape.takes(metre):
+                seen_as, count = shape.seen_as(metre), shape.at_a_time(metre)
                 bars = written.bars if seen_as == metre else written.in_groups(count, seen_as)
                 if pulses(seen_as)[0] != pulses(metre)[0]:
                     # A quarter note has no tick for the second and last sixths of a dotted one.
@@ -186,7 +185,7 @@ def split_tunes(
     return Split(views[shape], *(unseen_bars(bars_of(side, shape), seen) for side in held_out))
 
 
-def unseen_bars(held_out: Mapping[Metre, Requests], seen: list[Requests]) -> BarsByMetre:
+def unseen_bars(held_out: Mapping[MetreOrSpan, Requests], seen: list[Requests]) -> BarsByMetre:
     """A bar of 2/2 has been seen if it was in 4/4, and so on for any metres with the same ticks."""
     unseen = {}
     for metre, bars in held_out.items():

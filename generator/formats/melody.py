@@ -17,6 +17,7 @@ from generator.music.key_finding import estimate_keys, major_or_minor
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.slots import sounding
 from generator.music.tune import WrittenBar, WrittenNote
+from generator.remarks import Kind, Remark
 
 _MELODY_NAME = re.compile(r"melod|\b(lead|tune|theme|solo|vocals?|vox|soprano)\b", re.I)
 _BACKING_NAME = re.compile(
@@ -39,8 +40,8 @@ _MOSTLY_REST = 0.55
 _METRE_BY_LENGTH = {2: Metre(2, 4), 3: Metre(3, 4), 1.5: Metre(3, 8), 4.5: Metre(9, 8)}
 
 
-def choose_part(score: Score, track: int | None) -> tuple[Part, list[str]]:
-    """The part that `--track` names, or else the most melodic, and a sentence on the choice."""
+def choose_part(score: Score, track: int | None) -> tuple[Part, list[Remark]]:
+    """The part that `--track` names, or else the most melodic, and a remark on the choice."""
     parts = [part for part in score.parts if part.notes]
     if not parts:
         raise Unreadable("there are no notes")
@@ -53,8 +54,8 @@ def choose_part(score: Score, track: int | None) -> tuple[Part, list[str]]:
         most = max(len({note.start for note in parts[index].notes}) for index in pitched)
         # Scores put the melody first, so the first part wins when it is close.
         best = max(pitched, key=lambda i: _tunefulness(parts[i], most) + 4 * (i == pitched[0]))
-        told = f"Track {labels[best]} was taken as the melody; --track picks another. {listing}"
-        return parts[best], [told] if len(parts) > 1 else []
+        remark = Kind.TRACK_CHOSEN.remark(chosen=labels[best], tracks=tuple(labels[:32]))
+        return parts[best], [remark] if len(parts) > 1 else []
     if not 1 <= track <= len(parts):
         raise Unreadable(f"there is no track {track}", listing)
     if parts[track - 1].drums:

@@ -16,11 +16,15 @@ from generator.formats import registry
 from generator.formats.melody import Line, choose_part, track_labels
 from generator.formats.score import Barring, Entry, FileBar, Part, Score
 from generator.music.chords import chord_symbol, is_unknown
-from generator.music.form import Leg, notes_in, repeats_from_the_start, section_ends
+from generator.music.form import Leg, detours, notes_in, repeats_from_the_start, section_ends
 from generator.music.key import Key
 from generator.music.metre import Metre
 from generator.music.passage import Origin, Passage
-from generator.music.slots import make_slot, named_bars, sounding
+from generator.music.shape import ANY_BAR
+from generator.music.slots import (
+    sounding,
+    why_unvaried,
+)
 from generator.music.tune import (
     DEFAULT_TEMPO,
     Backing,
@@ -35,7 +39,8 @@ from generator.music.tune import (
     place_at,
     place_until,
 )
-from generator.words import listed, printable
+from generator.remarks import Kind, Remark
+from generator.words import printable
 
 if TYPE_CHECKING:
     from pretty_midi import PrettyMIDI
@@ -58,7 +63,7 @@ class ChosenBars(NamedTuple):
     """On the passage's clock."""
     legs: list[Leg]
     """From the file's clock to the passage's. More than one where a first ending is passed over."""
-    remarks: list[str]
+    remarks: list[Remark]
 
     def cut(self, notes: Iterable[WrittenNote]) -> tuple[WrittenNote, ...]:
         """What sounds within the passage, on its clock."""
@@ -91,7 +96,7 @@ def choose_bars(
     first = _place_of(line, bar) if bar is not None else _first_to_vary(line, opening, count)
     last = max(first, place_until(line.bars, line.notes[-1].end))
     before = _lead_in(line, first, opening)
-    remarks: list[str] = []
+    remarks: list[Remark] = []
     if count == "all":
         if bar is None:
             before, last = _introduction(line, first, before, around), _close(line, last, around)
@@ -99,7 +104,7 @@ def choose_bars(
     else:
         run, remarks = _run(line, line.bars[first : last + 1], count)
     if bar is None and first != opening:
-        remarks.insert(0, f"Bar {run[0].number} is the first full bar that a model can take.")
+        remarks.insert(0, Kind.LATER_START.remark([run[0].number]))
     if not any(sounding(line.notes, each.start, each.end) for each in before + run):
         raise Unreadable(f"there are no notes in bar {run[0].number}", _advice(line, first))
     return _joined(before, run, remarks)
@@ -117,7 +122,7 @@ def _place_of(line: Line, number: int) -> int:
 def _first_to_vary(line: Line, opening: int, count: int | Literal["all"]) -> int:
     """The opening, unless a passage that started there would hold nothing to vary."""
     for place, bar in enumerate(line.bars[opening:] if count != "all" else [], opening):
-        if bar.number and bar.full and make_slot(line.notes, (line.written(bar),)).bar:
+        if bar.number and bar.full and not why_unvaried(line.notes, (line.written(bar),), ANY_BAR):
             return opening if place < opening + int(count) else place
     return opening
 
@@ -165,11 +170,11 @@ def _close(line: Line, last: int, around: Around) -> int:
     return max(place_until(line.bars, end), place_at(line.bars, chord))
 
 
-def _run(line: Line, onward: list[FileBar], count: int) -> tuple[list[WrittenBar], list[str]]:
+def _run(line: Line, onward: list[FileBar], count: int) -> tuple[list[WrittenBar], list[Remark]]:
     """Repeats are not played out, so a run takes the last ending, unless it starts in the first."""
     within_ending = len(list(takewhile(lambda bar: bar.first_ending, onward)))
     run: list[WrittenBar] = []
-    remarks: dict[str, None] = {}
+    remarks: list[Remark] = []
     numbered = 0
     for place, bar in enumerate(onward):
         if numbered == count:
@@ -178,17 +183,17 @@ def _run(line: Line, onward: list[FileBar], count: int) -> tuple[list[WrittenBar
             run.append(line.written(bar))
             numbered += bar.number > 0
             continue
-        remarks["First endings were passed over; --bars all keeps them."] = None
+        remarks = [Kind.ENDINGS_SKIPPED.remark()]
         if bar.before_ending:
             run.append(line.written(bar)._replace(number=0, length=bar.before_ending))
     while not run[-1].number and numbered == count:
         run.pop()
     if numbered < count:
-        remarks[f"The tune ends after {numbered} of the {count} bars asked for."] = None
-    return run, list(remarks)
+        remarks.append(Kind.TUNE_ENDS.remark(found=numbered, asked=count))
+    return run, remarks
 
 
-def _joined(before: list[WrittenBar], run: list[WrittenBar], remarks: list[str]) -> ChosenBars:
+def _joined(before: list[WrittenBar], run: list[WrittenBar], remarks: list[Remark]) -> ChosenBars:
     """Lay the bars end to end, with the first of `run` at time zero."""
     now = -sum((bar.length for bar in before), Fraction(0))
     bars: list[WrittenBar] = []
@@ -287,8 +292,8 @@ def read_bytes(
         )
         passage = replace(passage, origin=origin)
     if tune is None and len(entries) > 1:
-        told = f"The first of {len(entries)} tunes was read; --tune picks another."
-        passage = replace(passage, changes=(told, *passage.changes))
+        remark = Kind.FIRST_TUNE.remark(count=len(entries))
+        passage = replace(passage, remarks=(remark, *passage.remarks))
     return passage
 
 
@@ -370,11 +375,11 @@ def _read_score(
         tune = replace(tune, excerpt=_excerpt(score, part, line, chosen))
         if any(start < time <= chosen.legs[-1].end for time in form):
             extras.add("the repeats and jumps")
-    changes = [*on_track, *part.remarks, *_assumed(part, line, chosen, key), *chosen.remarks]
-    changes += _on_lower_notes(line, chosen) + _on_silent_chords(tune)
+    remarks = [*on_track, *part.remarks, *_assumed(part, line, chosen, key), *chosen.remarks]
+    remarks += _on_lower_notes(line, chosen) + _on_silent_chords(tune)
     passage = Passage(
         tune,
-        tuple(map(printable, changes)),
+        tuple(remarks),
         extras=frozenset(extras),
         title_names_a_track=score.title_names_a_track,
     )
@@ -394,9 +399,11 @@ def _singer(score: Score, melody: Part, line: Line) -> Part:
 
 def _excerpt(score: Score, part: Part, line: Line, chosen: ChosenBars) -> Excerpt:
     bars, notes = tuple(map(line.written, line.bars)), tuple(line.notes)
-    ends = section_ends(Tune("", bars, notes, signs=tuple(part.signs), marks=tuple(score.marks)))
-    before = [note.pitch for note in notes if note.start < chosen.legs[0].start]
-    after = (note.pitch for note in notes if note.end > chosen.legs[-1].end)
+    whole = Tune("", bars, notes, signs=tuple(part.signs), marks=tuple(score.marks))
+    ends, (came_from, goes_to) = section_ends(whole), detours(whole)
+    first, last = chosen.legs[0].start, chosen.legs[-1].end
+    before = [note.pitch for note in notes if note.start < came_from.get(first, first)]
+    after = (note.pitch for note in notes if note.end > goes_to.get(last, last))
     return Excerpt(
         before[-1] if before else None,
         next(after, None),
@@ -420,43 +427,29 @@ def _backing(score: Score, melody: Part, line: Line) -> list[Backing]:
     return [track for track in tracks if track.notes]
 
 
-def _assumed(part: Part, line: Line, chosen: ChosenBars, key: Key | None) -> list[str]:
-    told = []
+def _assumed(part: Part, line: Line, chosen: ChosenBars, key: Key | None) -> list[Remark]:
+    remarks: list[Remark] = []
     if line.assumed_metre:
-        told.append(
-            f"The tune states no metre, so it was read as {line.assumed_metre}; "
-            "--metre sets another."
-        )
+        remarks.append(Kind.METRE_ASSUMED.remark(found=line.assumed_metre))
     unsigned = {bar.number for bar in line.bars if bar.number and not bar.key}
-    if not key and (keys := [str(bar.key) for bar in chosen.bars if bar.number in unsigned]):
-        told.append(
-            f"The key was estimated from the notes as {listed(dict.fromkeys(keys))}; "
-            "--key sets another."
-        )
-    if semitones := part.staff.transposition:
-        told.append(f"The part transposes, so it was read as it sounds: {semitones:+} semitones.")
-    return told
+    if not key and (keys := [bar.key for bar in chosen.bars if bar.number in unsigned]):
+        remarks.append(Kind.KEY_ESTIMATED.remark(keys=tuple(dict.fromkeys(keys))))
+    if part.staff.transposition:
+        remarks.append(Kind.TRANSPOSING_PART.remark(semitones=part.staff.transposition))
+    return remarks
 
 
-def _on_lower_notes(line: Line, chosen: ChosenBars) -> list[str]:
+def _on_lower_notes(line: Line, chosen: ChosenBars) -> list[Remark]:
     bars = {in_force(chosen.bars, note.start) for note in chosen.cut(line.under)}
-    if not (numbers := sorted(bar.number for bar in bars if bar.number)):
-        return []
-    return [
-        f"In {named_bars(numbers)}, the highest line is the melody, and the notes under it are "
-        "kept as accompaniment."
-    ]
+    numbers = sorted(bar.number for bar in bars if bar.number)
+    return [Kind.LOWER_NOTES.remark(numbers)] if numbers else []
 
 
-def _on_silent_chords(tune: Tune) -> list[str]:
+def _on_silent_chords(tune: Tune) -> list[Remark]:
     texts = [*dict.fromkeys(f"'{each.text}'" for each in tune.chords if is_unknown(each))]
-    if not texts:
-        return []
-    named = listed([*texts[:8], f"{len(texts) - 8} more"] if texts[9:] else texts)
-    return [
-        f"No notes are known for the chord symbol{'s' * (len(texts) > 1)} {named}, "
-        "so no chord is played there."
-    ]
+    if len(texts) > 9:
+        texts[8:] = [f"{len(texts) - 8} more"]
+    return [Kind.UNKNOWN_CHORDS.remark(symbols=tuple(texts))] if texts else []
 
 
 def _tempos(

@@ -11,6 +11,7 @@ from generator.errors import Unreadable
 from generator.music.key import Key
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.tune import Mark, Sign, Staff, Syllable, WrittenNote, in_force
+from generator.remarks import Remark
 
 MEGABYTE = 1_000_000
 MIDI_BYTES = 1 * MEGABYTE
@@ -89,8 +90,8 @@ class Part:
     """False if its keys are bare signatures, which may be major or minor."""
     program: int = 0
     """General MIDI, from 0."""
-    remarks: list[str] = field(default_factory=list)
-    """What the reader had to assume or alter, as sentences for the user."""
+    remarks: list[Remark] = field(default_factory=list)
+    """What the reader had to assume or alter."""
     extras: set[str] = field(default_factory=set)
     """Plain words for what the part holds and a `Tune` does not, such as "grace notes"."""
 
@@ -168,7 +169,7 @@ def rebarred(written: list[FileBar], barring: Barring) -> list[FileBar]:
         has_pick_up = len(written) > 1 and first.length < written[1].length
         downbeat = first.length if has_pick_up else Fraction(0)
     if downbeat >= end:
-        raise Unreadable(f"--downbeat is past the end, which is at {float(end):g} quarter notes")
+        raise Unreadable(f"the downbeat is past the end, which is at {float(end):g} quarter notes")
     check_limit("bars", end / metre.length)
     bars, now = [], Fraction(0)
     while now < end:

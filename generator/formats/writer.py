@@ -10,7 +10,7 @@ from generator.music.form import has_jumps_in_a_set, unfolded
 from generator.music.key import Key
 from generator.music.passage import Passage
 from generator.music.tune import Tune
-from generator.words import listed
+from generator.remarks import Kind, Remark
 
 FOLDERS = {suffix: each.name.lower() for each in FORMATS for suffix in each.suffixes[:2]}
 """The folder of the format that writes each ending."""
@@ -23,27 +23,25 @@ def hand_over(
     *,
     transpose: int | Key | None = None,
     repeats: bool = True,
-) -> tuple[bytes, list[str]]:
-    """The file for these takes of a passage, each with its heading, and sentences about it.
+) -> tuple[bytes, list[Remark]]:
+    """The file for these takes of a passage, each with its heading, and remarks on it.
 
     One take of a whole tune, in its own format, is its own file with the varied bars replaced.
     """
-    folder, tune, told = FOLDERS[suffix.lower()], arranged(takes, transpose), []
+    folder, tune, remarks = FOLDERS[suffix.lower()], arranged(takes, transpose), []
     if len(takes) == 1 and passage.origin and passage.origin.format.lower() == folder:
         try:
             if content := _in_place(passage, takes[0][1], tune, folder):
                 return content, []
         except Unreadable as error:
-            told.append(f"The bars could not be replaced in the file itself: {error.reason}.")
+            remarks.append(Kind.NOT_IN_PLACE.remark(cause=error.reason))
     writer = module(folder, "writer")
     if folder == "midi":
         tune = unfolded(tune) if repeats else tune
     elif has_jumps_in_a_set(tune):
         tune = unfolded(tune)
-        told.append(
-            "The form is written out, since a D.C. or D.S. would leave its part of the set."
-        )
-    return writer.file_bytes(tune), told + on_left_out(passage, writer.left_out(tune))
+        remarks.append(Kind.FORM_WRITTEN_OUT.remark())
+    return writer.file_bytes(tune), remarks + on_left_out(passage, writer.left_out(tune))
 
 
 def arranged(takes: Sequence[tuple[str, Tune]], transpose: int | Key | None = None) -> Tune:
@@ -52,10 +50,10 @@ def arranged(takes: Sequence[tuple[str, Tune]], transpose: int | Key | None = No
     return tune if transpose is None else transposed(tune, transpose)
 
 
-def on_left_out(passage: Passage, dropped: Iterable[str]) -> list[str]:
-    """One sentence on what the passage's file held and its tune does not, and what else is lost."""
+def on_left_out(passage: Passage, dropped: Iterable[str]) -> list[Remark]:
+    """One remark on what the passage's file held and its tune does not, and what else is lost."""
     lost = [*dict.fromkeys([*sorted(passage.extras), *dropped])]
-    return [f"Written afresh, without {listed(lost)}."] if lost else []
+    return [Kind.LEFT_OUT.remark(lost=tuple(lost))] if lost else []
 
 
 def _in_place(passage: Passage, take: Tune, moved: Tune, folder: str) -> bytes | None:

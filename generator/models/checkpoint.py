@@ -23,6 +23,7 @@ from generator.analysis.grid import CONTROLS, STEPS, Axes, Control, Space
 from generator.analysis.interpretability import FEWEST_THAT_DIFFER, Concepts
 from generator.arguments import Device, checked
 from generator.errors import LatentPadsError
+from generator.models.findings import Findings
 from generator.models.measure_vae import PAPER, PLAIN
 from generator.models.model import Model
 from generator.models.recipe import Recipe
@@ -30,11 +31,10 @@ from generator.models.sources import DEFAULT_CHECKPOINT, locate_checkpoint, unre
 from generator.models.steered.layout import Config
 from generator.models.steered.losses import STEERED
 from generator.models.steered.network import SteeredVAE
-from generator.models.survey import Findings
 from generator.models.torch_network import TorchNetwork, choose_device, one_thread
 from generator.music.attributes import ATTRIBUTES
 from generator.music.bar import Ticks
-from generator.music.metre import Metre
+from generator.music.metre import Metre, MetreOrSpan
 from generator.output.files import write_durably
 from generator.words import listed
 
@@ -236,7 +236,9 @@ def load_checkpoint(path: str | Path = DEFAULT_CHECKPOINT, *, device: Device = "
             )
             network = maker.network(maker.config(**content["config"]))
         network.load_state_dict(content["weights"])
-        axes = {Metre.parse(metre): _read_axes(each) for metre, each in content["axes"].items()}
+        axes: dict[MetreOrSpan, Axes] = {
+            Metre.parse(metre): _read_axes(each) for metre, each in content["axes"].items()
+        }
         findings = Findings.from_data(json.loads(content["findings"]))
         if set(axes) != set(network.shape.metres):
             raise ValueError("controls for other metres than the network's")

@@ -26,15 +26,15 @@ from generator.corpus.split import (
 )
 from generator.errors import LatentPadsError
 from generator.models.checkpoint import load_checkpoint
+from generator.models.findings import PRIVATE, Findings
 from generator.models.interface import Network
 from generator.models.model import Model
 from generator.models.own_model import OwnNetwork, run_model_file
 from generator.models.sources import choose_source, is_python_file
-from generator.models.survey import PRIVATE, Findings
 from generator.music.attributes import ATTRIBUTES, DEFAULT_CONTROLS, find_attributes, measure
 from generator.music.bar import Floats
 from generator.music.context import Requests
-from generator.progress import remark
+from generator.progress import say
 from generator.words import listed, printable
 
 _MOST_BARS, _SWEPT_BARS = 5000, 100
@@ -296,7 +296,7 @@ def _with_controls(
         opened = replace(opened, findings=Findings.of(music, split.training, trained=False))
     model = replace(opened, space=space, corpus=music)
     if failing := running_backwards(model, split.test):
-        remark(f"{model.name}: {failures(failing)}")
+        say(f"{model.name}: {failures(failing)}")
     space = replace(space, failing=failing)
     reordered = settled and set(layout) == set(settled.layout)
     return replace(model, space=space, lesson=model.lesson if reordered else describe(space))
@@ -308,7 +308,7 @@ def _read(corpus: str | Path, network: Network) -> tuple[Corpus, Split]:
     if network.shape.steps:
         left_out, offered = off_steps(music.tunes, network.shape)
         unit = f"groups of {network.shape.bars} bars" if network.shape.bars > 1 else "bars"
-        remark(f"Left out {left_out:,} of {offered:,} {unit}, which the model's steps cannot hold.")
+        say(f"Left out {left_out:,} of {offered:,} {unit}, which the model's steps cannot hold.")
     if (count := total_bars(split.training)) < _FEWEST_BARS:
         raise LatentPadsError(
             f"Setting the controls needs {_FEWEST_BARS} different bars that the model can take, "

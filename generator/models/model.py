@@ -24,9 +24,10 @@ from generator.analysis.grid import (
 )
 from generator.arguments import Between, Level, Seed, Steps, checked
 from generator.corpus.collection import Corpus
+from generator.display import Displayed
 from generator.errors import BadArgument, LatentPadsError
+from generator.models.findings import Findings
 from generator.models.interface import Network
-from generator.models.survey import Findings
 from generator.music.attributes import as_ticks
 from generator.music.bar import (
     LOWEST,
@@ -36,13 +37,11 @@ from generator.music.bar import (
     Ticks,
     shift_into_range,
     shifts_into_range,
-    span,
     transpose,
-    unspanned,
 )
 from generator.music.context import Request, Requests
 from generator.music.key import Key
-from generator.music.metre import Metre
+from generator.music.metre import Metre, MetreOrSpan, span, unspanned
 from generator.music.shape import Shape, from_steps, spelled_once, step_ticks
 from generator.words import listed
 
@@ -58,7 +57,7 @@ class Latent:
     shift: int
     """Semitones added to bring the bar within the model's pitches. Decoding takes them off."""
     space: Space
-    metre: Metre
+    metre: MetreOrSpan
     key: Key | None
     given: Requests
     """The one request that the network is given, which has moved with the shift."""
@@ -88,7 +87,7 @@ class Latent:
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(Displayed):
     name: str
     label: str
     lesson: str
@@ -104,11 +103,6 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model {reprlib.repr(self.name)}: {', '.join(self.space.names)}>"
-
-    def _repr_html_(self) -> str:
-        from generator.notebook import model_html
-
-        return model_html(self)
 
     @cached_property
     def shape(self) -> Shape:
@@ -143,11 +137,11 @@ class Model:
     def encode(self, bar: Bar | Request) -> Latent: ...
     @overload
     def encode(
-        self, bar: Ticks | list[Bar] | tuple[Bar, ...], metre: Metre | str | None = None
+        self, bar: Ticks | list[Bar] | tuple[Bar, ...], metre: MetreOrSpan | str | None = None
     ) -> Floats: ...
     @checked
     def encode(
-        self, bar: Bar | Request | Ticks | Sequence[Bar], metre: Metre | str | None = None
+        self, bar: Bar | Request | Ticks | Sequence[Bar], metre: MetreOrSpan | str | None = None
     ) -> Latent | Floats:
         """The place in latent space of a bar, alone or in its context: the encoder's mean.
 
@@ -171,7 +165,7 @@ class Model:
         """(n, d), for bars within the model's pitches. Its conditions are no part of a latent."""
         return self.network.encode(self._own(requests))[:, : self.latent_size(requests.metre)]
 
-    def latent_size(self, metre: Metre) -> int:
+    def latent_size(self, metre: MetreOrSpan) -> int:
         return len(self.space.at(metre).directions.readout) - len(self.network.conditions)
 
     @checked
@@ -211,7 +205,7 @@ class Model:
         *,
         seed: Seed = 0,
         temperature: Annotated[float, Between(0, 10)] = 1,
-        metre: Metre | str | None = None,
+        metre: MetreOrSpan | str | None = None,
         key: Key | str = "C",
     ) -> list[Bar]:
         """New bars, decoded from random latents.
@@ -251,7 +245,7 @@ class Model:
     ) -> list[Ticks]:
         """For each latent, the bars (n, ticks) of its cells (n, 4), whose levels count from 0."""
         # A small batch costs nearly as much as a full one, so latents of one metre share them.
-        batches: dict[tuple[Metre, int], list[int]] = defaultdict(list)
+        batches: dict[tuple[MetreOrSpan, int], list[int]] = defaultdict(list)
         rows = 0
         for place, (latent, cells) in enumerate(wanted):
             rows += len(cells)
@@ -317,7 +311,9 @@ class Model:
         reasons = tuple(self.refusal(bar) if bar else None for bar in bars)
         return ModelGrids(self.name, self.label, self.lesson, self.space, tuple(grids), reasons)
 
-    def _as_requests(self, bars: Ticks | Sequence[Bar], named: Metre | str | None) -> Requests:
+    def _as_requests(
+        self, bars: Ticks | Sequence[Bar], named: MetreOrSpan | str | None
+    ) -> Requests:
         if not len(bars):
             raise LatentPadsError("There are no bars to encode.")
         if not isinstance(bars, np.ndarray):
@@ -332,7 +328,7 @@ class Model:
             bars = from_steps(as_ticks(bars, metre, width), metre, steps)
         return Requests.alone(spelled_once(as_ticks(bars, metre).astype(np.int64)), metre)
 
-    def _span_of(self, named: Metre | str | None) -> Metre:
+    def _span_of(self, named: MetreOrSpan | str | None) -> MetreOrSpan:
         """As many bars of it as the model takes. A decoded bar's own `metre` is that already."""
         metre = Metre.parse(named) if isinstance(named, str) else named or self.shape.metres[0]
         return span(unspanned(metre)[0], self.shape.bars)

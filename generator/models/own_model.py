@@ -30,11 +30,10 @@ from generator.music.bar import (
     Floats,
     Ticks,
     last_struck,
-    unspanned,
 )
 from generator.music.chords import pitch_classes_of
 from generator.music.context import ABSENT, WHOLE_CONTEXT, Requests
-from generator.music.metre import COMMON_TIME, Metre
+from generator.music.metre import COMMON_TIME, Metre, MetreOrSpan, unspanned
 from generator.music.shape import (
     BarsAtATime,
     Shape,
@@ -115,7 +114,7 @@ class OwnNetwork:
         self.layout = self._layout(self._declared("controls", self._dimensions, {}))
         """Its own controls, from none to four."""
         # For each metre, the latent size and the type of number that `encode` has given.
-        self._latent_kinds: dict[Metre, tuple[int, np.dtype[Any]]] = {}
+        self._latent_kinds: dict[MetreOrSpan, tuple[int, np.dtype[Any]]] = {}
 
     def encode(self, requests: Requests) -> Floats:
         return np.concatenate([self._encode(requests.take(rows)) for rows in _batches(requests)])
@@ -200,7 +199,7 @@ class OwnNetwork:
         except LatentPadsError as error:
             raise self._fault(f"`{name}` is wrong. {error}") from error
 
-    def _metres(self, value: Any) -> tuple[Metre, ...]:
+    def _metres(self, value: Any) -> tuple[MetreOrSpan, ...]:
         names = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
         metres = tuple(dict.fromkeys(Metre.parse(str(name)) for name in names))
         if not metres or not set(metres) <= set(METRES):
@@ -249,7 +248,7 @@ class OwnNetwork:
         return LatentPadsError(f"{self.name}: {message}")
 
 
-def _steps(value: Any, metres: Sequence[Metre]) -> int:
+def _steps(value: Any, metres: Sequence[MetreOrSpan]) -> int:
     steps = check("It", value, StepsInQuarter)
     if uneven := [str(metre) for metre in metres if not divides(steps, metre)]:
         raise LatentPadsError(f"{steps} steps to a quarter note do not fit {listed(uneven, 'or')}.")

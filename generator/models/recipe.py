@@ -15,7 +15,7 @@ from generator.analysis.grid import Tie
 from generator.models.torch_network import TorchNetwork
 from generator.music.bar import Floats
 from generator.music.context import Requests
-from generator.music.metre import Metre
+from generator.music.metre import MetreOrSpan
 
 _WARM_UP = 100  # steps
 
@@ -34,10 +34,10 @@ def kl_divergence(mean: Tensor, log_sigma: Tensor) -> Tensor:
 class Task:
     """What one run is to learn."""
 
-    bars: Mapping[Metre, Requests]
+    bars: Mapping[MetreOrSpan, Requests]
     """Distinct training bars, for each metre that the network takes."""
     controls: tuple[str, ...]
-    limits: Mapping[Metre, Floats]
+    limits: Mapping[MetreOrSpan, Floats]
     """(4, 2): the attributes at their lowest and highest level."""
     steps: int
     warm_start: bool
@@ -54,7 +54,7 @@ class Objective(nn.Module):
         super().__init__()
         self.network, self.task = network, task
 
-    def anchors(self, metre: Metre) -> Floats | None:
+    def anchors(self, metre: MetreOrSpan) -> Floats | None:
         """(4, 2): the first four dimensions at the attributes' limits, if the losses pin them."""
         return None
 

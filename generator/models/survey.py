@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from math import ceil, lcm
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -39,21 +39,19 @@ from generator.corpus.split import (
 )
 from generator.errors import LatentPadsError
 from generator.formats.reader import read_tune
+from generator.models.findings import PRIVATE, Findings
 from generator.models.interface import Network
+from generator.models.model import Model
 from generator.models.takes import Taker
 from generator.models.torch_network import TorchNetwork, one_thread
 from generator.music.attributes import BUILT_IN_NAMES, measure
-from generator.music.bar import HOLD, Floats, Ticks, last_struck, pulses, span, unspanned
+from generator.music.bar import HOLD, Floats, Ticks, last_struck, pulses
 from generator.music.context import Requests
-from generator.music.metre import Metre
+from generator.music.metre import Metre, span, unspanned
 from generator.music.shape import FOUR_BEATS, Shape
 from generator.music.similarity import fingerprints, found_in
 from generator.music.tune import Tune
-from generator.progress import remark
-
-if TYPE_CHECKING:
-    from generator.models.model import Model
-
+from generator.progress import say
 
 OTHER_COLLECTION = "ryansMammoth"
 
@@ -79,7 +77,7 @@ class HeldOut(NamedTuple):
 
 
 def held_out(
-    model: "Model", music: Corpus, *, validation: bool = False
+    model: Model, music: Corpus, *, validation: bool = False
 ) -> tuple[HeldOut, BarsByMetre]:
     """All of a corpus that is new to the model, and only the held-out part of any other.
 
@@ -96,7 +94,7 @@ def held_out(
         own = (len(music.tunes), total_bars(offered)) == (findings.tunes, findings.training_bars)
     overlaps = not own and music.collection in findings.lineage
     if overlaps:
-        remark(f"This is not {model.name}'s own corpus, but it may overlap: scoring a tenth of it.")
+        say(f"This is not {model.name}'s own corpus, but it may overlap: scoring a tenth of it.")
         split = split_tunes(music.tunes, shape, hold_some_out=False)
     if own or overlaps or validation:
         _, validating, testing = sides(music.tunes, hold_some_out=not overlaps)
@@ -138,8 +136,9 @@ def in_common(each: Sequence[HeldOut], metres: Sequence[Metre]) -> HeldOut:
 
     def alike(written: Metre) -> bool:
         """A jig is 6/8 to one model, and four beats of triplets to another."""
-        views = [own.shape.sees(written) for own in each]
-        return None not in views and len({pulses(unspanned(v[0])[0]) for v in views if v}) == 1
+        if not all(own.shape.takes(written) for own in each):
+            return False
+        return len({pulses(unspanned(own.shape.seen_as(written))[0]) for own in each}) == 1
 
     tunes = [
         tune._replace(written=written)
@@ -304,7 +303,6 @@ def _row_order(forwards: Calls, backwards: Calls) -> Callable[[Calls], Tensor] |
     return None
 
 
-PRIVATE = "a private collection"
 # A build waits for its survey, so it takes only as many tunes as the classifier needs.
 _TUNES_AFTER_TRAINING, _TUNES_IN_A_BUILD = 20, FEWEST_TUNES
 _ALL_METRES, _AUDITIONED_METRES = "all metres", (Metre(3, 4), Metre(6, 8))
@@ -312,91 +310,7 @@ _FITTED_BARS, _SCORED_BARS, _SPREAD_BARS, _RANDOM_CELLS = 3000, 1000, 500, 2000
 _NEAREST_DIMENSIONS = 3
 
 
-@dataclass(frozen=True, repr=False)
-class Findings:
-    """What was measured while the corpus was at hand.
-
-    Counts and statistics only: a corpus may be private, so no bar, title or path is kept.
-    """
-
-    collection: str | None
-    """The corpus's name if it is one of music21's."""
-    tunes: int
-    training_bars: int
-    test_bars: int = 0
-    trained: bool = True
-    """False for a user's model, which was only surveyed on the corpus."""
-    seed: int | None = None
-    warm_start: bool = False
-    """Whether training began from another checkpoint's weights."""
-    inherited: list[str | None] = field(default_factory=list)
-    """The collections that those weights had learned from; None for a private one."""
-    curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
-    """(step, recent mean) for each loss."""
-
-    token_accuracy: float | None = None
-    bar_accuracy: float | None = None
-    copies: float | None = None
-    """The share of random cells of test bars that equal a training bar in some transposition."""
-    controls: list[str] = field(default_factory=list)
-    """The names of the controls along which those cells, and the variations below, were made."""
-    naturalness: dict[str, dict[str, float | None]] = field(default_factory=dict)
-    """[a metre, or another collection]: the measures of `audition`."""
-    belonging: dict[str, float | None] = field(default_factory=dict)
-    """How takes of whole tunes fit their chords, joins and endings."""
-    tried_on: str = ""
-    """The corpus behind `copies` and those two, if they were measured after training."""
-
-    spread: dict[str, list[float]] = field(default_factory=dict)
-    """[metre][dimension]: the standard deviation over the training bars."""
-    metre: str = "4/4"
-    """Of the bars behind everything below, which is fitted on training bars and scored on test."""
-    scored_bars: int = 0
-    flat: list[str] = field(default_factory=list)
-    """The attributes that vary too little to be scored, and are missing below."""
-    nearest: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
-    """[attribute]: the best single dimensions, each with the R² of a line from it."""
-    leaks: dict[str, float] = field(default_factory=dict)
-    """[attribute]: the R² of a linear probe on all the dimensions but `left_out`."""
-    left_out: list[int] = field(default_factory=list)
-    probes: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
-    """[trained, untrained or shuffled][layer][attribute]: a linear probe's R²."""
-    concepts: Concepts | None = None
-
-    gaps: dict[str, str] = field(default_factory=dict)
-    """Why `naturalness`, `nearest` or `probes` is empty, or some `layers` are missing."""
-
-    @property
-    def corpus(self) -> str:
-        return self.collection or PRIVATE
-
-    @property
-    def known_bar(self) -> str:
-        """What a variation is set against, to count it as a copy."""
-        return "a training bar" if self.trained else f"a bar of {self.corpus}"
-
-    @property
-    def lineage(self) -> list[str | None]:
-        """Every collection that the weights have learned from; None for a private one."""
-        return list(dict.fromkeys([*self.inherited, self.collection]))
-
-    def __repr__(self) -> str:
-        return f"<Findings from {self.tunes:,} tunes of {self.corpus}>"
-
-    @classmethod
-    def of(cls, music: Corpus, training: BarsByMetre, **origin: Any) -> Self:
-        """Before anything is measured."""
-        return cls(music.collection, len(music.tunes), total_bars(training), **origin)
-
-    def as_data(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_data(cls, data: dict[str, Any]) -> Self:
-        return replace(cls(**data), concepts=data["concepts"] and Concepts(**data["concepts"]))
-
-
-def survey(model: "Model", unseen: HeldOut, training: BarsByMetre) -> Findings:
+def survey(model: Model, unseen: HeldOut, training: BarsByMetre) -> Findings:
     """The model's findings, which so far say only where it came from, with all that is measured."""
     assert model.findings
     test = {metre: bars.without_context() for metre, bars in unseen.bars.items()}
@@ -420,7 +334,7 @@ def survey(model: "Model", unseen: HeldOut, training: BarsByMetre) -> Findings:
     )
 
 
-def surveyed(model: "Model", corpus: str | Path | None = None) -> "Model":
+def surveyed(model: Model, corpus: str | Path | None = None) -> Model:
     """With findings that describe the controls that it has now, as a report needs them.
 
     They are from the corpus that set those controls, or else from `corpus` if that is given.
@@ -448,7 +362,7 @@ def surveyed(model: "Model", corpus: str | Path | None = None) -> "Model":
 
 
 def reproduction(
-    model: "Model", unseen: BarsByMetre, tune_numbers: Callable[[Ticks], Ticks] = one_tune
+    model: Model, unseen: BarsByMetre, tune_numbers: Callable[[Ticks], Ticks] = one_tune
 ) -> dict[str, Estimate]:
     network, sets = model.network, unseen.values()
     same = [bars.ticks == network.decode(network.encode(bars), bars) for bars in sets]
@@ -476,7 +390,7 @@ def audition_sets(unseen: HeldOut, other: HeldOut | None = None) -> dict[str, He
     return sets | ({OTHER_COLLECTION: other} if other and other.bars else {})
 
 
-def audition(model: "Model", unseen: HeldOut, training: BarsByMetre) -> Results:
+def audition(model: Model, unseen: HeldOut, training: BarsByMetre) -> Results:
     """The measures of naturalness."""
     limits = {metre: model.space.at(metre).attribute_limits for metre in unseen.bars}
     real = [bars.without_context() for bars in unseen.bars.values()]
@@ -490,7 +404,8 @@ def whole_tunes(unseen: HeldOut, count: int) -> list[Tune]:
     def readable() -> Iterator[Tune]:
         for k in np.random.default_rng(0).permutation(len(unseen.tunes)):
             tune = unseen.tunes[k]
-            if any(seen[0] in unseen.bars for seen in map(unseen.shape.sees, tune.written) if seen):
+            taken = filter(unseen.shape.takes, tune.written)
+            if any(unseen.shape.seen_as(metre) in unseen.bars for metre in taken):
                 with suppress(LatentPadsError):  # such as a file that has gone since
                     yield read_tune(tune.path, tune=tune.entry + 1, bars="all").tune
 
@@ -498,7 +413,7 @@ def whole_tunes(unseen: HeldOut, count: int) -> list[Tune]:
 
 
 def _along_controls(
-    model: "Model", unseen: HeldOut, training: BarsByMetre, sets: dict[str, HeldOut], tunes: int
+    model: Model, unseen: HeldOut, training: BarsByMetre, sets: dict[str, HeldOut], tunes: int
 ) -> dict[str, Any]:
     takens = Taker(model).audition(whole_tunes(unseen, tunes))
     return without_intervals(
@@ -510,7 +425,7 @@ def _along_controls(
     )
 
 
-def _copies(model: "Model", test: BarsByMetre, training: BarsByMetre) -> float:
+def _copies(model: Model, test: BarsByMetre, training: BarsByMetre) -> float:
     random, total = np.random.default_rng(0), total_bars(test)
     copied = []
     for metre, bars in test.items():
@@ -522,7 +437,7 @@ def _copies(model: "Model", test: BarsByMetre, training: BarsByMetre) -> float:
     return float(np.concatenate(copied).mean())
 
 
-def _look_inside(model: "Model", training: Requests, test: Requests) -> dict[str, Any]:
+def _look_inside(model: Model, training: Requests, test: Requests) -> dict[str, Any]:
     """Probe for every built-in attribute, so that any model can be compared with any other."""
     both = sample(training, _FITTED_BARS), sample(test, _SCORED_BARS)
     names = np.array(list(dict.fromkeys([*model.space.controls, *sorted(BUILT_IN_NAMES)])))
@@ -549,7 +464,7 @@ def _look_inside(model: "Model", training: Requests, test: Requests) -> dict[str
 
 
 def _probe_layers(
-    model: "Model", both: Sequence[Requests], names: list[str], values: list[Floats]
+    model: Model, both: Sequence[Requests], names: list[str], values: list[Floats]
 ) -> dict[str, Any]:
     if not (offered := layers_of(model.network)):
         return {"gaps": {"probes": "The model points to no torch.nn.Module, so it has no layers."}}

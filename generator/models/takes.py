@@ -1,23 +1,20 @@
 """Takes of a tune with a model in Python, and measuring how well they belong in it."""
 
 from collections.abc import Generator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from generator.analysis.grid import STEPS
 from generator.analysis.realism import Taken
 from generator.analysis.verdicts import usual_cells
+from generator.models.model import Latent, Model
 from generator.music.bar import Bar, Flags, Ticks
 from generator.music.context import Requests, clashes
-from generator.music.metre import Metre
-from generator.music.slots import Slot, slots
+from generator.music.metre import MetreOrSpan
+from generator.music.slots import Slot, TuneView
 from generator.music.tune import Tune
 from generator.takes.take import Choice, Pads, Take
-
-if TYPE_CHECKING:
-    from generator.models.model import Latent, Model
-
 
 Result = TypeVar("Result")
 Decoding = Generator[tuple[Slot, Ticks], Ticks, Result]
@@ -29,17 +26,17 @@ _USUAL_CELLS_TRIED = 16
 class Taker:
     """Drives `Take` with a model's decoder."""
 
-    def __init__(self, model: "Model") -> None:
+    def __init__(self, model: Model) -> None:
         self.model = model
         self._latents: dict[object, Latent] = {}
-        self._usual: dict[tuple[Metre, int], Flags] = {}
+        self._usual: dict[tuple[MetreOrSpan, int], Flags] = {}
 
     def run(self, take: Take, places: Sequence[Slot]) -> dict[Slot, Choice]:
         return self._in_step([take.of(places, self._pads)])[0]
 
     def audition(self, tunes: Sequence[Tune]) -> list[Taken]:
         """The default take of each kind, for each tune of which the model takes any bar."""
-        offered = ([slot for slot in slots(tune, self.model.shape) if slot.bar] for tune in tunes)
+        offered = (TuneView(tune, self.model.shape).slots for tune in tunes)
         taken = [(tune, places) for tune, places in zip(tunes, offered, strict=True) if places]
         takes = {
             kind: self._in_step([Take(kind).of(places, self._pads) for _, places in taken])
@@ -69,14 +66,13 @@ class Taker:
     def _clashing_cells(self, places: Sequence[Slot]) -> Decoding[list[float]]:
         random, shares = np.random.default_rng(0), []
         for slot in places:
-            if slot.request and any(slot.request.context.harmony):
+            if any(slot.request.context.harmony):
                 cells = random.choice(np.argwhere(self._pads(slot).usual), _USUAL_CELLS_TRIED)
                 bars = yield slot, cells
                 shares.append((clashes(bars, Requests.of([slot.request]).context) > 0).mean())
         return shares
 
-    def _latent(self, slot: Slot) -> "Latent":
-        assert slot.request
+    def _latent(self, slot: Slot) -> Latent:
         if (identity := self.model.identity(slot.request)) not in self._latents:
             self._latents[identity] = self.model.encode(slot.request)
         return self._latents[identity]

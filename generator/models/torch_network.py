@@ -17,7 +17,7 @@ from generator.errors import LatentPadsError
 from generator.music.bar import METRES, Floats, Ticks
 from generator.music.context import Contexts, Requests
 from generator.music.shape import FOUR_BEATS
-from generator.progress import remark
+from generator.progress import say
 from generator.words import cause
 
 
@@ -35,7 +35,7 @@ def choose_device(device: Device = "auto") -> torch.device:
     if device == "cuda":
         raise LatentPadsError(f"{fault}, so --device cuda cannot work. Use --device cpu.")
     if torch.cuda.is_available():
-        remark(f"{fault}, so this runs on the CPU.")
+        say(f"{fault}, so this runs on the CPU.")
     return torch.device("cpu")
 
 

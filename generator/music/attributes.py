@@ -28,7 +28,7 @@ from generator.music.bar import (
     tick_lengths,
     tick_times,
 )
-from generator.music.metre import COMMON_TIME, Metre
+from generator.music.metre import COMMON_TIME, Metre, MetreOrSpan
 from generator.music.passage import Passage
 from generator.music.rhythm import accents, weights_in_hundredths
 
@@ -53,11 +53,11 @@ class Notes:
         """The melody's pitches in order. Any may come several times in a row."""
         return last_struck(self.bars)
 
-    def by_tick(self, of_metre: Callable[[Metre], Ticks]) -> Any:
+    def by_tick(self, of_metre: Callable[[MetreOrSpan], Ticks]) -> Any:
         return of_metre(self.metre)
 
 
-Formula = Callable[[Ticks, Metre], Any]
+Formula = Callable[[Ticks, MetreOrSpan], Any]
 Ratio = Callable[[Notes], tuple[Any, Any]]
 
 
@@ -87,7 +87,7 @@ ATTRIBUTES: dict[str, Attribute] = {}
 
 def _built_in(name: str, **words: Any) -> Callable[[Ratio], Formula]:
     def register(ratio: Ratio) -> Formula:
-        def formula(bars: Ticks, metre: Metre) -> Floats:
+        def formula(bars: Ticks, metre: MetreOrSpan) -> Floats:
             return np.divide(*ratio(Notes(bars, metre)))
 
         ATTRIBUTES[name] = Attribute(name, formula, ratio=ratio, **words)
@@ -247,7 +247,7 @@ def attribute(function: Callable[[Bar], float]) -> Callable[[Bar], float]:
     if name in _RESERVED_NAMES or not name.isidentifier():
         raise LatentPadsError(f"An attribute cannot be called '{name}': rename the function.")
 
-    def measure_one(ticks: Ticks, metre: Metre) -> float:
+    def measure_one(ticks: Ticks, metre: MetreOrSpan) -> float:
         if ticks.max() < 0:
             return 0.0
         bar = Bar.from_array(ticks, metre)
@@ -259,7 +259,7 @@ def attribute(function: Callable[[Bar], float]) -> Callable[[Bar], float]:
             raise LatentPadsError(f"'{name}' is {value} for {bar.notes}; it must be finite.")
         return value
 
-    def measure_all(bars: Ticks, metre: Metre) -> Floats:
+    def measure_all(bars: Ticks, metre: MetreOrSpan) -> Floats:
         different, index = distinct(bars)
         return np.array([measure_one(ticks, metre) for ticks in different])[index]
 
@@ -291,7 +291,7 @@ def find_attributes(names: Sequence[str]) -> list[Attribute]:
 def measure(
     bars: Bar | Passage | Ticks | Sequence[Bar] | Sequence[int] | Sequence[Sequence[int]],
     names: str | Sequence[str] = DEFAULT_CONTROLS,
-    metre: Metre | str = COMMON_TIME,
+    metre: MetreOrSpan | str = COMMON_TIME,
 ) -> Floats:
     """The named attributes of a bar, or of each of several, on a new last axis.
 
@@ -316,7 +316,7 @@ def measure(
     return values
 
 
-def as_ticks(bars: Any, metre: Metre, count: int | None = None) -> Ticks:
+def as_ticks(bars: Any, metre: MetreOrSpan, count: int | None = None) -> Ticks:
     """A user's array, once it is checked. A row has `count` values, or else one a tick."""
     count = count or tick_count(metre)
     with suppress(TypeError, ValueError):  # rows of different lengths, or no numbers at all

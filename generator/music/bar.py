@@ -17,9 +17,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from generator.arguments import check
+from generator.display import Displayed
 from generator.errors import LatentPadsError
 from generator.music.key import Key
-from generator.music.metre import COMMON_TIME, Metre
+from generator.music.metre import COMMON_TIME, Metre, MetreOrSpan, Span, unspanned
 
 Ticks = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -44,61 +45,21 @@ _TICKS_IN_PULSE = {
 }
 
 
-class Span(Metre):
-    """Several bars of one metre, which a model takes as one. It serves wherever a metre does."""
-
-    def __new__(cls, metre: Metre, bars: int) -> Self:
-        return tuple.__new__(cls, (*metre, bars))
-
-    def __getnewargs__(self) -> tuple[Metre, int]:
-        return self.metre, self.bars
-
-    @property
-    def metre(self) -> Metre:
-        return Metre(self.upper, self.lower)
-
-    @property
-    def bars(self) -> int:
-        return self[-1]
-
-    @property
-    def length(self) -> Fraction:
-        return self.metre.length * self.bars
-
-    @property
-    def beats(self) -> tuple[Fraction, ...]:
-        return self.metre.beats * self.bars
-
-    def __str__(self) -> str:
-        return f"{self.bars} × {self.metre}"
-
-    def __repr__(self) -> str:
-        return f"Span({self.metre!r}, {self.bars})"
-
-
-def span(metre: Metre, bars: int) -> Metre:
-    return Span(metre, bars) if bars > 1 else metre
-
-
-def unspanned(metre: Metre) -> tuple[Metre, int]:
-    """The metre of each bar, and their number."""
-    return (metre.metre, metre.bars) if isinstance(metre, Span) else (metre, 1)
-
-
 @cache
-def pulses(metre: Metre) -> tuple[Fraction, ...]:
+def pulses(metre: MetreOrSpan) -> tuple[Fraction, ...]:
     """The length of each pulse, in quarter notes."""
-    if unspanned(metre)[0] not in METRES:
+    each_bar, _ = unspanned(metre)
+    if each_bar not in METRES:
         raise LatentPadsError(f"A model's bar is in {', '.join(map(str, METRES))}, not {metre}.")
-    return metre.beats if metre.lower == 8 else (QUARTER,) * int(metre.length)
+    return metre.beats if each_bar.lower == 8 else (QUARTER,) * int(metre.length)
 
 
-def tick_count(metre: Metre) -> int:
+def tick_count(metre: MetreOrSpan) -> int:
     return TICKS_PER_PULSE * len(pulses(metre))
 
 
 @cache
-def tick_times(metre: Metre) -> tuple[Fraction, ...]:
+def tick_times(metre: MetreOrSpan) -> tuple[Fraction, ...]:
     """Where each tick falls, in quarter notes, and then where the bar ends."""
     times = [Fraction(0)]
     for pulse in pulses(metre):
@@ -108,7 +69,7 @@ def tick_times(metre: Metre) -> tuple[Fraction, ...]:
 
 
 @cache
-def tick_lengths(metre: Metre) -> Ticks:
+def tick_lengths(metre: MetreOrSpan) -> Ticks:
     """In twelfths of a quarter note, which are whole numbers."""
     return np.diff([int(12 * time) for time in tick_times(metre)])
 
@@ -122,7 +83,7 @@ class Note(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Bar:
+class Bar(Displayed):
     """One bar of melody.
 
     >>> Bar.from_notes([(0, 12, 60), (12, 18, 67)]).notes[1]
@@ -130,14 +91,14 @@ class Bar:
     """
 
     ticks: tuple[int, ...]
-    metre: Metre = COMMON_TIME
+    metre: MetreOrSpan = COMMON_TIME
     key: Key | None = field(default=None, compare=False)
     """The tune's. With none, a model is given the scale that best fits the notes."""
 
     def __post_init__(self) -> None:
         # Bars are made by the thousand, so the full check is only for what a person has typed.
         exact = type(self.ticks) is tuple and set(map(type, self.ticks)) == {int}
-        if not (exact and isinstance(self.metre, Metre) and isinstance(self.key, Key | None)):
+        if not (exact and isinstance(self.metre, MetreOrSpan) and isinstance(self.key, Key | None)):
             ticks = self.ticks if exact else check("ticks", self.ticks, Sequence[int])
             object.__setattr__(self, "ticks", ticks)
             object.__setattr__(self, "metre", _parsed(Metre, self.metre))
@@ -151,7 +112,9 @@ class Bar:
             raise LatentPadsError("A hold must follow a note.")
 
     @classmethod
-    def from_array(cls, ticks: Ticks, metre: Metre = COMMON_TIME, key: Key | None = None) -> Self:
+    def from_array(
+        cls, ticks: Ticks, metre: MetreOrSpan = COMMON_TIME, key: Key | None = None
+    ) -> Self:
         is_row = isinstance(ticks, np.ndarray) and ticks.ndim == 1
         return cls(tuple(ticks.tolist()) if is_row else cast(Any, ticks), metre, key)
 
@@ -159,7 +122,7 @@ class Bar:
     def from_notes(
         cls,
         notes: Iterable[tuple[int, int, int]],
-        metre: Metre = COMMON_TIME,
+        metre: MetreOrSpan = COMMON_TIME,
         key: Key | None = None,
     ) -> Self:
         """Make a bar from `(start, end, pitch)` triples that do not overlap."""
@@ -196,14 +159,11 @@ class Bar:
             f"<Bar of {self.metre}: {textwrap.shorten(notes, 60, placeholder=' ...') or 'silent'}>"
         )
 
-    def _repr_html_(self) -> str:
-        from generator.notebook import music_html
-
-        return music_html(self)
-
 
 def _parsed(kind: type[Metre] | type[Key], value: object) -> Any:
     """A metre or key, which may be given as text."""
+    if isinstance(value, Span) and kind is Metre:
+        return value
     given = check(kind.__name__.lower(), value, kind | str)
     return kind.parse(given) if isinstance(given, str) else given
 

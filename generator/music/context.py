@@ -24,7 +24,7 @@ from generator.music.bar import (
     tick_lengths,
     transpose,
 )
-from generator.music.metre import Metre
+from generator.music.metre import MetreOrSpan
 from generator.music.similarity import best_scales
 
 ABSENT = -1
@@ -46,7 +46,7 @@ class Context(NamedTuple):
     """The chord at each tick, with bit k set for pitch class k; 0 for none."""
 
     @classmethod
-    def none(cls, metre: Metre) -> Self:
+    def none(cls, metre: MetreOrSpan) -> Self:
         return cls(ABSENT, ABSENT, ABSENT, ABSENT, tick_count(metre), (0,) * tick_count(metre))
 
     def row(self) -> list[int]:
@@ -108,7 +108,7 @@ class Contexts(NamedTuple, Generic[Array]):
 class Requests(NamedTuple):
     ticks: Ticks
     """(n, ticks)"""
-    metre: Metre
+    metre: MetreOrSpan
     context: Contexts[Ticks]
     """Here the scale is never absent."""
 
@@ -120,14 +120,14 @@ class Requests(NamedTuple):
         return cls(ticks, requests[0].bar.metre, context._replace(scale=scale))
 
     @classmethod
-    def alone(cls, ticks: Ticks, metre: Metre, scales: int | Ticks | None = None) -> Self:
+    def alone(cls, ticks: Ticks, metre: MetreOrSpan, scales: int | Ticks | None = None) -> Self:
         """Bars with no context but a key, which by default is the best fit to each."""
         rows = np.tile([*[ABSENT] * 4, ticks.shape[1], *[0] * ticks.shape[1]], (len(ticks), 1))
         rows[:, 0] = best_scales(ticks) if scales is None else scales
         return cls(ticks, metre, Contexts.from_rows(rows))
 
     @classmethod
-    def together(cls, batches: Sequence["Requests"], metre: Metre | None = None) -> Self:
+    def together(cls, batches: Sequence["Requests"], metre: MetreOrSpan | None = None) -> Self:
         """Batches of one width as one."""
         parts = zip(*(each.context for each in batches), strict=True)
         ticks = np.concatenate([each.ticks for each in batches])
@@ -170,7 +170,7 @@ def note_ends(bars: Ticks) -> Ticks:
     return np.concatenate([upcoming, np.full_like(changes[..., :1], width)], -1)
 
 
-def closing_ticks(bars: Ticks, metre: Metre) -> Ticks:
+def closing_ticks(bars: Ticks, metre: MetreOrSpan) -> Ticks:
     """Where each bar's longest note starts, and of equals the last."""
     times = np.concatenate([[0], tick_lengths(metre).cumsum()])
     lengths = (times[note_ends(bars)] - times[:-1]) * onsets(bars)
@@ -183,7 +183,7 @@ def off_chord(bars: Ticks, context: Contexts[Ticks]) -> Flags:
     return outside & (context.harmony > 0) & (bars != REST)
 
 
-def time_off_chord(bars: Ticks, context: Contexts[Ticks], metre: Metre) -> Floats:
+def time_off_chord(bars: Ticks, context: Contexts[Ticks], metre: MetreOrSpan) -> Floats:
     """The share of the time for which a note sounds over a chord."""
     lengths = tick_lengths(metre)
     accompanied = ((context.harmony > 0) & (bars != REST)) @ lengths

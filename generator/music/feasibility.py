@@ -14,7 +14,7 @@ import numpy as np
 
 from generator.music.attributes import DEFAULT_CONTROLS
 from generator.music.bar import PITCHES, TICKS_PER_PULSE, Flags, Floats, Ticks, tick_count
-from generator.music.metre import Metre
+from generator.music.metre import MetreOrSpan
 from generator.music.rhythm import PATTERNS, mixed_patterns, weights_in_hundredths
 
 _MIDI_RANGES = np.arange(128)[:, None]
@@ -86,7 +86,7 @@ def targets(levels: Floats) -> Floats:
 
 
 @cache
-def _complexities(metre: Metre, mixed: bool, heard: int | None) -> list[Floats]:
+def _complexities(metre: MetreOrSpan, mixed: bool, heard: int | None) -> list[Floats]:
     """For each number of notes from 0, every complexity that a rhythm of them can have."""
     hundredths = weights_in_hundredths(metre).reshape(-1, TICKS_PER_PULSE)
     reached = np.zeros((tick_count(metre) + 1, hundredths.sum() + 1), dtype=bool)
@@ -101,7 +101,7 @@ def _complexities(metre: Metre, mixed: bool, heard: int | None) -> list[Floats]:
 
 def nearest_possible(
     levels: Floats,
-    metre: Metre,
+    metre: MetreOrSpan,
     controls: Sequence[str] = DEFAULT_CONTROLS,
     heard: int | None = None,
 ) -> Floats:
@@ -139,7 +139,7 @@ def nearest_possible(
 
 
 def shortfall(
-    controls: Sequence[str], levels: Floats, metre: Metre, heard: int | None = None
+    controls: Sequence[str], levels: Floats, metre: MetreOrSpan, heard: int | None = None
 ) -> Floats | None:
     """For each cell, the most levels by which its nearest well-formed bar misses a control.
 
@@ -152,7 +152,11 @@ def shortfall(
 
 
 def obstacles(
-    controls: Sequence[str], levels: Floats, metre: Metre, within: Floats, heard: int | None = None
+    controls: Sequence[str],
+    levels: Floats,
+    metre: MetreOrSpan,
+    within: Floats,
+    heard: int | None = None,
 ) -> Ticks:
     """Each cell's `Obstacle` flags: 0 if a bar lies `within` (4,) of its request on every control.
 

@@ -109,6 +109,36 @@ def played(tune: Tune) -> list[Stretch]:
     return route
 
 
+class Detours(NamedTuple):
+    """The bar lines that are never played straight through, such as that between two endings."""
+
+    came_from: dict[Fraction, Fraction]
+    """By the time at which a jump lands, the time that it left."""
+    goes_to: dict[Fraction, Fraction]
+    """By the time at which a jump leaves, the time at which it lands."""
+
+
+def detours(tune: Tune) -> Detours:
+    try:
+        route = played(tune)
+    except LatentPadsError:  # A form too long to play can still be varied as it is written.
+        return Detours({}, {})
+    in_order = sorted(route)
+    furthest = list(accumulate((end for _, end in in_order), max))
+
+    def is_played_through(time: Fraction) -> bool:
+        begun = bisect_left(in_order, time, key=itemgetter(0))
+        return time in (route[0][0], route[-1][1]) or (begun > 0 and furthest[begun - 1] > time)
+
+    found = Detours({}, {})
+    for (_, leave), (land, _) in pairwise(route):
+        if not is_played_through(land):
+            found.came_from.setdefault(land, leave)
+        if not is_played_through(leave):
+            found.goes_to.setdefault(leave, land)
+    return found
+
+
 def repeats_from_the_start(signs: Iterable[Sign]) -> bool:
     """Whether the first repeat has no opening sign."""
     repeats = sorted((time, kind == "|:") for time, kind in signs if kind != "||")

@@ -59,9 +59,9 @@ class Key(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Read `D`, `F#m`, `Dmix` or `Bb major`."""
+        """Read `D`, `F#m`, `Dmix` or `Bb major`. As in a chord symbol, `DM` is major."""
         match = re.fullmatch(r"\s*([A-Ga-g])([#b♯♭]?)\s*([A-Za-z]*)\s*", str(text))
-        if match and (mode := MODE_WORDS.get(match[3][:3].lower())):
+        if match and (mode := "major" if match[3] == "M" else MODE_WORDS.get(match[3][:3].lower())):
             tonic = fifths_of(match[1] + match[2])
             if abs(tonic - MODES[mode]) <= 7:
                 return cls(tonic - MODES[mode], mode)

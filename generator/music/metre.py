@@ -37,3 +37,35 @@ class Metre(NamedTuple):
 
 
 COMMON_TIME = Metre(4, 4)
+
+
+class Span(NamedTuple):
+    """Two or more bars of one metre, for a model that takes them as a single long bar."""
+
+    metre: Metre
+    bars: int
+
+    @property
+    def length(self) -> Fraction:
+        return self.metre.length * self.bars
+
+    @property
+    def beats(self) -> tuple[Fraction, ...]:
+        return self.metre.beats * self.bars
+
+    def __str__(self) -> str:
+        return f"{self.bars} × {self.metre}"
+
+
+MetreOrSpan = Metre | Span
+"""What a `Bar` of ticks covers."""
+
+
+def span(metre: Metre, bars: int) -> MetreOrSpan:
+    """So many bars of a metre. A single bar is the metre itself."""
+    return Span(metre, bars) if bars > 1 else metre
+
+
+def unspanned(metre: MetreOrSpan) -> tuple[Metre, int]:
+    """The metre of each bar, and the number of bars."""
+    return (metre.metre, metre.bars) if isinstance(metre, Span) else (metre, 1)

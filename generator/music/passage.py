@@ -6,11 +6,13 @@ from fractions import Fraction
 from functools import cached_property
 
 from generator.arguments import BarCount
+from generator.display import Displayed
 from generator.music.bar import Bar
 from generator.music.metre import Metre
-from generator.music.shape import Shape
-from generator.music.slots import SILENT, Slot, named_bars, slots
+from generator.music.shape import ANY_BAR, Shape
+from generator.music.slots import Slot, TuneView
 from generator.music.tune import Tune
+from generator.remarks import COMMAND, Kind, Remark
 
 
 def pulse_length(metre: Metre) -> float:
@@ -43,21 +45,26 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Passage:
+class Passage(Displayed):
     tune: Tune
     """The chosen bars and their pick-ups, exactly as written."""
-    changes: tuple[str, ...] = ()
-    """What was chosen or assumed in reading, as sentences."""
+    remarks: tuple[Remark, ...] = ()
+    """What was chosen or assumed in reading."""
     extras: frozenset[str] = field(default=frozenset(), kw_only=True)
     """Plain words for what the file holds and the tune does not, such as "dynamics"."""
     origin: Origin | None = field(default=None, kw_only=True, compare=False, repr=False)
     """None unless this is a whole tune from a file."""
     title_names_a_track: bool = field(default=False, kw_only=True, compare=False, repr=False)
 
+    @property
+    def changes(self) -> tuple[str, ...]:
+        """The remarks, as sentences."""
+        return tuple(COMMAND.sentences(self.remarks))
+
     @cached_property
-    def slots(self) -> list[Slot]:
-        """For a model that takes every metre."""
-        return slots(self.tune)
+    def view(self) -> TuneView:
+        """The tune as a model that takes every metre sees it."""
+        return TuneView(self.tune, ANY_BAR)
 
     @property
     def bars(self) -> tuple[Bar, ...]:
@@ -72,9 +79,11 @@ class Passage:
     @cached_property
     def _on_ticks(self) -> dict[int, Bar]:
         return {
-            slot.number: slot.bar or Bar.from_notes([], slot.metre, slot.written[0].key)
-            for slot in self.slots
-            if slot.start >= 0 and (slot.bar or slot.reason == SILENT)
+            group.number: group.bar
+            if isinstance(group, Slot)
+            else self.view.slot(group.written).bar
+            for group in self.view.groups
+            if group.start >= 0 and (isinstance(group, Slot) or group.is_silent)
         }
 
     @property
@@ -90,17 +99,14 @@ class Passage:
     def __repr__(self) -> str:
         return repr(self.tune).replace("Tune", type(self).__name__, 1)
 
-    def _repr_html_(self) -> str:
-        return self.tune._repr_html_()
-
 
 def published(passage: Passage) -> Passage:
     """All that a site may be made from: no words, no names of tracks, and not the file."""
     tracks = (each._replace(name=f"Backing {n}") for n, each in enumerate(passage.tune.backing, 1))
     title = "" if passage.title_names_a_track else passage.title
     tune = replace(passage.tune, title=title, words=(), more_words=(), backing=tuple(tracks))
-    # The sentence that offers other tracks names them.
-    return Passage(tune, tuple(each for each in passage.changes if "--track" not in each))
+    remarks = (each for each in passage.remarks if each.kind is not Kind.TRACK_CHOSEN)
+    return Passage(tune, tuple(remarks))
 
 
 def with_whole_slots(
@@ -110,17 +116,16 @@ def with_whole_slots(
 
     This is the passage, or else `read(bars=...)` with the bars that complete its last slot.
     """
-    before = slots(passage.tune, shape)
+    before = TuneView(passage.tune, shape).groups
     count = shape.at_a_time(before[-1].metre)
     if bars == "all" or not (lacking := count - len(before[-1].written)):
         return passage
     longer = read(bars=bars + lacking)
-    after = slots(longer.tune, shape)
+    after = TuneView(longer.tune, shape).groups
     added = [bar.number for bar in after[-1].written[count - lacking :]]
     if len(after) > len(before) or not added:
         return passage
-    change = (
-        f"{named_bars(added).capitalize()} {'were' if added[1:] else 'was'} read too, to complete "
-        f"{'a pair' if count == 2 else f'a group of {count}'}."
+    remark = Kind.GROUP_COMPLETED.remark(
+        added, group="a pair" if count == 2 else f"a group of {count}"
     )
-    return replace(longer, changes=(*longer.changes, change))
+    return replace(longer, remarks=(*longer.remarks, remark))

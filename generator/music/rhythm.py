@@ -19,9 +19,8 @@ from generator.music.bar import (
     last_struck,
     onsets,
     pulses,
-    unspanned,
 )
-from generator.music.metre import Metre
+from generator.music.metre import MetreOrSpan, unspanned
 from generator.music.shape import spelled_once
 
 # A pattern's index has bit k set for an onset at tick k.
@@ -42,17 +41,17 @@ def pulse_patterns(struck: Flags) -> Ticks:
     return struck.reshape(shape) @ (1 << np.arange(TICKS_PER_PULSE))
 
 
-def is_quarter(metre: Metre) -> Flags:
+def is_quarter(metre: MetreOrSpan) -> Flags:
     """(pulses,): true for a quarter note, and false for a dotted quarter."""
     return np.array([pulse == QUARTER for pulse in pulses(metre)])
 
 
-def mixed_patterns(metre: Metre) -> Flags:
+def mixed_patterns(metre: MetreOrSpan) -> Flags:
     """(pulses, 64): the patterns that mix triplets with straight notes."""
     return is_quarter(metre)[:, None] & _IS_MIXED
 
 
-def _pulse_strengths(metre: Metre) -> list[int]:
+def _pulse_strengths(metre: MetreOrSpan) -> list[int]:
     metre, bars = unspanned(metre)
     count = len(pulses(metre))
     strong = {4: [2], 5: [3], 8: [2, 4, 6], 6: [3] if metre.beats[0] == Fraction(3) else [2, 4]}
@@ -61,7 +60,7 @@ def _pulse_strengths(metre: Metre) -> list[int]:
 
 
 @cache
-def onset_weights(metre: Metre) -> Floats:
+def onset_weights(metre: MetreOrSpan) -> Floats:
     """(ticks,): what an onset on each tick adds to rhythmic complexity."""
     return np.ravel(
         [
@@ -71,13 +70,13 @@ def onset_weights(metre: Metre) -> Floats:
     )
 
 
-def weights_in_hundredths(metre: Metre) -> Ticks:
+def weights_in_hundredths(metre: MetreOrSpan) -> Ticks:
     """`onset_weights` as whole numbers, whose sums are exact."""
     return np.rint(100 * onset_weights(metre)).astype(int)
 
 
 @cache
-def accents(metre: Metre) -> Ticks:
+def accents(metre: MetreOrSpan) -> Ticks:
     """(ticks,): 4 for the downbeat, 3 or 2 for other pulses, 1 for eighths and triplets, else 0."""
     return np.ravel(
         [
@@ -92,7 +91,7 @@ _EIGHTH, _WEAK_PULSE = 1, 2
 _IN_QUARTER, _IN_DOTTED_QUARTER = (4, 1, 0, 3, 0, 2), (5, 1, 3, 1, 4, 2)
 
 
-def plainer_outline(bars: Ticks, metre: Metre, pulses: Flags) -> Ticks:
+def plainer_outline(bars: Ticks, metre: MetreOrSpan, pulses: Flags) -> Ticks:
     """Runs of sixteenths keep their eighths, and other bars their pulses. A bar with nothing
     between its pulses loses the weak ones."""
     struck, weights = onsets(bars), accents(metre)
@@ -103,7 +102,7 @@ def plainer_outline(bars: Ticks, metre: Metre, pulses: Flags) -> Ticks:
     return spelled_once(np.where(dropped & (struck.cumsum(-1) > 1), HOLD, bars))
 
 
-def busier_outline(bars: Ticks, metre: Metre, pulses: Flags) -> tuple[Flags, Floats]:
+def busier_outline(bars: Ticks, metre: MetreOrSpan, pulses: Flags) -> tuple[Flags, Floats]:
     """The tick at which each pulse gains a note, and its pitch: halfway between the notes on either
     side, or else a tone above."""
     ranks = np.where(is_quarter(metre)[:, None], _IN_QUARTER, _IN_DOTTED_QUARTER).ravel()

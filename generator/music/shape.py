@@ -16,9 +16,8 @@ from generator.music.bar import (
     USUAL_PITCHES,
     Ticks,
     pulses,
-    span,
 )
-from generator.music.metre import COMMON_TIME, Metre
+from generator.music.metre import COMMON_TIME, Metre, MetreOrSpan, span
 
 BarsAtATime = Annotated[int, Between(1, 4)]
 StepsInQuarter = Annotated[int, Between(2, 4)]
@@ -44,45 +43,47 @@ class Shape(NamedTuple):
     """Even steps to a quarter note, if the model does not have every tick."""
 
     @property
-    def spans(self) -> tuple[Metre, ...]:
+    def spans(self) -> tuple[MetreOrSpan, ...]:
         """Its metres, each as long as it takes at a time."""
         return tuple(span(metre, self.bars) for metre in self.metres)
 
-    def sees(self, metre: Metre) -> tuple[Metre, int] | None:
-        """As what it sees written bars of this metre, and how many of them at a time."""
-        if metre in self.metres:
-            return span(metre, self.bars), self.bars
+    def takes(self, metre: Metre) -> bool:
+        """Whether it takes written bars of this metre, as they are or as four beats."""
         # As four beats, a jig's eighths are triplets.
         has_steps = metre.lower != 8 or self.steps in (None, 3)
-        if metre in _IN_FOUR_BEATS and COMMON_TIME in self.metres and has_steps:
-            return span(COMMON_TIME, self.bars), self.bars * _IN_FOUR_BEATS[metre]
-        return None
+        as_four_beats = metre in _IN_FOUR_BEATS and COMMON_TIME in self.metres and has_steps
+        return metre in self.metres or as_four_beats
+
+    def seen_as(self, metre: Metre) -> MetreOrSpan:
+        """What it takes written bars of this metre to be."""
+        return span(metre if metre in self.metres else COMMON_TIME, self.bars)
 
     def at_a_time(self, metre: Metre) -> int:
         """How many written bars of this metre make a slot."""
-        seen = self.sees(metre)
-        return seen[1] if seen else 1
+        if not self.takes(metre):
+            return 1
+        return self.bars if metre in self.metres else self.bars * _IN_FOUR_BEATS[metre]
 
 
 ANY_BAR, FOUR_BEATS = Shape(), Shape((COMMON_TIME,))
 
 
-def divides(steps: int, metre: Metre) -> bool:
+def divides(steps: int, metre: MetreOrSpan) -> bool:
     return all((pulse, steps) in _NEAREST_STEP for pulse in pulses(metre))
 
 
 @cache
-def _nearest_steps(metre: Metre, steps: int | None) -> Ticks:
+def _nearest_steps(metre: MetreOrSpan, steps: int | None) -> Ticks:
     within = (_NEAREST_STEP.get((pulse, steps or 0), range(6)) for pulse in pulses(metre))
     return np.ravel([np.add(each, TICKS_PER_PULSE * k) for k, each in enumerate(within)])
 
 
-def step_ticks(metre: Metre, steps: int | None) -> Ticks:
+def step_ticks(metre: MetreOrSpan, steps: int | None) -> Ticks:
     """The ticks on which a model's steps fall."""
     return np.unique(_nearest_steps(metre, steps))
 
 
-def to_steps(bars: Ticks, metre: Metre, steps: int | None) -> Ticks:
+def to_steps(bars: Ticks, metre: MetreOrSpan, steps: int | None) -> Ticks:
     """Bars (..., ticks) as (..., steps). A note between steps moves to a near one that is free."""
     nearest, rows = _nearest_steps(metre, steps), bars.copy()
     for tick, step in enumerate(nearest):
@@ -91,13 +92,13 @@ def to_steps(bars: Ticks, metre: Metre, steps: int | None) -> Ticks:
     return spelled_once(rows[..., np.unique(nearest)])
 
 
-def from_steps(rows: Ticks, metre: Metre, steps: int | None) -> Ticks:
+def from_steps(rows: Ticks, metre: MetreOrSpan, steps: int | None) -> Ticks:
     bars = np.full((*rows.shape[:-1], len(_nearest_steps(metre, steps))), HOLD)
     bars[..., step_ticks(metre, steps)] = rows
     return spelled_once(bars)
 
 
-def on_steps(bars: Ticks, metre: Metre, steps: int | None) -> Ticks:
+def on_steps(bars: Ticks, metre: MetreOrSpan, steps: int | None) -> Ticks:
     """What a model's steps keep of bars."""
     return from_steps(to_steps(bars, metre, steps), metre, steps) if steps else bars
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from generator.music.bar import Flags, Floats, Ticks, last_struck, onsets
 from generator.music.key import MAJOR_SCALE
-from generator.music.metre import Metre
+from generator.music.metre import MetreOrSpan
 from generator.music.rhythm import mixed_patterns, pulse_patterns
 
 # (12, 12): the pitch classes of each `Key.scale`.
@@ -55,7 +55,7 @@ def repeated_notes(bars: Ticks) -> Ticks:
     return repeats(bars).sum(-1)
 
 
-def mixed_beats(bars: Ticks, metre: Metre) -> Ticks:
+def mixed_beats(bars: Ticks, metre: MetreOrSpan) -> Ticks:
     """How many pulses have a triplet onset and also one at a quarter, half or three quarters."""
     mixed = mixed_patterns(metre)
     return mixed[np.arange(len(mixed)), pulse_patterns(onsets(bars))].sum(-1)

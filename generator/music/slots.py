@@ -1,14 +1,11 @@
 """Where the tune meets the tick grid: the stretches that a model varies, and putting them back."""
 
-import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum
 from fractions import Fraction
 from functools import cache, cached_property
-from itertools import groupby, takewhile
+from itertools import takewhile
 
 import numpy as np
 
@@ -22,52 +19,46 @@ from generator.music.bar import (
     pulses,
     shift_into_range,
     tick_times,
-    unspanned,
 )
 from generator.music.chords import Harmony
 from generator.music.context import ABSENT, Context, Request, closing_ticks
-from generator.music.form import section_ends
-from generator.music.metre import Metre
-from generator.music.shape import ANY_BAR, Shape, on_steps
-from generator.music.tune import Tune, WrittenBar, WrittenNote, start_of
-from generator.words import counted
+from generator.music.form import Detours, detours, section_ends
+from generator.music.key import Key
+from generator.music.metre import Metre, MetreOrSpan, unspanned
+from generator.music.shape import Shape, on_steps
+from generator.music.tune import Tune, WrittenBar, WrittenNote, place_at, place_until, start_of
+from generator.remarks import Kind, Reason, Remark, merged
 
 _EXACT = 1e-6  # In quarter notes.
 
 
-class Change(Enum):
-    """How a model's view of a bar can differ from the tune. Each value follows "In bar 3, "."""
-
-    SNAPPED = "the model sees notes moved to its nearest tick"
-    CROWDED = "the model does not see the notes that are too quick for its ticks"
-    STEPPED = "the model sees notes fitted to its steps"
-    PADDED = "the model sees rests added to fill its bar"
-    TIED_IN = "the model sees the note that is tied in as struck again"
-
-
 def fit(
-    notes: Sequence[WrittenNote], start: Fraction, end: Fraction, metre: Metre, stretch: Fraction
-) -> tuple[tuple[int, ...], frozenset[Change]]:
+    notes: Sequence[WrittenNote],
+    start: Fraction,
+    end: Fraction,
+    metre: MetreOrSpan,
+    stretch: Fraction,
+) -> tuple[tuple[int, ...], frozenset[Kind]]:
     """The ticks of the notes that sound from `start` to `end`, in a bar `stretch` times as long."""
     times, origin, scale = _float_times(metre), float(start), float(stretch)
     ticks = [REST] * (len(times) - 1)
     last = max(1, _nearest(times, float(end - start) / scale))
-    changes = {Change.PADDED} if end - start < metre.length * stretch else set()
+    changes = {Kind.PADDED} if end - start < metre.length * stretch else set()
     claims: dict[int, tuple[float, float]] = {}
     for note in notes:
         on = (float(note.start) - origin) / scale
         off = min(on + float(note.length) / scale, times[last])
         if on < -_EXACT:
-            changes.add(Change.TIED_IN)
+            changes.add(Kind.TIED_IN)
         on = max(on, 0)
         first = min(_nearest(times, on), last - 1)
         error = abs(times[first] - on)
         if error > _EXACT:
-            changes.add(Change.SNAPPED)
+            changes.add(Kind.SNAPPED)
         # Of two notes on one tick, the longer is the melody and the shorter its ornament.
         claim = (round(off - on, 2), -error)
         if first in claims:
-            changes.add(Change.CROWDED)
+            changes.add(Kind.CROWDED)
         if first not in claims or claim > claims[first]:
             claims[first], ticks[first] = claim, note.pitch
         stop = max(_nearest(times, off), first + 1)
@@ -85,7 +76,7 @@ def written_notes(bar: Bar, times: Sequence[Fraction]) -> list[WrittenNote]:
 
 
 @cache
-def _float_times(metre: Metre) -> list[float]:
+def _float_times(metre: MetreOrSpan) -> list[float]:
     return [float(time) for time in tick_times(metre)]
 
 
@@ -98,89 +89,28 @@ def _nearest(times: list[float], time: float) -> int:
     return after - (early < late)
 
 
-SILENT = "the melody rests"
-
-
-class Surroundings:
-    """What a tune's slots share, worked out when the first of them needs its context."""
-
-    def __init__(self, tune: Tune, shape: Shape = ANY_BAR) -> None:
-        self.tune, self._shape = tune, shape
-
-    @cached_property
-    def bars(self) -> list[Bar]:
-        return [slot.bar for slot in slots(self.tune, self._shape) if slot.bar]
-
-    @cached_property
-    def harmony(self) -> Harmony:
-        return Harmony(self.tune)
-
-    @cached_property
-    def closes(self) -> list[Fraction]:
-        """When the melody of each section stops, which may be some silent bars before its end. If
-        its last note is tied over bar lines, every bar that it sounds in closes."""
-        bars, notes, closes = self.tune.bars, self.tune.notes, set()
-        for end in section_ends(self.tune):
-            for last in notes[: _first_from(notes, end)][-1:]:
-                stop = min(end, last.end)
-                closes |= {stop, *(bar.end for bar in bars if last.start < bar.end < stop)}
-        return sorted(closes)
-
-    @cached_property
-    def compass(self) -> tuple[int, int]:
-        pitches = [note.pitch for note in self.tune.notes]
-        return min(pitches), max(pitches)
-
-    @cached_property
-    def names(self) -> set[tuple[int, str]]:
-        """Each pitch class of the melody, with its spelling."""
-        return {(note.pitch % 12, note.spelling) for note in self.tune.notes}
-
-    @cached_property
-    def _sung(self) -> list[Fraction]:
-        return sorted({syllable.start for syllable in self.tune.words})
-
-    def syllables(self, start: Fraction, end: Fraction) -> list[Fraction]:
-        """When those of any verse start."""
-        return self._sung[bisect_left(self._sung, start) : bisect_left(self._sung, end)]
-
-    def neighbours(self, start: Fraction, end: Fraction, reach: Fraction) -> tuple[int, int]:
-        """The pitches on either side of a stretch, unless `reach` or more of silence parts them."""
-        notes, excerpt = self.tune.notes, self.tune.excerpt
-        before, after = (excerpt.before, excerpt.after) if excerpt else (None, None)
-        if place := _first_from(notes, start):
-            before = notes[place - 1].pitch if notes[place - 1].end > start - reach else None
-        place = _first_from(notes, end)
-        place -= place > 0 and notes[place - 1].end > end
-        if place < len(notes):
-            after = notes[place].pitch if notes[place].start < end + reach else None
-        return ABSENT if before is None else before, ABSENT if after is None else after
-
-
 @dataclass(frozen=True)
-class Slot:
-    """What one grid varies: a written bar, or as many as the model takes at a time."""
+class BarGroup:
+    """A written bar, or as many in a row as a model takes at a time."""
 
     written: tuple[WrittenBar, ...]
-    bar: Bar | None = field(default=None, compare=False)
-    """What a model sees, at the written pitch. None if the slot stays as written."""
-    reason: str = field(default="", compare=False)
-    """Why there is no `bar`. It follows "Bar 3 stays as written: "."""
-    tick_times: tuple[Fraction, ...] = field(default=(), compare=False, repr=False)
-    """Where each tick of `bar` falls, in quarter notes from `start`, and then where it ends."""
-    changes: frozenset[Change] = field(default=frozenset(), compare=False, repr=False)
-    """How `bar` differs from what is written."""
-    shape: Shape = field(default=ANY_BAR, compare=False, repr=False)
-    surroundings: Surroundings | None = field(default=None, compare=False, repr=False)
 
     @property
     def number(self) -> int:
         return self.written[0].number
 
     @property
+    def numbers(self) -> tuple[int, ...]:
+        return tuple(bar.number for bar in self.written)
+
+    @property
     def metre(self) -> Metre:
-        """As written, which for a four-beat model need not be that of `bar`."""
+        """The written metre. A model that takes only 4/4 may see another."""
         return self.written[0].metre
+
+    @property
+    def key(self) -> Key:
+        return self.written[0].key
 
     @property
     def start(self) -> Fraction:
@@ -190,12 +120,38 @@ class Slot:
     def end(self) -> Fraction:
         return self.written[-1].end
 
+
+@dataclass(frozen=True)
+class Unvaried(BarGroup):
+    """Bars that the model cannot take, which stay as written."""
+
+    reason: Remark = field(compare=False)
+
+    @property
+    def is_silent(self) -> bool:
+        return self.reason.kind is Reason.SILENT
+
+
+@dataclass(frozen=True)
+class Slot(BarGroup):
+    """Bars that the model takes. One grid holds their variations."""
+
+    bar: Bar = field(compare=False)
+    """The notes on the model's ticks, at the written pitch."""
+    tick_times: tuple[Fraction, ...] = field(compare=False, repr=False)
+    """Where each tick of `bar` falls, in quarter notes from `start`, and then where it ends."""
+    changes: frozenset[Kind] = field(compare=False, repr=False)
+    """The ways in which `bar` differs from what is written."""
+    view: "TuneView" = field(compare=False, repr=False)
+    """The tune that it is part of."""
+
     @cached_property
     def times(self) -> list[Fraction]:
-        """`tick_times` on the tune's clock. Those past the end of a short bar stop there."""
+        """`tick_times` as times in the tune. Ticks past the end of a short bar get its end."""
         return [min(self.start + time, self.end) for time in self.tick_times]
 
     def notes_of(self, bar: Bar) -> list[WrittenNote]:
+        """A variation's notes, at their times in the tune."""
         return written_notes(bar, self.times)
 
     def ticks_between(self, start: Fraction, end: Fraction) -> Flags:
@@ -204,15 +160,12 @@ class Slot:
 
     @cached_property
     def closings(self) -> list[tuple[int, WrittenBar]]:
-        """For each of its bars that ends the tune or a section, the tick of the closing note."""
-        if not (self.bar and self.surroundings):
-            return []
-        found, closes = [], self.surroundings.closes
+        """Each of its bars that ends the tune or a section, after the tick of its closing note."""
+        found, closes, ticks = [], self.view.closes, self.bar.array
         for written in self.written:
-            place = bisect_right(closes, written.start)
-            if place < len(closes) and closes[place] <= written.end:
-                ticks = self.bar.array
-                inside = np.where(self.ticks_between(written.start, closes[place]), ticks, REST)
+            index = bisect_right(closes, written.start)
+            if index < len(closes) and closes[index] <= written.end:
+                inside = np.where(self.ticks_between(written.start, closes[index]), ticks, REST)
                 if inside.max() >= 0:
                     found.append((int(closing_ticks(inside, self.bar.metre)), written))
                 else:  # Its only note is held from the bar before.
@@ -221,25 +174,110 @@ class Slot:
         return found
 
     @cached_property
-    def request(self) -> Request | None:
+    def request(self) -> Request:
         """`bar` in its context."""
-        if not (self.bar and self.surroundings):
-            return Request.of(self.bar) if self.bar else None
-        key, around = self.written[0].key, self.surroundings
-        before, after = around.neighbours(self.start, self.end, self.metre.length)
+        before, after = self.view.neighbours(self.start, self.end, self.metre.length)
         closing = self.closings[-1][0] if self.closings else ABSENT
         heard = bisect_left(self.times, self.end)
-        harmony = around.harmony.at(self.times, key)
+        harmony = self.view.harmony.at(self.times, self.key)
         harmony = harmony[:heard] + (0,) * (len(harmony) - heard)
-        return Request(self.bar, Context(key.scale, before, after, closing, heard, harmony))
+        return Request(self.bar, Context(self.key.scale, before, after, closing, heard, harmony))
 
 
-def slots(tune: Tune, shape: Shape = ANY_BAR) -> list[Slot]:
-    """Slots for all bars but the pick-ups, for a model of this shape."""
-    zero = tune.bars.index(tune.first_bar)  # Groups start there, however long an introduction is.
-    stretches = [*grouped(tune.bars[:zero], shape), *grouped(tune.bars[zero:], shape)]
-    around = Surroundings(tune, shape)
-    return [make_slot(tune.notes, written, shape, around) for written in stretches]
+class TuneView:
+    """A tune as a model of one shape sees it: its slots, and the context that they share."""
+
+    def __init__(self, tune: Tune, shape: Shape) -> None:
+        self.tune, self.shape = tune, shape
+
+    @cached_property
+    def groups(self) -> list[Slot | Unvaried]:
+        """All the bars but the pick-ups, in order."""
+        bars = self.tune.bars
+        zero = bars.index(self.tune.first_bar)  # Groups start there, after any introduction.
+        stretches = [*grouped(bars[:zero], self.shape), *grouped(bars[zero:], self.shape)]
+        return [self.group(written) for written in stretches]
+
+    @cached_property
+    def slots(self) -> list[Slot]:
+        """The groups that the model takes."""
+        return [group for group in self.groups if isinstance(group, Slot)]
+
+    def group(self, written: tuple[WrittenBar, ...]) -> Slot | Unvaried:
+        if reason := why_unvaried(self.tune.notes, written, self.shape):
+            return Unvaried(written, reason)
+        return self.slot(written)
+
+    def slot(self, written: tuple[WrittenBar, ...]) -> Slot:
+        """The slot of bars that the model takes, or would take if they were not silent."""
+        first, start, end = written[0], written[0].start, written[-1].end
+        metre = self.shape.seen_as(first.metre)
+        stretch = Fraction(1) if unspanned(metre)[0] == first.metre else pulses(first.metre)[0]
+        ticks, changes = fit(sounding(self.tune.notes, start, end), start, end, metre, stretch)
+        if self.shape.steps:
+            stepped = tuple(on_steps(np.array(ticks), metre, self.shape.steps).tolist())
+            ticks, changes = stepped, changes | ({Kind.STEPPED} if stepped != ticks else set())
+        times = tick_times(metre) if stretch == 1 else tuple(t * stretch for t in tick_times(metre))
+        return Slot(written, Bar(ticks, metre, first.key), times, changes, self)
+
+    @cached_property
+    def harmony(self) -> Harmony:
+        return Harmony(self.tune)
+
+    @cached_property
+    def closes(self) -> list[Fraction]:
+        """When each section's melody stops, which may be some silent bars before the section does.
+
+        If its last note is tied over bar lines, each of those bar lines counts too.
+        """
+        bars, notes, closes = self.tune.bars, self.tune.notes, set()
+        for end in section_ends(self.tune):
+            if count := _first_from(notes, end):
+                last = notes[count - 1]
+                stop = min(end, last.end)
+                tied_over = bars[place_at(bars, last.start) : place_until(bars, stop)]
+                closes |= {stop, *(bar.end for bar in tied_over)}
+        return sorted(closes)
+
+    @cached_property
+    def compass(self) -> tuple[int, int]:
+        """The melody's lowest and highest pitch."""
+        pitches = [note.pitch for note in self.tune.notes]
+        return min(pitches), max(pitches)
+
+    @cached_property
+    def spellings(self) -> set[tuple[int, str]]:
+        """Each pitch class of the melody, with its spelling."""
+        return {(note.pitch % 12, note.spelling) for note in self.tune.notes}
+
+    def syllables(self, start: Fraction, end: Fraction) -> list[Fraction]:
+        """The times, between these two, at which a syllable of any verse starts."""
+        return self._sung[bisect_left(self._sung, start) : bisect_left(self._sung, end)]
+
+    def neighbours(self, start: Fraction, end: Fraction, reach: Fraction) -> tuple[int, int]:
+        """The pitches that are played just before and just after a stretch of the tune.
+
+        One is `ABSENT` if a silence of `reach` or more comes between.
+        """
+        notes, excerpt = self.tune.notes, self.tune.excerpt
+        start, end = self.detours.came_from.get(start, start), self.detours.goes_to.get(end, end)
+        before, after = (excerpt.before, excerpt.after) if excerpt else (None, None)
+        if index := _first_from(notes, start):
+            before = notes[index - 1].pitch if notes[index - 1].end > start - reach else None
+        index = _first_from(notes, end)
+        if index and notes[index - 1].end > end:  # The last note is tied out.
+            index -= 1
+        if index < len(notes):
+            after = notes[index].pitch if notes[index].start < end + reach else None
+        return ABSENT if before is None else before, ABSENT if after is None else after
+
+    @cached_property
+    def detours(self) -> Detours:
+        return detours(self.tune)
+
+    @cached_property
+    def _sung(self) -> list[Fraction]:
+        return sorted({syllable.start for syllable in self.tune.words})
 
 
 def grouped(bars: Sequence[WrittenBar], shape: Shape) -> Iterator[tuple[WrittenBar, ...]]:
@@ -262,32 +300,21 @@ def grouped(bars: Sequence[WrittenBar], shape: Shape) -> Iterator[tuple[WrittenB
         index += len(group) or 1
 
 
-def make_slot(
-    notes: Sequence[WrittenNote],
-    written: tuple[WrittenBar, ...],
-    shape: Shape = ANY_BAR,
-    surroundings: Surroundings | None = None,
-) -> Slot:
-    """The slot of one of the `grouped` stretches of a melody."""
-    first, last = written[0], written[-1]
-    if not (seen := shape.sees(first.metre)):
-        return Slot(written, reason=f"the model does not take bars of {first.metre}")
+def why_unvaried(
+    melody: Sequence[WrittenNote], written: tuple[WrittenBar, ...], shape: Shape
+) -> Remark | None:
+    """Why a model of this shape cannot take these bars of a melody, or None if it can."""
+    first, numbers = written[0], [bar.number for bar in written]
+    if not shape.takes(first.metre):
+        return Reason.UNKNOWN_METRE.remark(numbers, metre=first.metre)
     if first.length > first.metre.length:
-        return Slot(written, reason=f"it is longer than a bar of {first.metre}")
-    inside = sounding(notes, first.start, last.end)
-    if not inside:
-        return Slot(written, reason=SILENT)
-    used, known = [note.pitch for note in inside], len(shape.pitches)
-    if max(used) - min(used) >= known:
-        return Slot(written, reason=f"it spans more than the model's {known - 1} semitones")
-    metre, _ = seen
-    stretch = Fraction(1) if unspanned(metre)[0] == first.metre else pulses(first.metre)[0]
-    ticks, changes = fit(inside, first.start, last.end, metre, stretch)
-    if shape.steps:
-        stepped = tuple(on_steps(np.array(ticks), metre, shape.steps).tolist())
-        ticks, changes = stepped, changes | ({Change.STEPPED} if stepped != ticks else set())
-    times = tick_times(metre) if stretch == 1 else tuple(t * stretch for t in tick_times(metre))
-    return Slot(written, Bar(ticks, metre, first.key), "", times, changes, shape, surroundings)
+        return Reason.TOO_LONG.remark(numbers, metre=first.metre)
+    pitches = [note.pitch for note in sounding(melody, first.start, written[-1].end)]
+    if not pitches:
+        return Reason.SILENT.remark(numbers)
+    if max(pitches) - min(pitches) >= len(shape.pitches):
+        return Reason.TOO_WIDE.remark(numbers, semitones=len(shape.pitches) - 1)
+    return None
 
 
 def sounding(notes: Sequence[WrittenNote], start: Fraction, end: Fraction) -> Sequence[WrittenNote]:
@@ -303,11 +330,11 @@ def _first_from(notes: Sequence[WrittenNote], time: Fraction) -> int:
 
 def replace_bars(tune: Tune, variations: Mapping[Slot, Bar]) -> Tune:
     """The tune with a variation in each of these slots. One equal to `slot.bar` changes nothing."""
-    changed = ((slot, bar) for slot, bar in variations.items() if slot.bar and bar != slot.bar)
+    changed = ((slot, bar) for slot, bar in variations.items() if bar != slot.bar)
     return replace_notes(tune, {slot: slot.notes_of(bar) for slot, bar in changed})
 
 
-def replace_notes(tune: Tune, melodies: Mapping[Slot, Sequence[WrittenNote]]) -> Tune:
+def replace_notes(tune: Tune, melodies: Mapping[BarGroup, Sequence[WrittenNote]]) -> Tune:
     """The tune with other notes in these slots, spelled as the ones that were there.
 
     A tie over a bar line survives if the notes on both sides of it keep their pitch and still meet.
@@ -333,47 +360,33 @@ def _tied(*notes: WrittenNote) -> list[WrittenNote]:
     return list(notes)
 
 
-def remarks(slots: Sequence[Slot]) -> list[str]:
-    """Sentences on groups, on bars that stay as written, and on what a model sees differently."""
-    unvaried: dict[str, list[int]] = defaultdict(list)
-    seen: dict[str, list[int]] = defaultdict(list)
-    for slot in slots:
-        if slot.bar is None:
-            unvaried[slot.reason].append(slot.number)
-            continue
-        for change in Change:
-            if change in slot.changes:
-                seen[change.value].append(slot.number)
-        if shift := shift_into_range(slot.bar, known := slot.shape.pitches):
-            lowest, highest = note_name(known[0]), note_name(known[-1])
-            way = f"{'up' if shift > 0 else 'down'} {counted(abs(shift), 'semitone')}"
-            moved = f"the melody is moved {way} into the model's range ({lowest} to {highest})"
-            seen[f"{moved}, and its variations are moved back"].append(slot.number)
-    groups = {slot.metre: slot for slot in slots if len(slot.written) > 1}
-    return [
-        *map(_on_groups, groups.values()),
-        *(staying(numbers, reason) for reason, numbers in unvaried.items()),
-        *(f"In {named_bars(numbers)}, {change}." for change, numbers in seen.items()),
-    ]
+def slot_remarks(groups: Sequence[Slot | Unvaried]) -> list[Remark]:
+    """Which bars are varied together, which stay as written, and which a model sees differently."""
+    slots = [group for group in groups if isinstance(group, Slot)]
+    return merged(
+        [
+            *(_on_grouping(slot.metre, slot.view.shape) for slot in slots if len(slot.written) > 1),
+            *(group.reason for group in groups if isinstance(group, Unvaried)),
+            *(remark for slot in slots for remark in _on_changes(slot)),
+        ]
+    )
 
 
-def staying(numbers: Sequence[int], reason: str) -> str:
-    if len(numbers) == 1:
-        return f"Bar {numbers[0]} stays as written: {reason}."
-    return f"Bars{named_bars(numbers)[4:]} stay as written: {re.sub('^it ', 'each ', reason)}."
-
-
-def _on_groups(slot: Slot) -> str:
-    count = slot.shape.at_a_time(slot.metre)
-    size = f"{slot.shape.bars} bars" if count == slot.shape.bars else f"{4 * slot.shape.bars} beats"
+def _on_grouping(metre: Metre, shape: Shape) -> Remark:
+    count = shape.at_a_time(metre)
+    size = f"{shape.bars} bars" if count == shape.bars else f"{4 * shape.bars} beats"
     together = "in pairs" if count == 2 else f"{count} at a time"
-    return f"The model takes {size}, so bars of {slot.metre} are varied {together}."
+    return Kind.VARIED_IN_GROUPS.remark(size=size, metre=metre, together=together)
 
 
-def named_bars(numbers: Sequence[int]) -> str:
-    """Such as "bar 3", or "bars 1, 2, 5 to 8"."""
-    parts = []
-    for _, group in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
-        run = [str(number) for _, number in group]
-        parts += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else run
-    return f"bar{'s' * (len(numbers) > 1)} {', '.join(parts)}"
+def _on_changes(slot: Slot) -> Iterator[Remark]:
+    yield from (kind.remark([slot.number]) for kind in Kind if kind in slot.changes)
+    pitches = slot.view.shape.pitches
+    if shift := shift_into_range(slot.bar, pitches):
+        yield Kind.SHIFTED.remark(
+            [slot.number],
+            direction="up" if shift > 0 else "down",
+            semitones=abs(shift),
+            lowest=note_name(pitches[0]),
+            highest=note_name(pitches[-1]),
+        )

@@ -12,6 +12,7 @@ from operator import attrgetter
 from typing import Annotated, Literal, NamedTuple, Protocol, TypeVar
 
 from generator.arguments import Between
+from generator.display import Displayed
 from generator.music.key import Key
 from generator.music.metre import Metre
 from generator.words import counted
@@ -144,7 +145,7 @@ class Excerpt(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tune:
+class Tune(Displayed):
     title: str
     """Empty if the file gives none."""
     bars: tuple[WrittenBar, ...]
@@ -185,8 +186,3 @@ class Tune:
         count = sum(bar.number > 0 for bar in self.bars)
         signature = f" of {self.first_bar.metre} in {self.first_bar.key}" if count else ""
         return f"<Tune{title}: {counted(count, 'bar')}{signature}, {len(self.notes)} notes>"
-
-    def _repr_html_(self) -> str:
-        from generator.notebook import music_html
-
-        return music_html(self)

@@ -18,7 +18,7 @@ from generator.models.sources import DEFAULT_CHECKPOINT
 from generator.music.bar import LOWEST, PITCHES, shift_into_range
 from generator.music.chords import accompaniment
 from generator.music.passage import Passage, published, pulse_length, with_whole_slots
-from generator.music.slots import Slot, remarks, slots
+from generator.music.slots import Slot, TuneView, Unvaried, slot_remarks
 from generator.music.tune import DEFAULT_TEMPO, FASTEST, SLOWEST, Tempo
 from generator.output.folder import check_folder
 from generator.pipeline.models import (
@@ -30,7 +30,8 @@ from generator.pipeline.models import (
     point_out_gaps,
 )
 from generator.pipeline.site_files import Built, Catalogue, cells_csv, write_site
-from generator.progress import remark
+from generator.progress import say
+from generator.remarks import COMMAND, Kind
 from generator.render.instruments import (
     INSTRUMENTS,
     Bank,
@@ -128,7 +129,7 @@ def build(
     # 4. Decode a grid for each bar.
     shape = models[0].shape
     passage, tempo = _settle_tempo(with_whole_slots(passage, bars, shape, read), tempo)
-    places = slots(passage.tune, shape)
+    places = TuneView(passage.tune, shape).groups
     introduce(models)
     _describe_input(passage, places)
     passage = published(passage)
@@ -148,7 +149,7 @@ def build(
             **instrument_files(
                 title=heading,
                 passage=passage,
-                slots=places,
+                shape=shape,
                 models=grids,
                 tempo=tempo,
                 sounds=sounds,
@@ -179,7 +180,7 @@ def _export(packages: dict[str, Pack], models: Sequence["Model"], steps: int) ->
 
     extension = live_files(packages, models, steps)
     names = listed(model.name for model in models)
-    remark(f"This live site publishes the weights of {names}.")
+    say(f"This live site publishes the weights of {names}.")
     return extension
 
 
@@ -189,12 +190,10 @@ def _release_memory() -> None:
         ctypes.CDLL(None).malloc_trim(0)
 
 
-def _describe_input(passage: Passage, places: Sequence[Slot]) -> None:
-    remark(
-        f"Input: {passage.title or 'an untitled tune'}, from bar {passage.tune.first_bar.number}"
-    )
-    for sentence in (*passage.changes, *remarks(places)):
-        remark(sentence)
+def _describe_input(passage: Passage, places: Sequence[Slot | Unvaried]) -> None:
+    say(f"Input: {passage.title or 'an untitled tune'}, from bar {passage.tune.first_bar.number}")
+    for sentence in COMMAND.sentences([*passage.remarks, *slot_remarks(places)]):
+        say(sentence)
 
 
 def _check_size(cells_per_bar: int, bars: int, render_all: bool) -> None:
@@ -215,5 +214,5 @@ def _settle_tempo(passage: Passage, asked: float | None) -> tuple[Passage, float
     if SLOWEST <= tempo <= FASTEST:
         return passage, tempo
     playable = float(min(max(tempo, SLOWEST), FASTEST))
-    change = f"The tempo was changed from {tempo:g} to {playable:g}, the nearest that a site plays."
-    return replace(passage, changes=(*passage.changes, change)), playable
+    limited = Kind.TEMPO_LIMITED.remark(asked=tempo, played=playable)
+    return replace(passage, remarks=(*passage.remarks, limited)), playable

@@ -51,13 +51,13 @@ from generator.models.survey import (
 )
 from generator.models.takes import Taker
 from generator.music.attributes import measure
-from generator.music.bar import Bar, Ticks, span, unspanned
+from generator.music.bar import Bar, Ticks
 from generator.music.context import Request, Requests
-from generator.music.metre import Metre
+from generator.music.metre import Metre, span, unspanned
 from generator.music.tune import Tune
 from generator.output.files import check_ours, save, writing_to
 from generator.pipeline.models import Compared, choose_models, in_threads, introduce, open_models
-from generator.progress import progress_bar, remark
+from generator.progress import progress_bar, say
 from generator.words import listed
 
 INPUT_BARS = 20
@@ -165,15 +165,15 @@ def _introduce(models: Sequence[Model], corpus: str | Path | None) -> str | Path
     introduce(models)
     for each in models:
         if each.findings and not each.findings.trained:
-            remark(f"We cannot know what {each.name} learned from: it may have seen these bars.")
+            say(f"We cannot know what {each.name} learned from: it may have seen these bars.")
         if each.shape.bars != main.shape.bars:
-            remark(
+            say(
                 f"{each.name} and {main.name} take different numbers of bars at a time. They get "
                 "the same music, but each is asked for what suits its own length."
             )
     assert main.findings
     if corpus is None and main.findings.collection is None:
-        remark(f"A model keeps no path to its folder of tunes, so this is {DEFAULT_CORPUS}.")
+        say(f"A model keeps no path to its folder of tunes, so this is {DEFAULT_CORPUS}.")
     return corpus or main.findings.collection or DEFAULT_CORPUS
 
 

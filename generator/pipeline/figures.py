@@ -12,13 +12,14 @@ from generator.formats.reader import Selection, read_tune
 from generator.models.model import Model
 from generator.models.sources import DEFAULT_CHECKPOINT
 from generator.music.passage import with_whole_slots
-from generator.music.slots import Slot, named_bars, remarks, slots
+from generator.music.slots import Slot, TuneView, slot_remarks
 from generator.music.tune import Tune
 from generator.output.files import check_ours, save, writing_to
 from generator.pipeline.build import DEFAULT_TUNE
 from generator.pipeline.models import Compared, choose_models, nothing_to_vary, open_models
 from generator.plots import Subject, every_plot
-from generator.progress import remark
+from generator.progress import say
+from generator.remarks import COMMAND, named_bars
 from generator.words import listed
 
 if TYPE_CHECKING:
@@ -62,13 +63,12 @@ def figures(
         if longer is not passage:
             passage, count = longer, sum(bar.number > 0 for bar in longer.tune.bars)
     places = _first_in_common(models, passage.tune)
-    on_slots = dict.fromkeys(sentence for slot in places for sentence in remarks([slot]))
-    for sentence in (*passage.changes, *on_slots):
-        remark(sentence)
+    on_slots = dict.fromkeys(each for slot in places for each in slot_remarks([slot]))
+    for sentence in COMMAND.sentences([*passage.remarks, *on_slots]):
+        say(sentence)
     subjects = []
     for each, slot in zip(models, places, strict=True):
-        assert slot.request
-        remark(f"Drawing {named_bars([bar.number for bar in slot.written])} for {each.name}.")
+        say(f"Drawing {named_bars(slot.numbers)} for {each.name}.")
         subjects.append(Subject(each.name, each.space, each.grid(slot.request, steps)))
 
     plots = every_plot(subjects)
@@ -88,10 +88,10 @@ def _first_in_common(models: Sequence[Model], tune: Tune) -> list[Slot]:
     """Each model's slot. They start together, though one may hold more bars than another."""
     taken = []
     for model in models:
-        offered = slots(tune, model.shape)
-        taken.append({slot.start: slot for slot in offered if slot.bar and model.takes(slot.bar)})
+        view = TuneView(tune, model.shape)
+        taken.append({slot.start: slot for slot in view.slots if model.takes(slot.bar)})
         if not taken[-1]:
-            raise nothing_to_vary(model, offered)
+            raise nothing_to_vary(model, view.groups)
     if not (starts := set.intersection(*map(set, taken))):
         whom = listed(model.name for model in models)
         raise LatentPadsError(f"No bar here is taken by all of {whom}. Choose another with --bar.")

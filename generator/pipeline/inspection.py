@@ -11,9 +11,16 @@ from generator.formats.reader import Selection, Source, read_tune
 from generator.music.attributes import ATTRIBUTES, measure
 from generator.music.bar import Bar, tick_times
 from generator.music.key import Key
+from generator.music.metre import unspanned
 from generator.music.passage import Passage
-from generator.music.slots import remarks, sounding, written_notes
+from generator.music.slots import (
+    Unvaried,
+    slot_remarks,
+    sounding,
+    written_notes,
+)
 from generator.music.tune import WrittenBar, WrittenNote
+from generator.remarks import COMMAND
 
 _COLUMNS_PER_QUARTER, _MOST_COLUMNS = 12, 96
 
@@ -21,7 +28,7 @@ _COLUMNS_PER_QUARTER, _MOST_COLUMNS = 12, 96
 def text_roll(bar: Bar) -> str:
     """A bar of ticks, with a row for each pitch that is used."""
     times = tick_times(bar.metre)
-    written = WrittenBar(1, times[0], times[-1], bar.metre, bar.key or Key(0))
+    written = WrittenBar(1, times[0], times[-1], unspanned(bar.metre)[0], bar.key or Key(0))
     return written_roll(written, written_notes(bar, times))
 
 
@@ -56,7 +63,7 @@ class Inspection:
     @property
     def changes(self) -> list[str]:
         """What was chosen or assumed, what stays as written, and what a model sees differently."""
-        return [*self.passage.changes, *remarks(self.passage.slots)]
+        return COMMAND.sentences([*self.passage.remarks, *slot_remarks(self.passage.view.groups)])
 
     def as_data(self) -> dict[str, Any]:
         """What `inspect --json` prints."""
@@ -68,10 +75,14 @@ class Inspection:
                 "onsets": [[note.start, note.pitch] for note in bar.notes] if bar else [],
                 "attributes": _attributes(bar) if bar else {},
                 "metre": str(slot.metre),
-                "key": str(slot.written[0].key),
+                "key": str(slot.key),
             }
-            | ({"stays_as_written": slot.reason} if slot.reason else {})
-            for slot in self.passage.slots
+            | (
+                {"stays_as_written": COMMAND.clause(slot.reason)}
+                if isinstance(slot, Unvaried)
+                else {}
+            )
+            for slot in self.passage.view.groups
             if slot.start >= 0
             for bar in [on_ticks.get(slot.number)]
         ]
@@ -88,7 +99,7 @@ class Inspection:
         tune, tempo = self.passage.tune, self.passage.tempo
         facts = [tune.title, str(tune.first_bar.metre), str(tune.first_bar.key)]
         blocks = [", ".join(filter(None, facts)) + (f", at {tempo:.4g} bpm" if tempo else "")]
-        on_ticks = {slot.start: slot.bar for slot in self.passage.slots}
+        on_ticks = {slot.start: slot.bar for slot in self.passage.view.slots}
         for before, bar in zip((tune.bars[0], *tune.bars), tune.bars, strict=False):
             lines = [
                 _heading(bar, before),

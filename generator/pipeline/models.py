@@ -15,9 +15,10 @@ from generator.analysis.grid import ModelGrids
 from generator.arguments import Device
 from generator.errors import LatentPadsError
 from generator.models.sources import BUNDLED, DEFAULT_CHECKPOINT, DEFAULT_COMPARISONS, choose_source
-from generator.music.slots import SILENT, Slot, named_bars
+from generator.music.slots import BarGroup, Slot, Unvaried
 from generator.pipeline.inspection import text_roll
-from generator.progress import progress_bar, remark
+from generator.progress import progress_bar, say
+from generator.remarks import COMMAND, named_bars
 
 if TYPE_CHECKING:
     from generator.models.model import Model
@@ -66,7 +67,7 @@ def open_models(
 
 def introduce(models: Sequence["Model"]) -> None:
     for model in models:
-        remark(f"{'Model' if model is models[0] else 'Compared with'}: {model.path or model.name}")
+        say(f"{'Model' if model is models[0] else 'Compared with'}: {model.path or model.name}")
 
 
 def _named_apart(models: Iterable["Model"]) -> list["Model"]:
@@ -81,13 +82,18 @@ def _named_apart(models: Iterable["Model"]) -> list["Model"]:
 Result = TypeVar("Result")
 
 
-def decode_grids(models: Sequence["Model"], slots: Sequence[Slot], steps: int) -> list[ModelGrids]:
+def decode_grids(
+    models: Sequence["Model"], slots: Sequence[Slot | Unvaried], steps: int
+) -> list[ModelGrids]:
     """Bars that are alike to a model share one `Grid`. Only the main model's bars are compared."""
-    offered = [slot.bar for slot in slots]
+    offered = [slot.bar if isinstance(slot, Slot) else None for slot in slots]
     varied = [bar if bar and models[0].takes(bar) else None for bar in offered]
     if not any(varied):
         raise nothing_to_vary(models[0], slots)
-    requests = [slot.request if bar else None for slot, bar in zip(slots, varied, strict=True)]
+    requests = [
+        slot.request if bar and isinstance(slot, Slot) else None
+        for slot, bar in zip(slots, varied, strict=True)
+    ]
     different = [
         {model.identity(each): each for each in requests[::-1] if each and model.takes(each.bar)}
         for model in models
@@ -109,9 +115,11 @@ def decode_grids(models: Sequence["Model"], slots: Sequence[Slot], steps: int) -
     return decoded
 
 
-def nothing_to_vary(model: "Model", slots: Sequence[Slot]) -> LatentPadsError:
-    first = next((slot for slot in slots if slot.reason != SILENT), slots[0])
-    reason = model.refusal(first.bar) if first.bar else f"{first.reason}."
+def nothing_to_vary(model: "Model", slots: Sequence[Slot | Unvaried]) -> LatentPadsError:
+    first = next((slot for slot in slots if isinstance(slot, Slot) or not slot.is_silent), slots[0])
+    reason = (
+        model.refusal(first.bar) if isinstance(first, Slot) else f"{COMMAND.clause(first.reason)}."
+    )
     return LatentPadsError(
         f"There is nothing for {model.name} to vary. In bar {first.number}: {reason}"
     )
@@ -133,24 +141,24 @@ def in_threads(model: "Model", jobs: Sequence[Callable[[], Result]]) -> Iterator
         yield from pool.map(call, jobs)
 
 
-def point_out_gaps(models: Sequence[ModelGrids], slots: Sequence[Slot]) -> None:
+def point_out_gaps(models: Sequence[ModelGrids], slots: Sequence[BarGroup]) -> None:
     """Say which bars each model sits out, and which it cannot copy exactly."""
     for model in models:
         for reason in dict.fromkeys(filter(None, model.reasons)):
             out = (slot for slot, why in zip(slots, model.reasons, strict=True) if why == reason)
-            remark(f"{model.name} sits out {_bars(out)}. {reason}")
+            say(f"{model.name} sits out {_bars(out)}. {reason}")
         inexact = {
             slot: grid
             for slot, grid in zip(slots, model.grids, strict=True)
             if grid and grid.reconstruction != grid.source
         }
         if first := next(iter(inexact.values()), None):
-            remark(
+            say(
                 f"{model.name} does not reproduce {_bars(inexact)} exactly. "
                 f"{'The input' if len(inexact) == 1 else 'The first of those'}:\n"
                 f"{text_roll(first.source)}\nThe model's copy:\n{text_roll(first.reconstruction)}"
             )
 
 
-def _bars(slots: Iterable[Slot]) -> str:
+def _bars(slots: Iterable[BarGroup]) -> str:
     return named_bars([bar.number for slot in slots for bar in slot.written])

@@ -11,12 +11,15 @@ from generator.errors import LatentPadsError
 from generator.formats.writer import FOLDERS, hand_over
 from generator.music.arranging import at_tempo
 from generator.music.bar import Bar, tick_times
+from generator.music.key import Key
 from generator.music.key_finding import estimate_keys
+from generator.music.metre import Metre, unspanned
 from generator.music.passage import Passage, pulse_length
 from generator.music.slots import written_notes
-from generator.music.tune import DEFAULT_TEMPO, Tempo, Tune, WrittenBar
+from generator.music.tune import DEFAULT_TEMPO, Tempo, Tune, WrittenBar, WrittenNote
 from generator.output.files import save
-from generator.progress import remark
+from generator.progress import say
+from generator.remarks import COMMAND
 
 if TYPE_CHECKING:
     from pretty_midi import PrettyMIDI
@@ -81,9 +84,9 @@ def _file(music: Music, suffix: str, tempo: float | None, repeats: bool) -> byte
     """Always written afresh, so that a program can count on the melody's coming first."""
     tune = as_tune(music, tempo)
     passage = Passage(tune, extras=music.extras if isinstance(music, Passage) else frozenset())
-    content, told = hand_over(passage, [("", tune)], suffix, repeats=repeats)
-    for sentence in told:
-        remark(sentence)
+    content, remarks = hand_over(passage, [("", tune)], suffix, repeats=repeats)
+    for sentence in COMMAND.sentences(remarks):
+        say(sentence)
     return content
 
 
@@ -99,15 +102,17 @@ def _joined(bars: Sequence[Bar]) -> Tune:
     """Bars with no key of their own share the one that all the notes suggest."""
     if not bars:
         raise LatentPadsError("There are no bars to write.")
-    starts = [Fraction(0)]
-    notes = []
+    notes: list[WrittenNote] = []
+    lines: list[tuple[Fraction, Metre, Key | None]] = []
+    now = Fraction(0)
     for bar in bars:
-        times = [starts[-1] + time for time in tick_times(bar.metre)]
-        notes += written_notes(bar, times)
-        starts.append(times[-1])
-    key = estimate_keys(starts[:1], notes, [])[0]
-    written = (
-        WrittenBar(number, start, bar.metre.length, bar.metre, bar.key or key)
-        for number, (start, bar) in enumerate(zip(starts, bars, strict=False), 1)
+        metre, count = unspanned(bar.metre)
+        notes += written_notes(bar, [now + time for time in tick_times(bar.metre)])
+        lines += [(now + index * metre.length, metre, bar.key) for index in range(count)]
+        now += bar.metre.length
+    (likeliest,) = estimate_keys([Fraction(0)], notes, [])
+    written = tuple(
+        WrittenBar(number, start, metre.length, metre, key or likeliest)
+        for number, (start, metre, key) in enumerate(lines, 1)
     )
-    return Tune("", tuple(written), tuple(notes), DEFAULT_TEMPO * pulse_length(bars[0].metre))
+    return Tune("", written, tuple(notes), DEFAULT_TEMPO * pulse_length(written[0].metre))

@@ -18,11 +18,11 @@ from generator.analysis.grid import CONTROLS, Grid, ModelGrids
 from generator.music.attributes import measure
 from generator.music.bar import HOLD, REST, Floats, Ticks, codes, distinct, note_name
 from generator.music.chords import accompaniment
-from generator.music.metre import Metre
-from generator.music.slots import Slot
+from generator.music.metre import MetreOrSpan
+from generator.music.slots import BarGroup, Slot
 from generator.music.tune import Tune
 from generator.output.folder import Writer, open_folder
-from generator.progress import progress_bar, remark
+from generator.progress import progress_bar, say
 from generator.render.cell import Setting
 from generator.render.instruments import Bank
 from generator.render.renderer import Paths, Renderer
@@ -67,7 +67,7 @@ class Catalogue:
     def __init__(
         self,
         tune: Tune,
-        slots: Sequence[Slot],
+        slots: Sequence[BarGroup],
         models: Sequence[ModelGrids],
         *,
         tempo: float,
@@ -76,11 +76,15 @@ class Catalogue:
         every_bar: bool,
     ) -> None:
         """`tempo` is in quarter notes a minute."""
-        varied = [index for index, grid in enumerate(models[0].grids) if grid]
+        varied = [
+            (index, slot)
+            for index, slot in enumerate(slots)
+            if isinstance(slot, Slot) and models[0].grids[index]
+        ]
         backing = accompaniment(tune)
-        alike: dict[tuple[Setting, Metre, int], list[tuple[int, Grid]]] = defaultdict(list)
-        for index in varied if every_bar else varied[:1]:
-            setting = Setting.of(slots[index], tune.notes, backing, tempo)
+        alike: dict[tuple[Setting, MetreOrSpan, int], list[tuple[int, Grid]]] = defaultdict(list)
+        for index, slot in varied if every_bar else varied[:1]:
+            setting = Setting.of(slot, tune.notes, backing, tempo)
             for grid in filter(None, (model.grids[index] for model in models)):
                 alike[setting, grid.metre, grid.lowest].append((index, grid))
         self._renderers: dict[tuple[int, int], Renderer] = {}
@@ -139,7 +143,7 @@ Texts = NDArray[np.bytes_]
 
 
 def cells_csv(
-    models: Sequence[ModelGrids], slots: Sequence[Slot], catalogue: Catalogue
+    models: Sequence[ModelGrids], slots: Sequence[BarGroup], catalogue: Catalogue
 ) -> Iterator[bytes]:
     """The file in pieces, one for each grid. Every model is measured by the main one's controls."""
     space = models[0].space
@@ -244,7 +248,7 @@ def write_site(
 ) -> Built:
     """Workers render the catalogue's missing files while this process makes all the others."""
     if (estimate := catalogue.estimated_bytes() + cells * _BYTES_PER_CELL) > PAGES_BYTES:
-        remark(
+        say(
             f"This site will take about {estimate / 1e9:.1f} GB, past GitHub Pages' limit of 1 GB. "
             "To publish it there, use --no-mp3 or fewer --bars or --steps."
         )

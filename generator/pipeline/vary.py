@@ -17,9 +17,17 @@ from generator.music.arranging import at_tempo
 from generator.music.bar import Bar
 from generator.music.key import Key
 from generator.music.passage import Passage, with_whole_slots
-from generator.music.slots import Slot, named_bars, remarks, replace_bars, slots
+from generator.music.slots import (
+    Slot,
+    TuneView,
+    Unvaried,
+    replace_bars,
+    slot_remarks,
+)
 from generator.music.tune import Tempo, Tune
 from generator.output.files import check_vacant, save
+from generator.remarks import COMMAND, Remark, named_bars
+from generator.remarks import Kind as RemarkKind
 from generator.render.instruments import find_instrument
 from generator.takes.rules import Kind
 from generator.takes.take import Take, in_a_set
@@ -33,11 +41,6 @@ class Variation(Passage):
 
     varied: tuple[int, ...] = ()
     """The numbers of the bars that were replaced. In a set, they count on through its takes."""
-
-    def _repr_html_(self) -> str:
-        from generator.notebook import music_html
-
-        return music_html(self.tune, self.varied)
 
 
 @checked
@@ -87,7 +90,7 @@ def vary(
     else:
         passage = read(bars=bars)
     # These would refuse later, after the wait for a model.
-    _asked_for(slots(passage.tune), only)
+    _asked_for(passage.view.groups, only)
     arranged([("", passage.tune)], transpose)
 
     if not takes:
@@ -96,7 +99,7 @@ def vary(
         raise LatentPadsError("--amount and --move are for a free take. Add --take free.")
     wanted = in_a_set([Take(kind, amount, seed, move or {}) for kind in takes])
     replaced: dict[str, dict[Slot, Bar]] = {heading: {} for heading in wanted}
-    told: list[str] = []
+    remarks: list[Remark] = []
     if varying := {heading: take for heading, take in wanted.items() if take.varies}:
         # These import torch, which a mistake or a plain conversion should not wait for.
         from generator.models.controls import open_model
@@ -104,16 +107,16 @@ def vary(
 
         taker = Taker(open_model(source, corpus=corpus, controls=controls, device=device))
         passage = with_whole_slots(passage, bars, taker.model.shape, read)
-        places = _asked_for(slots(passage.tune, taker.model.shape), only)
-        told = remarks(places)
+        places = _asked_for(TuneView(passage.tune, taker.model.shape).groups, only)
+        remarks = slot_remarks(places)
         for heading, take in varying.items():
-            choices = taker.run(take, places)
+            choices = taker.run(take, [each for each in places if isinstance(each, Slot)])
             replaced[heading] = variations(choices)
-            told += [f"{heading}: {each}" if heading else each for each in take.remarks(choices)]
+            remarks += [each._replace(take=heading) for each in take.remarks(choices)]
         if not any(replaced.values()):
-            raise LatentPadsError(f"No bar could be varied. {' '.join(told)}")
+            raise LatentPadsError(f"No bar could be varied. {' '.join(COMMAND.sentences(remarks))}")
     elif seed:
-        told.append("--seed changes nothing here, since no bar was asked to vary.")
+        remarks.append(RemarkKind.SEED_UNUSED.remark())
 
     headed = [(heading, replace_bars(passage.tune, each)) for heading, each in replaced.items()]
     if tempo:
@@ -123,10 +126,10 @@ def vary(
     if out is not None:
         content, on_file = _file(passage, headed, Path(out).suffix, transpose, repeats)
         save({Path(out): content}, overwrite=overwrite)
-        told += on_file
+        remarks += on_file
     piece = arranged(headed, transpose)
     varied = _varied_numbers(piece, passage.tune, replaced.values())
-    return Variation(piece, (*passage.changes, *told), varied, extras=passage.extras)
+    return Variation(piece, (*passage.remarks, *remarks), varied, extras=passage.extras)
 
 
 def _varied_numbers(
@@ -146,7 +149,7 @@ def _file(
     suffix: str,
     transpose: int | Key | None,
     repeats: bool,
-) -> tuple[bytes, list[str]]:
+) -> tuple[bytes, list[Remark]]:
     if suffix.lower() not in SOUNDS:
         return hand_over(passage, takes, suffix, transpose=transpose, repeats=repeats)
     from generator.render.mixer import left_out, sound_file  # Only sound waits for an encoder.
@@ -166,7 +169,7 @@ def _check_out(source: object, out: Path, overwrite: bool) -> None:
     check_vacant(out, overwrite=overwrite)
 
 
-def _asked_for(every: list[Slot], only: Collection[int] | None) -> list[Slot]:
+def _asked_for(every: list[Slot | Unvaried], only: Collection[int] | None) -> list[Slot | Unvaried]:
     if only is None:
         return every
     numbers = [written.number for slot in every for written in slot.written]

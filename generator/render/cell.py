@@ -53,7 +53,6 @@ class Setting:
     def of(
         cls, slot: Slot, melody: Sequence[WrittenNote], backing: Iterable[Backing], tempo: float
     ) -> Self:
-        assert slot.bar is not None
         length = slot.end - slot.start
         times = [min(time, length) for time in slot.tick_times]
         places = {time: times.index(time) for time in times}

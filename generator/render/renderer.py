@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from generator.music.bar import Bar, Flags, Ticks
-from generator.music.metre import Metre
+from generator.music.metre import MetreOrSpan
 from generator.output.folder import Writer
 from generator.render.audio import KILOBITS, RELEASE
 from generator.render.cell import CellMidi, CellRoll, Setting
@@ -34,7 +34,7 @@ class Renderer:
     """Renders the cells of one setting."""
 
     setting: Setting
-    metre: Metre
+    metre: MetreOrSpan
     """The ticks' metre: 4/4 where a four-beat model varies a pair of bars."""
     lowest: int
     bank: Bank

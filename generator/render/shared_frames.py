@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from generator.music.bar import REST, Flags, Ticks, last_struck, onsets, tick_count
-from generator.music.metre import Metre
+from generator.music.metre import MetreOrSpan
 from generator.render.audio import RATE, RELEASE, Samples, mp3_frames
 from generator.render.cell import Setting
 
@@ -32,7 +32,7 @@ class Moment(NamedTuple):
     ticks: slice
 
 
-def moments_of(setting: Setting, metre: Metre) -> list[Moment]:
+def moments_of(setting: Setting, metre: MetreOrSpan) -> list[Moment]:
     times = np.array(setting.in_seconds[: tick_count(metre) + 1]) * RATE
     starts, ends = times[:-1], times[1:] + RELEASE * RATE
 
@@ -49,7 +49,7 @@ def moments_of(setting: Setting, metre: Metre) -> list[Moment]:
 class SharedFrames:
     """Says which pieces of some bars must be encoded, and makes their files from those."""
 
-    def __init__(self, setting: Setting, metre: Metre, bars: Ticks) -> None:
+    def __init__(self, setting: Setting, metre: MetreOrSpan, bars: Ticks) -> None:
         sounding = _sounding(bars)
         if setting.as_written:  # whose notes are not those of its ticks
             sounding[(bars == setting.as_written[0]).all(-1)] = -1

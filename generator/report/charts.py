@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from generator.models.survey import Findings
+from generator.models.findings import Findings
 from generator.music.bar import Floats
 
 TOO_LITTLE_VARIATION = "too little variation to tell"

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from generator.analysis.grid import Grid
+from generator.models.findings import Findings
 from generator.models.model import Model
-from generator.models.survey import Findings, activations
+from generator.models.survey import activations
 from generator.music.attributes import Attribute
 from generator.music.bar import (
     TICKS_PER_PULSE,
@@ -20,7 +21,7 @@ from generator.music.bar import (
     transpose,
 )
 from generator.music.context import Request
-from generator.music.metre import Metre
+from generator.music.metre import MetreOrSpan
 from generator.report.charts import Answer, Axis, Chart, scored_on, why_unscored
 from generator.words import coefficient, listed
 
@@ -187,7 +188,7 @@ def _probed(left_out: list[int], on_pads: list[int]) -> str:
     return f"all its dimensions but {listed(map(str, sorted(left_out)))}"
 
 
-def _place(move: Move, metre: Metre) -> str:
+def _place(move: Move, metre: MetreOrSpan) -> str:
     if move.tick is None:
         return ""
     times, pulse = tick_times(metre), move.tick // TICKS_PER_PULSE

@@ -6,7 +6,8 @@ from generator.analysis.grid import ModelGrids, Tie
 from generator.models.model import Model
 from generator.music.attributes import find_attributes
 from generator.music.bar import Bar, note_name
-from generator.music.slots import Slot, named_bars
+from generator.music.slots import BarGroup
+from generator.remarks import named_bars
 from generator.render.instruments import Sound
 from generator.report.charts import Answer
 from generator.report.internals import MOVE, examine_dimensions, examine_layers
@@ -33,7 +34,7 @@ def report_files(
     tempo: float,
     models: Sequence[Model],
     grids: Sequence[ModelGrids],
-    slots: Sequence[Slot],
+    slots: Sequence[BarGroup],
     sound: Sound,
 ) -> dict[str, bytes]:
     """`report.html` and its assets, by relative path.
@@ -66,7 +67,7 @@ def report_files(
         models=examined,
         source=first.source,
         slot=index,
-        scored=named_bars([bar.number for bar in slots[index].written]),
+        scored=named_bars(slots[index].numbers),
         questions=QUESTIONS,
         requests=_requests(grids, index),
         move=MOVE,

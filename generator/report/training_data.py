@@ -8,7 +8,8 @@ import numpy as np
 
 from generator.analysis.realism import FEWEST_TO_COUNT, FEWEST_TO_TELL_APART
 from generator.analysis.results import AS_WRITTEN, BELONGING, NATURALNESS, formatted
-from generator.models.survey import OTHER_COLLECTION, Findings
+from generator.models.findings import Findings
+from generator.models.survey import OTHER_COLLECTION
 from generator.report.charts import Answer, Axis, Chart
 from generator.words import listed, percent
 

@@ -19,13 +19,22 @@ from generator.errors import LatentPadsError
 from generator.formats.midi.writer import channels
 from generator.formats.reader import ChosenBars
 from generator.music.arranging import at_tempo, swinging_beats
-from generator.music.bar import LOWEST, METRES, PITCHES, Bar, Span, codes, tick_times
+from generator.music.bar import LOWEST, PITCHES, Bar, codes, tick_times
 from generator.music.chords import NO_CHORD, chord_symbol
 from generator.music.form import Leg, played
 from generator.music.key import Key
-from generator.music.metre import COMMON_TIME, Metre
+from generator.music.metre import COMMON_TIME, Metre, Span, unspanned
 from generator.music.passage import Passage, pulse_length
-from generator.music.slots import SILENT, Slot, Surroundings, remarks, replace_notes, sounding
+from generator.music.shape import Shape
+from generator.music.slots import (
+    BarGroup,
+    Slot,
+    TuneView,
+    Unvaried,
+    replace_notes,
+    slot_remarks,
+    sounding,
+)
 from generator.music.tune import (
     DEFAULT_TEMPO,
     Backing,
@@ -39,6 +48,7 @@ from generator.music.tune import (
     WrittenBar,
     WrittenNote,
 )
+from generator.remarks import COMMAND, PAGE, Reason
 from generator.words import printable
 
 # The page counts time in whole parts of a quarter note, so that it can compare and add exactly.
@@ -69,7 +79,8 @@ def spell_bar(bar: Bar) -> str:
         notes = "".join(f"_{at[start]}-{at[end]}-{pitch}" for start, end, pitch in bar.notes)
         fields = [f"t{parts(Fraction(1, 12))}", f"{at[-1]}{notes}"]
     if bar.key or bar.metre != COMMON_TIME:
-        fields.append(f"{bar.metre.upper}-{bar.metre.lower}")
+        metre, _ = unspanned(bar.metre)
+        fields.append(f"{metre.upper}-{metre.lower}")
     if bar.key:
         fields.append(f"{bar.key.fifths}{bar.key.mode[:3]}")
     return ".".join(fields)
@@ -77,39 +88,42 @@ def spell_bar(bar: Bar) -> str:
 
 def tune_data(
     passage: Passage,
-    slots: Sequence[Slot],
+    shape: Shape,
     *,
     title: str = "",
     tempo: float | None = None,
     private: bool = False,
 ) -> dict[str, Any]:
     """Only a `private` tune, which stays in its owner's browser, has its words and track names."""
-    tune, around = passage.tune, Surroundings(passage.tune)
+    tune, view = passage.tune, TuneView(passage.tune, shape)
+    wording = PAGE if private else COMMAND
     return {
         "title": title or tune.title or "Untitled tune",
         "composer": tune.composer,
         "tempo": tempo or passage.tempo or DEFAULT_TEMPO,
-        "bars": [_measure(around, slot) for slot in with_pickups(tune, slots)],
+        "bars": [_measure(passage, group) for group in with_pickups(view)],
         "form": _form(tune),
         "backing": [
             _track(track, channel) | ({"name": track.name} if private else {})
             for track, channel in zip(tune.backing, channels(tune.backing), strict=True)
         ],
         "notation": _notation(tune, private),
-        "remarks": [*passage.changes, *remarks(slots)],
+        "remarks": wording.sentences([*passage.remarks, *slot_remarks(view.groups)]),
         "file": None,
         "chosen": {},
     }
 
 
-def with_pickups(tune: Tune, slots: Sequence[Slot]) -> list[Slot]:
-    """A slot for each of the page's bars, in order."""
-    pickups = [Slot((bar,), reason="it is a pick-up") for bar in tune.bars if not bar.number]
-    return sorted([*slots, *pickups], key=attrgetter("start"))
+def with_pickups(view: TuneView) -> list[Slot | Unvaried]:
+    """A group for each of the page's bars, in order."""
+    pickups = [
+        Unvaried((bar,), Reason.PICK_UP.remark([0])) for bar in view.tune.bars if not bar.number
+    ]
+    return sorted([*view.groups, *pickups], key=attrgetter("start"))
 
 
-def _measure(around: Surroundings, slot: Slot) -> dict[str, Any]:
-    tune = around.tune
+def _measure(passage: Passage, slot: Slot | Unvaried) -> dict[str, Any]:
+    tune = passage.tune
     first, start, end = slot.written[0], slot.start, slot.end
 
     def within(time: Fraction) -> int:
@@ -119,7 +133,7 @@ def _measure(around: Surroundings, slot: Slot) -> dict[str, Any]:
         spelled = {"spelling": note.spelling} if note.spelling else {}
         return {"start": within(note.start), "end": within(note.end), "pitch": note.pitch} | spelled
 
-    notes, request = sounding(tune.notes, start, end), _drawable(slot, around).request
+    notes = sounding(tune.notes, start, end)
     return {
         "numbers": [bar.number for bar in slot.written],
         "lengths": [within(bar.end) - within(bar.start) for bar in slot.written],
@@ -143,19 +157,27 @@ def _measure(around: Surroundings, slot: Slot) -> dict[str, Any]:
             }
             for on, off, chord in _strokes(tune, slot)
         ],
-        "input": slot.bar and tick_bar_data(slot.bar),
-        "reason": slot.reason and f"{slot.reason[0].upper()}{slot.reason[1:]}.",
-        "times": [parts(time) for time in slot.tick_times],
-        "context": request.context.row() if request else [],
+        **_on_ticks(passage.view, slot),
     }
 
 
-def _drawable(slot: Slot, around: Surroundings) -> Slot:
-    """A silent bar has a context too, for when a visitor draws on it."""
-    if slot.reason != SILENT or slot.written[1:] or slot.metre not in METRES:
-        return slot
-    silence = Bar.from_notes([], slot.metre)
-    return Slot(slot.written, silence, "", tick_times(slot.metre), surroundings=around)
+def _on_ticks(view: TuneView, group: Slot | Unvaried) -> dict[str, Any]:
+    """What the model is given of these bars, or else why it is given nothing."""
+    if isinstance(group, Slot):
+        return {
+            "input": tick_bar_data(group.bar),
+            "reason": "",
+            "times": [parts(time) for time in group.tick_times],
+            "context": group.request.context.row(),
+        }
+    # A silent bar has a context too, for when a visitor draws on it.
+    is_drawable = group.is_silent and len(group.written) == 1
+    return {
+        "input": None,
+        "reason": PAGE.alone(group.reason),
+        "times": [],
+        "context": view.slot(group.written).request.context.row() if is_drawable else [],
+    }
 
 
 def _form(tune: Tune) -> list[list[int]] | None:
@@ -164,7 +186,7 @@ def _form(tune: Tune) -> list[list[int]] | None:
     return None if straight else [[parts(start), parts(end)] for start, end in stretches]
 
 
-def _timing(tune: Tune, slot: Slot) -> dict[str, Any]:
+def _timing(tune: Tune, slot: BarGroup) -> dict[str, Any]:
     """How a slot is played. A pulse is the parts that pass in one beat of the opening tempo."""
     opening, changes = tune.tempo or DEFAULT_TEMPO, tune.tempo_changes
     first = bisect_right(changes, slot.start, key=itemgetter(0))
@@ -182,7 +204,7 @@ def _timing(tune: Tune, slot: Slot) -> dict[str, Any]:
     return timing
 
 
-def _strokes(tune: Tune, slot: Slot) -> list[tuple[Fraction, Fraction, ChordSymbol]]:
+def _strokes(tune: Tune, slot: BarGroup) -> list[tuple[Fraction, Fraction, ChordSymbol]]:
     """A chord is struck where it is written, and again in each later bar."""
     first, last = (
         bisect_left(tune.chords, time, key=attrgetter("start")) for time in (slot.start, slot.end)
@@ -240,7 +262,7 @@ class Place(NamedTuple):
     number: int
     """Its index among all the document's bars."""
     data: Data
-    slot: Slot
+    slot: BarGroup
 
 
 @lru_cache(maxsize=20_000)
@@ -278,7 +300,7 @@ def places_in(tune: Tune, document: Data) -> list[Place]:
     """For a document that plays just this tune's bars."""
     bars = iter(tune.bars)
     return [
-        Place(index, each, Slot(tuple(islice(bars, len(each["lengths"])))))
+        Place(index, each, BarGroup(tuple(islice(bars, len(each["lengths"])))))
         for index, each in enumerate(document["bars"])
         if each["played"]
     ]
@@ -307,7 +329,7 @@ def _places(measures: list[Data]) -> list[Place]:
             WrittenBar(number, quarters(start), quarters(end) - quarters(start), metre, key)
             for number, start, end in zip(numbers, lines, lines[1:], strict=False)
         )
-        places.append(Place(index, each, Slot(tuple(bars))))
+        places.append(Place(index, each, BarGroup(tuple(bars))))
         now = lines[-1]
     return places
 

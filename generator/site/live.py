@@ -17,7 +17,7 @@ from generator.models.sources import BUNDLED
 from generator.music.attributes import measure
 from generator.music.bar import LOWEST, METRES, Bar, tick_count
 from generator.music.key import Key
-from generator.music.metre import Metre
+from generator.music.metre import Metre, MetreOrSpan
 from generator.site.document import tick_bar_data
 from generator.site.packages import PACKAGES, Pack, pack
 from generator.site.page import chart_data
@@ -153,7 +153,7 @@ def live_files(
     return PageExtension(data, "live/main.js", ["live", "studio"], files, "live/editor.html")
 
 
-def _one_note(metre: Metre, pitch: int = LOWEST) -> Bar:
+def _one_note(metre: MetreOrSpan, pitch: int = LOWEST) -> Bar:
     return Bar.from_notes([(0, 1, pitch)], metre)
 
 

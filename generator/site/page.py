@@ -14,9 +14,11 @@ from generator.formats.midi.writer import CONVENTIONS
 from generator.music.attributes import measure
 from generator.music.bar import REST, Floats, Ticks, codes, distinct, tick_count, transpose
 from generator.music.key import Key
-from generator.music.metre import COMMON_TIME, Metre
+from generator.music.metre import COMMON_TIME, MetreOrSpan
 from generator.music.passage import Passage
-from generator.music.slots import Slot
+from generator.music.shape import Shape
+from generator.music.slots import BarGroup, Slot, TuneView
+from generator.remarks import PAGE
 from generator.render.instruments import Sound
 from generator.render.mixer import BACKING_GAIN
 from generator.site.document import tune_data
@@ -45,7 +47,7 @@ _DIGITS = np.frombuffer(b"0123456789abcdefghijklmnopqrstuvwxyz", np.uint8)
 
 def chart_data(
     space: Space,
-    metre: Metre,
+    metre: MetreOrSpan,
     asked: Floats,
     latent_levels: Floats,
     responses: Sequence[verdicts.Response],
@@ -121,9 +123,13 @@ def takes_data(grid: Grid, slot: Slot, space: Space, usual: str) -> dict[str, li
     def rows(take: Take) -> list[int] | str:
         choice = choose(take)
         cells = choice.cells[:_MOST_TAKES]
-        return [int(np.ravel_multi_index(cell, shape)) for cell in cells] or choice.reason
+        return [int(np.ravel_multi_index(cell, shape)) for cell in cells] or _why(choice, slot)
 
     return {name: rows(take) for name, take in _TAKES.items()}
+
+
+def _why(choice: Choice, slot: Slot) -> str:
+    return PAGE.clause(choice.reason.remark([slot.number])) if choice.reason else ""
 
 
 def sound_data(sound: Sound) -> dict[str, Any]:
@@ -173,7 +179,7 @@ def instrument_files(
     *,
     title: str,
     passage: Passage,
-    slots: Sequence[Slot],
+    shape: Shape,
     models: Sequence[ModelGrids],
     tempo: float,
     sounds: Sequence[Sound],
@@ -190,8 +196,8 @@ def instrument_files(
         assets[asset.path] = asset.content
         return asset.path
 
-    main = models[0]
-    tune = tune_data(passage, slots, title=title, tempo=tempo)
+    main, slots = models[0], TuneView(passage.tune, shape).groups
+    tune = tune_data(passage, shape, title=title, tempo=tempo)
     backing = tune["backing"]
     tune["backing"] = backing and publish(data_asset("backing.js", backing))
     # A phrase has no takes, and a live page makes its own.
@@ -250,7 +256,7 @@ def instrument_files(
 
 def _grids(
     model: ModelGrids,
-    slots: Sequence[Slot],
+    slots: Sequence[BarGroup],
     publish: Callable[[Asset], str],
     has_takes: bool,
 ) -> tuple[list[str | None], str | None]:
@@ -259,7 +265,7 @@ def _grids(
     usual: dict[int, str] = {}
     takes = {}
     for index, (grid, slot) in enumerate(zip(model.grids, slots, strict=True)):
-        if not grid:
+        if not (grid and isinstance(slot, Slot)):
             continue
         if id(grid) not in paths:  # Repeated bars share their grid.
             data = grid_data(grid, model.space)
@@ -277,7 +283,7 @@ def _origin(tune: dict[str, Any]) -> str:
     return sha256(json.dumps(music).encode()).hexdigest()[:12]
 
 
-def _fingerprints(tune: dict[str, Any], slots: Sequence[Slot]) -> dict[str, Any]:
+def _fingerprints(tune: dict[str, Any], slots: Sequence[BarGroup]) -> dict[str, Any]:
     """What links and saved phrases of versions 1 and 2 know a tune by, so these cannot change."""
 
     def digest(content: object, digits: int) -> str:
@@ -289,6 +295,8 @@ def _fingerprints(tune: dict[str, Any], slots: Sequence[Slot]) -> dict[str, Any]
     silence = (REST,) * tick_count(COMMON_TIME)
     bars = [each["read"] for each in tune["bars"] if not each["read"]["pickup"]]
     return {
-        "version1": digest([slot.bar.ticks if slot.bar else silence for slot in slots], 6),
+        "version1": digest(
+            [slot.bar.ticks if isinstance(slot, Slot) else silence for slot in slots], 6
+        ),
         "version2": [digest((bar["metre"], bar["length"], notes(bar)), 4) for bar in bars],
     }

@@ -25,8 +25,9 @@ from generator.music.bar import Ticks
 from generator.music.metre import Metre
 from generator.music.passage import Passage
 from generator.music.shape import Shape
-from generator.music.slots import Slot, Surroundings, make_slot, slots
+from generator.music.slots import Slot, TuneView
 from generator.music.tune import Tune
+from generator.remarks import PAGE
 from generator.site.document import (
     Data,
     Place,
@@ -38,8 +39,6 @@ from generator.site.document import (
 )
 from generator.takes.take import Choice, Pads, Take
 
-_OPTION = re.compile(r"--(tune|track|metre|key|downbeat)\b")
-
 
 def answer(job: str, details: str, file: bytes) -> tuple[str, bytes]:
     """A job's answer as JSON, and any file that it made. The page calls nothing else."""
@@ -49,9 +48,9 @@ def answer(job: str, details: str, file: bytes) -> tuple[str, bytes]:
     try:
         found = _JOBS[job](shape, file, **asked)
     except LatentPadsError as error:
-        found = {"refusal": _in_the_pages_words(str(error))}
+        found = {"refusal": str(error)}
     made = found.pop("bytes", b"")
-    found["remarks"] = list(map(_in_the_pages_words, found.get("remarks", ())))
+    found["remarks"] = PAGE.sentences(found.get("remarks", ()))
     return json.dumps(found), made
 
 
@@ -71,11 +70,6 @@ def built_abc(tune: Tune, tempo: float) -> str:
     return score_abc(played_at(replace(tune, words=(), more_words=()), tempo))
 
 
-def _in_the_pages_words(sentence: str) -> str:
-    sentence = re.sub(r"^--seed \d+ gives .* --seed \d+", "This take has come before", sentence)
-    return _OPTION.sub(lambda option: f"“{option[1].capitalize()}”", sentence)
-
-
 def read(shape: Shape, file: bytes, name: str, options: dict[str, str]) -> Data:
     """A new document, and what its form offers. A book can still be leafed through on a fault."""
     try:
@@ -83,13 +77,13 @@ def read(shape: Shape, file: bytes, name: str, options: dict[str, str]) -> Data:
     except LatentPadsError as error:
         titles = _titles(file, name)
         choices = {"tune": {"list": titles, "found": 1}} if titles else None
-        return {"fault": _in_the_pages_words(str(error)), "choices": choices}
+        return {"fault": str(error), "choices": choices}
     origin, first = passage.origin, passage.tune.first_bar
     assert origin
     title = passage.title or PurePath(name).stem
-    tune = tune_data(passage, slots(passage.tune, shape), title=title, private=True)
+    tune = tune_data(passage, shape, title=title, private=True)
     return {
-        "tune": tune | {"remarks": list(map(_in_the_pages_words, tune["remarks"]))},
+        "tune": tune,
         "choices": {
             "tune": {"list": _numbered(origin.titles), "found": origin.entry + 1},
             "track": {"list": origin.tracks, "found": origin.track},
@@ -107,7 +101,9 @@ def _read(file: bytes, name: str, **options: str) -> Passage:
         chosen[option] = int(options[option])
     if "downbeat" in options:
         if not re.fullmatch(r"\d{0,5}[.,]?\d{1,9}", options["downbeat"]):
-            raise BadArgument("--downbeat", "takes a number of quarter notes, such as 1.5.")
+            raise BadArgument(
+                PAGE.option("downbeat"), "takes a number of quarter notes, such as 1.5."
+            )
         chosen["downbeat"] = float(options["downbeat"].replace(",", "."))
     return read_bytes(file, name, **chosen)
 
@@ -164,7 +160,7 @@ def _reopened(shape: Shape, file: bytes, document: Data) -> tuple[Passage, list[
     with suppress(LatentPadsError):  # A later release may read the file otherwise.
         if own := document["file"]:
             passage = _read(file, own["name"], **own["options"])
-            bars = tune_data(passage, slots(passage.tune, shape))["bars"]
+            bars = tune_data(passage, shape)["bars"]
             played = [each["read"] for each in document["bars"] if each["played"]]
             if [each["read"] for each in bars] == played:
                 return passage, places_in(passage.tune, document)
@@ -195,11 +191,11 @@ def _take(
 ) -> Generator[Data, Ticks, None]:
     passage, places = _reopened(shape, file, document)
     tune = with_changes(passage.tune, places, "drawn")
-    around = Surroundings(tune)
+    view = TuneView(tune, shape)
     wanted = {
-        make_slot(tune.notes, place.slot.written, shape, around): (place.number, grid)
+        slot: (place.number, grid)
         for place in places
-        if (grid := pads[place.number])
+        if (grid := pads[place.number]) and isinstance(slot := view.group(place.slot.written), Slot)
     }
 
     def pads_of(slot: Slot) -> Pads:

@@ -17,6 +17,7 @@ from generator.music.key import natural_pitch
 from generator.music.similarity import intervals, repeats
 from generator.music.slots import Slot, sounding
 from generator.music.tune import WrittenNote
+from generator.remarks import Reason
 
 Kind = Literal["free", "simple", "decorated", "written"]
 
@@ -27,13 +28,12 @@ class Rules:
     """What the written tune asks of one slot's variations."""
 
     def __init__(self, slot: Slot) -> None:
-        assert slot.request and slot.surroundings
-        self.slot, self.surroundings = slot, slot.surroundings
+        self.slot, self.view = slot, slot.view
         self.written, self.request = slot.request.bar.array, Requests.of([slot.request])
-        self._notes = sounding(self.surroundings.tune.notes, slot.start, slot.end)
+        self._notes = sounding(self.view.tune.notes, slot.start, slot.end)
         self._tied_in = self._notes[0].start < slot.start
         self._tied_out = self._notes[-1].end > slot.end
-        self._syllables = self.surroundings.syllables(slot.start, slot.end)
+        self._syllables = self.view.syllables(slot.start, slot.end)
 
     @cached_property
     def kept(self) -> Flags:
@@ -50,23 +50,23 @@ class Rules:
         needed[0] |= self._tied_in
         return needed
 
-    def obstacle(self, kind: Kind) -> str:
+    def obstacle(self, kind: Kind) -> Reason | None:
         """Why no bar at all could meet the rules, if none could."""
         times = self.slot.times
         if self.kept[onsets(self.written)].all():
-            return "it starts with its closing note"
+            return Reason.STARTS_WITH_CLOSE
         closing = (sounding(self._notes, times[tick], bar.end) for tick, bar in self.slot.closings)
-        exact = self.slot.notes_of(self.slot.request.bar) if self.slot.request else []
+        exact = self.slot.notes_of(self.slot.bar)
         if not {self._clipped(note) for each in closing for note in each} <= set(exact):
-            return "the model cannot keep the close in time"
+            return Reason.CLOSE_OFF_TICKS
         if not set(self._syllables) <= set(times):
-            return "the model cannot keep the words in time"
+            return Reason.WORDS_OFF_TICKS
         if kind == "simple" and self.needed.sum() >= onsets(self.written).sum():
-            return "it has no note to spare" + " from the words" * bool(self._syllables)
+            return Reason.NO_SPARE_SYLLABLE if self._syllables else Reason.NO_SPARE_NOTE
         starts = np.flatnonzero(onsets(self.written))
         if kind == "simple" and len(starts) < 3 and not (starts % TICKS_PER_PULSE).any():
-            return "it is simple already"
-        return ""
+            return Reason.SIMPLE_ALREADY
+        return None
 
     def met(self, kind: Kind, bars: Ticks) -> Flags:
         if kind == "written" or self.obstacle(kind):
@@ -90,7 +90,7 @@ class Rules:
             )
         if kind == "simple":
             starts = self._at([max(note.start, self.slot.start) for note in self._notes])
-            low, high = self.surroundings.compass
+            low, high = self.view.compass
             rules += [gained < 0, (~struck | starts & (low <= bars) & (bars <= high)).all(1)]
         if kind == "decorated":
             on_pulse = onsets(written) & (np.arange(len(written)) % TICKS_PER_PULSE == 0)
@@ -103,7 +103,7 @@ class Rules:
         pitch of the bar before, if that was varied."""
         written, context, struck = self.written[None], self.request.context, onsets(bars)
         now = context if before is None else context._replace(before=np.array([before]))
-        low, high = self.surroundings.compass
+        low, high = self.view.compass
         each = (self.slot.ticks_between(bar.start, bar.end) for bar in self.slot.written)
         free = [ticks for ticks in each if (onsets(self.written) & ~self.kept)[ticks].any()]
         faults = [
@@ -122,7 +122,7 @@ class Rules:
         """The key's pitch classes that give way to accidentals, in the bar or in the whole tune:
         F, where there is only F sharp."""
         key, displaced = self.slot.written[0].key, set()
-        for names in ({(n.pitch % 12, n.spelling) for n in self._notes}, self.surroundings.names):
+        for names in ({(n.pitch % 12, n.spelling) for n in self._notes}, self.view.spellings):
             letters = {(spelling or key.spell(pitch))[0] for pitch, spelling in names}
             in_key = {(natural_pitch(letter, 0) + key.signature[letter]) % 12 for letter in letters}
             displaced |= in_key - {pitch for pitch, _ in names}
@@ -136,7 +136,7 @@ class Rules:
     def _long_rests(self) -> Flags:
         """The ticks within a written rest of a pulse or more, which may cross the bar line."""
         slot, pulse = self.slot, self.slot.tick_times[TICKS_PER_PULSE]
-        bars, notes = self.surroundings.tune.bars, self.surroundings.tune.notes
+        bars, notes = self.view.tune.bars, self.view.tune.notes
         first, last = max(slot.start - pulse, bars[0].start), min(slot.end + pulse, bars[-1].end)
         near = [
             (first, first),

@@ -5,7 +5,6 @@ meet the rules. The seed counts through those. Decoding is left to the caller, w
 that has to wait for it: a generator yields the cells that it wants, and is sent their bars.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -18,7 +17,9 @@ from generator.errors import BadArgument
 from generator.music.attributes import ATTRIBUTES, measure
 from generator.music.bar import REST, Bar, Flags, Floats, Ticks, distinct
 from generator.music.feasibility import level_size
-from generator.music.slots import Slot, staying
+from generator.music.slots import Slot
+from generator.remarks import Kind as RemarkKind
+from generator.remarks import Reason, Remark, merged
 from generator.takes import taste
 from generator.takes.rules import Kind, Rules
 from generator.words import listed
@@ -49,8 +50,8 @@ class Pads(NamedTuple):
 class Choice(NamedTuple):
     cell: tuple[int, ...] | None = None
     bar: Bar | None = None
-    reason: str = ""
-    """Why there is no cell. It follows "Bar 3 stays as written: "."""
+    reason: Reason | None = None
+    """Why there is no cell."""
     cells: tuple[tuple[int, ...], ...] = ()
     """All that the seed counts through."""
 
@@ -78,13 +79,15 @@ class Take:
     def of(
         self, slots: Sequence[Slot], pads_of: Callable[[Slot], Pads]
     ) -> Generator[tuple[Slot, Ticks], Ticks, dict[Slot, Choice]]:
-        """A choice for each slot that has a bar. Each joins on to the one before, as varied."""
+        """A choice for each slot. Each joins on to the one before, as varied."""
         choices: dict[Slot, Choice] = {}
         endings: dict[Fraction, int] = {}
         for slot in slots:
-            if slot.bar is None:
-                continue
-            choosing = self.choose(slot, pads_of(slot), endings.get(slot.start))
+            choosing = self.choose(
+                slot,
+                pads_of(slot),
+                endings.get(slot.view.detours.came_from.get(slot.start, slot.start)),
+            )
             try:
                 cells = next(choosing)
                 while True:
@@ -109,13 +112,13 @@ class Take:
         aim = taste.aim(self.kind, rules)
         order = self._nearest_first(rules, aim, pads)
         cells, bars = order[:0], np.zeros((0, len(aim)), dtype=np.int64)
-        reason = "the model gave no other notes that keep the rules of this take"
+        reason = Reason.NO_CELL
         for batch in (order[each] for each in _BATCHES if each.start < len(order)):
             decoded = yield batch
             met = rules.met(self.kind, decoded)
             if met.any() and self.kind == "free" and any(self.move.values()):
                 met &= self._goes_the_way(rules, decoded, pads.names)
-                reason = "no cell goes the way of --move"
+                reason = Reason.NO_CELL_FOR_MOVE
             cells, bars = np.vstack([cells, batch[met]]), np.vstack([bars, decoded[met]])
             faults, strain = rules.faults(bars, before), self._strain(rules, aim, bars)
             enough = (faults == 0) & ((strain <= _GOOD_ENOUGH) | (self.kind == "free"))
@@ -128,7 +131,7 @@ class Take:
         chosen = self.seed % len(options)
         bar = Bar.from_array(bars[options[chosen]], rules.request.metre, slot.written[0].key)
         places = tuple(map(tuple, cells[options].tolist()))
-        return Choice(places[chosen], bar, "", places)
+        return Choice(places[chosen], bar, None, places)
 
     def _strain(self, rules: Rules, aim: Ticks, bars: Ticks) -> Floats:
         if self.kind != "free":
@@ -137,20 +140,19 @@ class Take:
             return _NEARLY_AS_GOOD * np.arange(len(bars)) / 8
         return taste.unlike_the_tune(rules, bars, self.strays)
 
-    def remarks(self, choices: Mapping[Slot, Choice]) -> list[str]:
-        """Sentences on the bars that stay as written, and on a seed that brings nothing new."""
-        reasons: dict[str, list[int]] = defaultdict(list)
-        for slot, choice in choices.items():
-            if choice.reason:
-                reasons[choice.reason] += [bar.number for bar in slot.written]
-        told = [staying(numbers, reason) for reason, numbers in reasons.items()]
-        different = lcm(*(len(choice.cells) or 1 for choice in choices.values()))
-        if self.seed >= different and any(choice.bar for choice in choices.values()):
-            told.append(
-                f"--seed {self.seed} gives the take of --seed {self.seed % different}, since the "
-                f"model has {different} such take{'s' * (different > 1)} of these bars."
+    def remarks(self, choices: Mapping[Slot, Choice]) -> list[Remark]:
+        """On the bars that stay as written, and on a seed that brings nothing new."""
+        found = merged(
+            each.reason.remark(slot.numbers) for slot, each in choices.items() if each.reason
+        )
+        count = lcm(*(len(choice.cells) or 1 for choice in choices.values()))
+        if self.seed >= count and any(choice.bar for choice in choices.values()):
+            found.append(
+                RemarkKind.SEED_REPEATS.remark(
+                    seed=self.seed, same_as=self.seed % count, count=count
+                )
             )
-        return told
+        return found
 
     def _nearest_first(self, rules: Rules, aim: Ticks, pads: Pads) -> Ticks:
         """Every cell (n, 4), the most wanted first."""

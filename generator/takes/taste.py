@@ -59,7 +59,7 @@ def unlike_the_tune(rules: Rules, bars: Ticks, levels: float) -> Floats:
     tune's own rhythms and intervals, and like the written bar in how it moves, how busy it is, and
     how it meets the chords and the bar lines."""
     _, metre, context = rules.request
-    tune = np.array([bar.ticks for bar in rules.surroundings.bars if bar.metre == metre])
+    tune = np.array([slot.bar.ticks for slot in rules.view.slots if slot.bar.metre == metre])
     both = np.vstack([rules.written, bars])
 
     def gained(values: Floats | Ticks) -> Floats:

@@ -36,17 +36,18 @@ from generator.models.checkpoint import (
     save_checkpoint,
     trained_model,
 )
+from generator.models.findings import Findings
 from generator.models.model import Model
 from generator.models.recipe import Objective, Recipe, Task
 from generator.models.sources import BUNDLED
-from generator.models.survey import Findings, HeldOut, drop_seen, reproduction, survey
+from generator.models.survey import HeldOut, drop_seen, reproduction, survey
 from generator.models.torch_network import TorchNetwork, choose_device
 from generator.music.attributes import DEFAULT_CONTROLS, check_controls, measure
 from generator.music.context import Requests
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.shape import FOUR_BEATS
 from generator.output.files import writing_to
-from generator.progress import remark
+from generator.progress import say
 from generator.training.destination import Destination
 from generator.training.loop import Run, repeatable
 from generator.words import listed, percent
@@ -99,8 +100,8 @@ def no_worse(
         lost = before.reproduced - after.reproduced
         if lost <= _BARS_LOST and after.miss <= before.miss + _LEVELS_LOST:
             if share < 1:
-                remark(f"The trained model was worse, so {share:.0%} of its change is kept.")
-            remark(f"On {count:,} validation bars it {after}; {start.name} {before}.")
+                say(f"The trained model was worse, so {share:.0%} of its change is kept.")
+            say(f"On {count:,} validation bars it {after}; {start.name} {before}.")
             return model
     raise LatentPadsError(
         f"Nothing was saved, because training made the model worse: on {count:,} validation bars "
@@ -170,7 +171,7 @@ def train(
     options = _options(chosen, {"beta": beta, "gamma": gamma, "delta": delta})
 
     music = read_corpus(corpus, jobs=jobs)
-    remark(music.summary())
+    say(music.summary())
     with _seeded(seed):
         network = chosen.network(chosen.config())
     split = split_tunes(music.tunes, (start.network if start else network).shape)
@@ -203,7 +204,7 @@ def train(
         run = Run(objective, settings, destination.state)
         if destination.state.exists():
             run.restore()
-        remark(
+        say(
             f"Training '{chosen.name}' on {total_bars(split.training):,} distinct bars, on "
             f"{where.type}, from "
             + (f"step {run.done:,}." if run.done else f"{start.path if start else 'scratch'}.")

@@ -24,7 +24,7 @@ def pitches(file):
 @pytest.mark.parametrize("where", ["disk", "http"])
 def test_vary_hear_keep_download_and_come_back(where, tab_at, live_site, live_models):
     tab = tab_at(live_site, where).open("#v=1&linked=0")
-    source = read_tune(DEFAULT_TUNE).slots[0].request
+    source = read_tune(DEFAULT_TUNE).view.slots[0].request
     assert tab.input() == source.bar
     tab.drag_pad(0, 2, 6)
     tab.drag_pad(1, 4, 3)

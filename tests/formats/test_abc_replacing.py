@@ -11,9 +11,10 @@ from generator.errors import Unreadable
 from generator.formats.abc.replacer import replace
 from generator.formats.reader import read_bytes
 from generator.music.bar import Bar
-from generator.music.slots import replace_bars, slots
+from generator.music.slots import replace_bars
 from tests.formats.tunes import heard
 from tests.formats.writing import abc
+from tests.slots import slots
 
 HERE = Path(__file__).parent
 SONG = """%abc-2.1
@@ -91,7 +92,7 @@ def test_what_cannot_be_changed_in_place_is_refused(source, music):
 def with_random_bars(tune, chance):
     variations = {}
     for slot in slots(tune):
-        if slot.bar and chance.random() < 0.5:
+        if chance.random() < 0.5:
             written = {note.start: note.pitch for note in slot.bar.notes}
             ticks = range(len(slot.bar.ticks))
             sung = {

@@ -187,5 +187,5 @@ def test_the_users_downbeat_keeps_later_changes_of_metre(read):
 
 
 def test_a_downbeat_after_the_last_note_is_refused(read):
-    with pytest.raises(LatentPadsError, match="--downbeat is after the last note"):
+    with pytest.raises(LatentPadsError, match="the downbeat is after the last note"):
         read(midi(run([72] * 8)), downbeat=1e9)

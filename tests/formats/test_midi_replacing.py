@@ -14,9 +14,10 @@ from generator.formats.reader import read_bytes
 from generator.formats.writer import hand_over
 from generator.music.arranging import at_tempo
 from generator.music.passage import Passage
-from generator.music.slots import replace_bars, slots
+from generator.music.slots import replace_bars
 from tests.formats.tunes import heard
 from tests.formats.writing import abc, metre, midi, name, note, run, tempo
+from tests.slots import slots
 
 SAMPLES, SHEETS = (Path(__file__).parent / folder for folder in ("samples", "sheets"))
 RHYTHMS = [[1, 1, 2], [1.5, 0.5, 1, 1], [0.5, 0.5, 1, 3], [2, 1], [4]]
@@ -70,7 +71,7 @@ def test_replacing_any_bars_leaves_everything_else_as_it_was(seed):
     late = random.choice([0, 0, 0.4])
     data = performance(random, late)
     passage = read_bytes(data, "a.mid", downbeat=4 + late)
-    places = [slot for slot in slots(passage.tune) if slot.bar]
+    places = slots(passage.tune)
     variations = {}
     for slot in random.sample(places, random.randint(1, len(places))):
         ticks = [*sorted(random.sample(range(0, 24, 3), random.randint(1, 8))), 24]
@@ -106,7 +107,7 @@ def test_an_odd_file_comes_back_as_it_was_or_with_its_new_bar(sample):
     passage = read_bytes(data := (SAMPLES / f"{sample}.mid").read_bytes(), "a.mid")
     assert take(passage, passage.tune) == data
     bar = Bar.from_notes([(0, 6, 79), (6, 12, 77), (12, 24, 76)])
-    varied = replace_bars(passage.tune, {passage.slots[0]: bar})
+    varied = replace_bars(passage.tune, {passage.view.slots[0]: bar})
     assert mido.MidiFile(file=io.BytesIO(edited := take(passage, varied))).length > 1
     assert heard(read_bytes(edited, "b.mid").tune) == heard(varied)
 
@@ -114,10 +115,10 @@ def test_an_odd_file_comes_back_as_it_was_or_with_its_new_bar(sample):
 def test_the_left_hand_stays_and_an_ornament_goes_with_its_note():
     right = note(0, 0.06, 74) + note(0.06, 4, 72) + note(4, 4.06, 77) + note(4.06, 8, 76)
     passage = read_bytes(midi(right, run([48, 43], step=4, channel=1)), "a.mid")
-    varied = replace_bars(passage.tune, {passage.slots[0]: Bar.from_notes([(0, 24, 79)])})
+    varied = replace_bars(passage.tune, {passage.view.slots[0]: Bar.from_notes([(0, 24, 79)])})
     assert [each[2] for each in tracks(take(passage, varied))[0][0]] == [79, 77, 76]
     passage = read_bytes(midi(run([72, 74, 76, 77]) + run([48, 43], step=2)), "a.mid")
-    varied = replace_bars(passage.tune, {passage.slots[0]: Bar.from_notes([(0, 24, 79)])})
+    varied = replace_bars(passage.tune, {passage.view.slots[0]: Bar.from_notes([(0, 24, 79)])})
     assert {each[2] for each in tracks(take(passage, varied))[0][0]} == {79, 48, 43}
 
 
@@ -158,7 +159,7 @@ def test_transposing_moves_the_key_and_the_chords_but_not_the_drums():
 
 def test_a_file_that_uses_all_sixteen_channels_keeps_them():
     passage = read_bytes(data := (SHEETS / "sixteen_channels.mid").read_bytes(), "a.mid")
-    varied = replace_bars(passage.tune, {passage.slots[1]: Bar.from_notes([(0, 24, 79)])})
+    varied = replace_bars(passage.tune, {passage.view.slots[1]: Bar.from_notes([(0, 24, 79)])})
     edited = take(passage, varied)
     assert [each[4] for each in tracks(edited)[0][0]] == [60, 65, 70, 75, 80]
     assert tracks(edited)[1:] == tracks(data)[1:]

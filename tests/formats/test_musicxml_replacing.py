@@ -241,7 +241,7 @@ def test_replacing_any_bars_leaves_the_others_as_they_were(name, count):
     passage = read_bytes(path.read_bytes(), path.name)
     tune, origin = passage.tune, passage.origin
     source = replacing.replace(origin, tune, tune)
-    slots, known = [slot for slot in passage.slots if slot.bar], set(faults(source))
+    slots, known = passage.view.slots, set(faults(source))
     for dice in map(random.Random, range(count)):
         chosen = dice.sample(slots, dice.randint(1, len(slots)))
         take = replace_bars(tune, {slot: at_random(slot, dice) for slot in chosen})

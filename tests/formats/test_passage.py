@@ -221,4 +221,4 @@ def test_pick_up_after_an_introduction_is_not_varied(read):
     whole = read(midi(tune, run([(41, 48)] * 4, step=4, channel=1)), bars="all")
     assert layout(whole)[:3] == [(1, -8, 4), (0, -4, 4), (3, 0, 4)]
     assert melody(whole)[0] == (-1, 1, 72)
-    assert next(slot.number for slot in whole.slots if slot.bar) == 3
+    assert next(slot.number for slot in whole.view.slots) == 3

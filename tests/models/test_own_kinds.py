@@ -12,10 +12,10 @@ from generator.analysis.grid import Tie
 from generator.models.controls import open_model
 from generator.models.own_model import OwnNetwork, run_model_file
 from generator.music.context import Requests, time_off_chord
-from generator.music.slots import slots
 from tests.formats.writing import abc
 from tests.models.made_up import Counter, counter_with
 from tests.running import ROOT, cells
+from tests.slots import slots
 
 REELS = getCorpusFilePath() / "oneills1850" / "1176-1275.abc"
 REEL = abc('"D"AFDF AFDF|"G"B2dB (3GAB d2|"A7"e2cA GECE|"D"DFA2 d4|]', "4/4", "1/8", "D")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from generator import Bar, Metre, measure
 from generator.corpus.augmentation import set_in_context
 from generator.formats.reader import read_bytes
-from generator.music.bar import REST, span
+from generator.music.bar import REST
 from generator.music.chords import chord_of
 from generator.music.context import (
     ABSENT,
@@ -18,10 +18,10 @@ from generator.music.context import (
     time_off_chord,
 )
 from generator.music.feasibility import nearest_possible
-from generator.music.metre import COMMON_TIME
+from generator.music.metre import COMMON_TIME, span
 from generator.music.shape import Shape, from_steps, on_steps, to_steps
-from generator.music.slots import remarks, slots
 from tests.formats.writing import abc, midi, note, run
+from tests.slots import remarks, slots
 from tests.strategies import bar_of, bars
 
 C, F, G, A_MINOR = map(chord_of, [(0, 4, 7), (5, 9, 0), (7, 11, 2), (9, 0, 4)])
@@ -32,7 +32,7 @@ def tune_of(music, metre="4/4", **options):
 
 
 def contexts(music, metre="4/4", **options):
-    return [slot.request.context for slot in slots(tune_of(music, metre, **options)) if slot.bar]
+    return [slot.request.context for slot in slots(tune_of(music, metre, **options))]
 
 
 def test_a_bar_knows_its_chords_its_neighbours_and_whether_it_closes():
@@ -155,3 +155,17 @@ def test_a_model_of_two_bars_takes_them_together_and_says_what_it_fitted():
     assert "In bar 1, the model sees notes fitted to its steps." in remarks(found)
     # Each bar has its own downbeat.
     assert measure(Bar.from_notes([(0, 24, 60), (24, 48, 60)], found[0].bar.metre))[0] == 0.4
+
+
+def test_endings_join_on_to_the_notes_that_are_played_beside_them():
+    music = "|:CDEF|GABc|1 d4:|2 e4|]"
+    body, last_shared, first_ending, second_ending = contexts(music)
+    assert (first_ending.before, first_ending.after) == (72, 60)
+    assert (last_shared.after, second_ending.before) == (74, 72)
+    assert body.before == -1
+    assert contexts(music, bar=4, bars=1)[0].before == 72
+
+
+def test_a_coda_follows_the_note_from_which_the_music_leaves_for_it():
+    *_, jump, coda = contexts('C4|D4"^To Coda"|E4|F4"^D.C. al Coda"||"^Coda"G4|]')
+    assert (jump.after, coda.before) == (60, 62)

@@ -32,3 +32,11 @@ def test_key_is_estimated_from_the_notes(pitches, name):
     notes = [WrittenNote(Fraction(n), Fraction(1), pitch) for n, pitch in enumerate(pitches)]
     starts = [Fraction(start) for start in range(0, len(notes), 4)]
     assert set(map(str, estimate_keys(starts, notes, []))) == {name}
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [("DM", "D major"), ("Bb M", "Bb major"), ("Dm", "D minor"), ("DMIN", "D minor")],
+)
+def test_a_lone_capital_m_means_major(text, name):
+    assert str(Key.parse(text)) == name

@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 from generator.formats.reader import read_bytes
 from generator.music.bar import METRES, Bar, tick_count
 from generator.music.shape import FOUR_BEATS, Shape
-from generator.music.slots import named_bars, remarks, replace_bars, slots
+from generator.music.slots import Unvaried, replace_bars
+from generator.remarks import named_bars
 from tests.formats.writing import abc
+from tests.slots import groups, remarks, slots
 
 
 def tune_of(*fields):
@@ -49,12 +51,12 @@ def test_four_beat_model_sees_compound_eighths_as_triplets_that_stretch_back(met
 
 
 def test_odd_bar_does_not_put_the_later_pairs_out_of_step():
-    found = slots(tune_of("C2|D2|E3|F2|G2|A2|", "2/4"), FOUR_BEATS)
+    found = groups(tune_of("C2|D2|E3|F2|G2|A2|", "2/4"), FOUR_BEATS)
     assert [(slot.number, len(slot.written)) for slot in found] == [(1, 2), (3, 1), (4, 1), (5, 2)]
 
 
 def test_four_beat_model_leaves_a_waltz_as_written():
-    found = slots(tune_of("C3|D3|E3|", "3/4"), FOUR_BEATS)
+    found = groups(tune_of("C3|D3|E3|", "3/4"), FOUR_BEATS)
     assert remarks(found) == ["Bars 1 to 3 stay as written: the model does not take bars of 3/4."]
 
 
@@ -107,7 +109,7 @@ def test_varying_some_bars_leaves_the_others_sounding_as_they_did(data):
     halves = st.sampled_from(["C2", "C2-", "D2-", "z2", "(3CDC-", "C/4D/4E3/2"])
     music = data.draw(st.lists(st.tuples(halves, halves).map("".join), min_size=1, max_size=5))
     tune = tune_of("|".join(["E4", *music, "C4"]))
-    chosen = data.draw(st.sets(st.sampled_from([slot for slot in slots(tune) if slot.bar])))
+    chosen = data.draw(st.sets(st.sampled_from(slots(tune))))
     variation = Bar.from_notes([(0, 9, 60), (12, 24, 62)])
     varied = replace_bars(tune, dict.fromkeys(chosen, variation))
 
@@ -129,8 +131,8 @@ def test_runs_of_bars_are_named_briefly():
 
 def test_model_that_declares_more_pitches_gets_low_and_wide_bars_as_they_are():
     tune = tune_of("C,4|C,2 c'2|C,,,4|")
-    assert [slot.bar is None for slot in slots(tune)] == [False, True, False]
-    found = slots(tune, Shape(pitches=range(36, 97)))
+    assert [isinstance(slot, Unvaried) for slot in groups(tune)] == [False, True, False]
+    found = groups(tune, Shape(pitches=range(36, 97)))
     assert onsets(found[1]) == [(0, 48), (12, 84)]
     assert remarks(found) == [
         "In bar 3, the melody is moved up 12 semitones into the model's range (C2 to C7), and its "
@@ -139,5 +141,5 @@ def test_model_that_declares_more_pitches_gets_low_and_wide_bars_as_they_are():
 
 
 def test_pairs_start_with_the_melody_after_an_introduction_of_one_bar():
-    found = slots(tune_of('"C"z2|C2|D2|E2|F2|', "2/4"), FOUR_BEATS)
+    found = groups(tune_of('"C"z2|C2|D2|E2|F2|', "2/4"), FOUR_BEATS)
     assert [[bar.number for bar in slot.written] for slot in found] == [[1], [2, 3], [4, 5]]

@@ -62,7 +62,7 @@ def test_the_index_has_a_row_for_every_cell_and_every_file_exists(built_site):
 @pytest.mark.parametrize("name", ["lsr", "paper", "plain"])
 def test_a_cells_midi_is_what_the_decoder_gave(built_site, name):
     model = open_models(["lsr.pt", f"{name}.pt"], corpus=None, controls=None, device="cpu")[1]
-    decoded = model.grid(read_tune(DEFAULT_TUNE).slots[0].request).cells
+    decoded = model.grid(read_tune(DEFAULT_TUNE).view.slots[0].request).cells
     rows = [row for row in cells(built_site) if row["model"] == name]
     for row in rows[::37]:
         bar = Bar.from_array(decoded[tuple(level - 1 for level in levels(row))])

@@ -7,9 +7,9 @@ import pytest
 
 from generator import LatentPadsError, load_checkpoint, measure, read_tune, save_midi, vary
 from generator.analysis.verdicts import usual_cells
-from generator.music.slots import slots
 from tests.formats.tunes import heard
 from tests.formats.writing import abc, midi, run
+from tests.slots import slots
 from tests.strategies import bars_at
 
 JIG = abc(
@@ -83,7 +83,7 @@ def test_every_bar_changes_and_all_else_is_kept(jig, steered, amount):
 
 
 def test_each_variation_is_a_usual_cell_of_its_bars_grid(jig, steered):
-    bar, _ = request = read_tune(jig).slots[0].request
+    bar, _ = request = read_tune(jig).view.slots[0].request
     axes = steered.space.at(bar.metre)
     usual = usual_cells(steered.space.names, axes.asked(10), bar.metre, axes.attribute_density)
     cells = bars_at(steered, steered.encode(request), np.argwhere(usual)).tolist()

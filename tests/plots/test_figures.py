@@ -24,7 +24,7 @@ def drawn(model, tmp_path_factory):
     tune = folder / "jig.abc"
     tune.write_text("X:1\nM:6/8\nL:1/8\nK:D\nDFA dAF|GBd gdB|\n")
     paths = figures(model, out=folder / "new", format="svg", input=tune, bar=2, steps=4)
-    return paths, model.grid(read_tune(tune, bar=2).slots[0].request, 4)
+    return paths, model.grid(read_tune(tune, bar=2).view.slots[0].request, 4)
 
 
 def table(drawn, name):

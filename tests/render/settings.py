@@ -2,8 +2,8 @@ from generator import Key, Metre, read_tune
 from generator.music.bar import METRES, tick_times
 from generator.music.chords import accompaniment
 from generator.music.shape import Shape
-from generator.music.slots import slots
 from generator.render.cell import Setting
+from tests.slots import slots
 
 
 def plain_setting(metre="4/4", tempo=120):

@@ -15,8 +15,9 @@ from generator.analysis.results import NATURALNESS
 from generator.corpus.collection import read_corpus
 from generator.corpus.split import bars_of
 from generator.models.checkpoint import findings_of_version_1
+from generator.models.findings import Findings
 from generator.models.sources import BUNDLED
-from generator.models.survey import Findings, HeldOut, survey
+from generator.models.survey import HeldOut, survey
 from generator.music.attributes import find_attributes, measure
 from generator.music.metre import COMMON_TIME
 from generator.pipeline.models import open_models

@@ -24,11 +24,11 @@ from generator.music.key import Key
 from generator.music.metre import COMMON_TIME
 from generator.music.passage import Passage
 from generator.music.shape import Shape
-from generator.music.slots import slots
 from generator.music.tune import Backing, Tune, WrittenBar, WrittenNote
 from generator.render.audio import mp3_bytes
 from generator.render.instruments import Sample, Sound
 from generator.site.page import instrument_files
+from tests.slots import groups
 
 LIMITS = np.array([[1.0, 19.0], [0.0, 18.0], [2.0, 11.0], [0.0, 9.0]])
 SOURCE = Bar.from_notes([(0, 6, 60), (6, 12, 64), (12, 18, 67), (18, 24, 64)])
@@ -169,20 +169,21 @@ def files(
     grids=models,
     *,
     title="A made-up tune",
-    changes=(),
+    remarks=(),
     metres=METRES,
     tempo=120,
     first_sound=0,
 ):
     """`music` is a `Tune` or its bars. `grids` is the models, or makes them from the bars."""
     tune = music if isinstance(music, Tune) else tune_of(music)
-    places = slots(tune, Shape(tuple(metres)))
+    shape = Shape(tuple(metres))
+    bars = [getattr(group, "bar", None) for group in groups(tune, shape)]
     sounds = [sound("piano", 0), sound("fiddle", 40, 0.2), sound("flute", 73, 0.05)]
     return instrument_files(
         title=title,
-        passage=Passage(replace(tune, title=title), changes),
-        slots=places,
-        models=grids([slot.bar for slot in places]) if callable(grids) else grids,
+        passage=Passage(replace(tune, title=title), remarks),
+        shape=shape,
+        models=grids(bars) if callable(grids) else grids,
         tempo=tempo,
         sounds=[sounds.pop(first_sound), *sounds],
     )

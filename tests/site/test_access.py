@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from generator.remarks import Kind
 from tests.browser import accessibility_violations, scrolls_sideways
 from tests.site import made_up
 
@@ -82,7 +83,9 @@ def test_users_text_shows_as_text(visit, tmp_path):
     text = """</script><b id="x">Tom & 'Jerry', ~ {{ 1 }} <!--""" + "W" * 80
     main = made_up.models()[0]
     models = [replace(main, name="other"), replace(main, name=text, lesson=text)]
-    site = made_up.write_site(tmp_path, grids=models, title=text, changes=(text,))
+    site = made_up.write_site(
+        tmp_path, grids=models, title=text, remarks=(Kind.NOT_IN_PLACE.remark(cause=text),)
+    )
     visitor = visit("#v=1&model=2", site, width=360)
     visitor.reload()
     visitor.page.click(".remarks summary")

@@ -16,13 +16,13 @@ from generator.music.bar import METRES, Bar, tick_count, tick_times
 from generator.music.form import unfolded
 from generator.music.key import MODES, Key
 from generator.music.metre import COMMON_TIME
-from generator.music.slots import slots
 from generator.site.document import parts, spell_bar, tune_data
 from generator.site.wording import control_labels
 from generator.takes.take import Pads, Take
 from tests.site import made_up
 from tests.site.in_node import node
 from tests.site.made_up import OTHER_SOURCE, SILENCE, SOURCE, THIRD_SOURCE, variation
+from tests.slots import slots
 
 HERE = Path(__file__).parent
 TUNE = [SOURCE, SILENCE, OTHER_SOURCE]
@@ -89,7 +89,7 @@ def swung():
     passage = read_bytes(SWUNG, "swung.abc")
     played = as_played(unfolded(passage.tune))
     times = [[seconds(played)(note.start), seconds(played)(note.end)] for note in played.notes]
-    return {"tune": tune_data(passage, passage.slots), "seconds": times}
+    return {"tune": tune_data(passage, passage.view.slots), "seconds": times}
 
 
 @pytest.fixture(scope="module")

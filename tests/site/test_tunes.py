@@ -15,12 +15,13 @@ from generator.music.bar import Bar, tick_times
 from generator.music.chords import accompaniment
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.shape import FOUR_BEATS
-from generator.music.slots import replace_bars, slots
+from generator.music.slots import replace_bars
 from tests.site import made_up
 from tests.site.in_node import midi_file
 from tests.site.listening import RATE, pitch_at, spectrum
 from tests.site.made_up import OTHER_SOURCE, SILENCE, SOURCE, variation
 from tests.site.visitor import midi_tracks
+from tests.slots import slots
 
 JIG_TIME = Metre(6, 8)
 SILENT_LEAD = Fraction(3)  # The pick-up's bar, which MIDI fills out with silence.

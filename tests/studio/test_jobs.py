@@ -13,9 +13,9 @@ from generator.formats.reader import read_bytes
 from generator.models.takes import Taker
 from generator.music.bar import Bar
 from generator.music.shape import ANY_BAR, FOUR_BEATS
-from generator.music.slots import slots
 from generator.site.document import parts, rebuilt
 from generator.site.studio import answer, shape_data
+from tests.slots import slots
 from tests.strategies import bars_at
 
 FORMATS = Path(__file__).parents[1] / "formats"

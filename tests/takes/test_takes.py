@@ -12,10 +12,10 @@ from generator.analysis.realism import Taken, measures, told_apart_in_context
 from generator.analysis.results import without_intervals
 from generator.formats.reader import read_bytes
 from generator.models.takes import Taker
-from generator.music.slots import slots
 from generator.takes.rules import Rules
 from generator.takes.take import Take
 from tests.formats.writing import abc
+from tests.slots import slots
 from tests.strategies import bar_of, bars_at
 
 REEL = abc(

@@ -27,7 +27,7 @@ from generator.music.bar import Floats, Ticks
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.passage import pulse_length
 from generator.music.viterbi import best_path
-from generator.words import listed
+from generator.remarks import Kind, Remark
 
 STEPS = 12
 _LONGEST_NOTE = 8 * STEPS
@@ -259,14 +259,11 @@ class Search:
         clock = free or FILE_CLOCK.later(steady_offset(notes))
         self.clock = clock.later(floor(clock.at(notes.starts[0]) + SLACK) - 1)
         """It has the beats on whole numbers, and the first note soon after zero."""
-        self.remarks: list[str] = []
+        self.remarks: list[Remark] = []
         self._cues = Cues(notes.on(self.clock))
         self._from_zero = self.fits and bool(notes.starts[0] < SLACK)
         if free:
-            self.remarks.append(
-                "The notes keep no time with the file's beat, so the beat was followed from them, "
-                f"at about {tempo * free.speed:.0f} quarter notes a minute. Check the rhythm."
-            )
+            self.remarks.append(Kind.BEAT_FOLLOWED.remark(tempo=tempo * free.speed))
 
     def metre(self, placeholder: bool) -> Metre:
         """For a file that states none."""
@@ -274,8 +271,8 @@ class Search:
         if self.fits and not placeholder:  # By MIDI's standard, that means 4/4.
             evidence[COMMON_TIME] += _DOUBT
         best = max(evidence, key=evidence.__getitem__)
-        said = "only a placeholder for a metre" if placeholder else "no metre"
-        self.remarks.append(f"The file states {said}, and the notes suggest {best}.")
+        kind = Kind.PLACEHOLDER_METRE if placeholder else Kind.NO_METRE
+        self.remarks.append(kind.remark(found=best))
         self._name_other_metres(evidence, best)
         return best
 
@@ -286,10 +283,7 @@ class Search:
         if self.fits or evidence[best] <= evidence[COMMON_TIME] + TRUST:
             self._name_other_metres(evidence, COMMON_TIME)
             return COMMON_TIME
-        self.remarks.append(
-            f"The file states 4/4, but its notes suggest {best}. It was read in {best}; "
-            "--metre 4/4 takes the other."
-        )
+        self.remarks.append(Kind.METRE_OVERRULED.remark(found=best))
         self._name_other_metres(evidence, best)
         return best
 
@@ -297,11 +291,9 @@ class Search:
         """By the notes alone: trust in the file decides the reading, and never hides a doubt."""
         likeliest = sorted(evidence, key=evidence.__getitem__, reverse=True)
         near = [each for each in likeliest if evidence[each] > evidence[likeliest[0]] - _DOUBT]
-        if options := [f"--metre {each}" for each in near if each != taken]:
-            self.remarks.append(
-                f"The metre is in doubt: it was read as {taken}, but {listed(options, 'or')} "
-                f"{'also fits' if taken in near else 'better fits'} the notes."
-            )
+        if others := tuple(each for each in near if each != taken):
+            kind = Kind.OTHER_METRES_FIT if taken in near else Kind.OTHER_METRES_FIT_BETTER
+            self.remarks.append(kind.remark(found=taken, metre=others))
 
     def bar_lines(self, metre: Metre, trust: float, may_shift: bool) -> list[Fraction]:
         """One for the opening, and one for each later shift. Empty if the file's own will do.
@@ -329,10 +321,7 @@ class Search:
             lines = []
         else:
             time = self._in_file(place, downbeats.size)
-            self.remarks.append(
-                "The bar lines were found from the notes: the first full bar starts "
-                f"{time} quarter note{'s' * (time != '1')} into the file."
-            )
+            self.remarks.append(Kind.DOWNBEAT_FOUND.remark(time=time))
         self._name_any_doubt(evidence, place)
         return lines
 
@@ -340,11 +329,9 @@ class Search:
         rival = int(np.where(np.arange(len(evidence)) == taken, -np.inf, evidence).argmax())
         if evidence[rival] > evidence[taken] - _DOUBT:
             time = self._in_file(rival, len(evidence))
-            self.remarks.append(
-                f"The bar lines are in doubt: --downbeat {time} also fits the notes."
-            )
+            self.remarks.append(Kind.OTHER_DOWNBEAT_FITS.remark(time=time))
 
-    def _in_file(self, place: int, bar_steps: int) -> str:
+    def _in_file(self, place: int, bar_steps: int) -> float:
         """The file's time for the first bar line at this place, from the first note on."""
         step = self._cues.first + (place - self._cues.first) % bar_steps
-        return f"{max(0, round(self.clock.inverse.at(step / STEPS), 2)):g}"
+        return max(0, round(self.clock.inverse.at(step / STEPS), 2))

@@ -35,6 +35,7 @@ from generator.music.key import Key
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.similarity import SCALES
 from generator.music.tune import DEFAULT_TEMPO, Staff, Syllable, WrittenNote, place_at
+from generator.remarks import Kind, Remark
 
 _MUSIC21_RESOLUTION = 10080
 # The text event with which abc2midi opens a track of melody.
@@ -47,7 +48,7 @@ class BarLines(NamedTuple):
     clock: Clock
     bars: list[FileBar]
     """On the clock's side of the music."""
-    remarks: list[str]
+    remarks: list[Remark]
     downbeat: Fraction | None = None
     """Where the first full bar is known to start."""
     moved: bool = False
@@ -58,7 +59,7 @@ def find_bar_lines(recording: Recording, barring: Barring) -> BarLines:
     notes = Performance.of(recording.voices)
     metres = {Fraction(0): COMMON_TIME} | recording.metres
     if barring.downbeat is not None and barring.downbeat > notes.starts[-1] + SLACK:
-        raise Unreadable(f"--downbeat is after the last note, which is at {notes.starts[-1]:.2f}")
+        raise Unreadable(f"the downbeat is after the last note, which is at {notes.starts[-1]:.2f}")
     stated = _stated_metre(recording.metres, notes)
     if barring.metre and barring.metre != stated:
         return _searched(recording, notes, barring, stated)
@@ -270,7 +271,7 @@ def _on_clock(voice: Voice, clock: Clock) -> Voice:
     return voice._replace(strokes=[each._replace(start=on, end=off) for (on, off), each in strokes])
 
 
-def _with_pick_up(found: BarLines, parts: list[Part]) -> tuple[list[FileBar], list[str]]:
+def _with_pick_up(found: BarLines, parts: list[Part]) -> tuple[list[FileBar], list[Remark]]:
     """Mark a first bar that is half silence, or after which the chords enter, as a pick-up.
 
     It keeps its number if a sequencer would show that number, and is otherwise cut short.
@@ -284,25 +285,22 @@ def _with_pick_up(found: BarLines, parts: list[Part]) -> tuple[list[FileBar], li
     if not silence or not bar.full or max(struck) < bar.end:
         return found.bars, []
     unpadded = found.moved and found.clock.inverse.at(first) < SLACK
-    told = []
+    remarks: list[Remark] = []
     if found.downbeat is None:
         thickest = max(count for time, count in struck.items() if time < bar.end)
         bar.leads_in = unpadded or silence >= bar.length / 2 or struck[bar.end] > thickest
         if bar.leads_in and not found.moved and silence <= bar.length / 2:
-            told.append(
-                "The first bar opens with a rest, and was taken as a pick-up; "
-                f"--downbeat {float(bar.start):g} makes it a full bar."
-            )
+            remarks.append(Kind.PICK_UP_ASSUMED.remark(time=float(bar.start)))
     if bar.leads_in and found.moved:
         bar.start, bar.length = first, bar.end - first
-        return found.bars[place:], told
-    return found.bars, told
+        return found.bars[place:], remarks
+    return found.bars, remarks
 
 
-def _give_keys(bars: list[FileBar], recording: Recording, clock: Clock) -> list[str]:
+def _give_keys(bars: list[FileBar], recording: Recording, clock: Clock) -> list[Remark]:
     keys = recording.keys | {time: label.key for time, label in recording.labels.items()}
     if set(keys.values()) == {Key(0)} and _has_another_key(recording):
-        return ["The file's key signature, C major, does not fit its notes, and was passed over."]
+        return [Kind.KEY_SIGNATURE_IGNORED.remark()]
     if keys:
         times, in_order = zip(*sorted(keys.items()), strict=True)
         changes = (clock(np.array(times, dtype=float)) - SLACK).tolist()

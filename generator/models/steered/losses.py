@@ -46,7 +46,7 @@ from generator.music.bar import (
     onsets,
 )
 from generator.music.context import Contexts, Requests, clashes, joins, off_chord, time_off_chord
-from generator.music.metre import COMMON_TIME, Metre
+from generator.music.metre import COMMON_TIME, Metre, MetreOrSpan
 from generator.music.rhythm import PATTERNS, pulse_patterns
 from generator.music.similarity import (
     key_pitch_classes,
@@ -269,7 +269,7 @@ class Steering(Objective):
         self._shares = shares / shares.sum()
         self._unit, self._obedient = _choose_unit(network, task)
 
-    def anchors(self, metre: Metre) -> Floats:
+    def anchors(self, metre: MetreOrSpan) -> Floats:
         return self._latent_values(self.task.limits[metre].T).T
 
     def learning_rate(self, step: int) -> float:
@@ -399,16 +399,16 @@ class Steering(Objective):
         }
         return {kind: self._tensor(answer) for kind, answer in answers.items()}
 
-    def _levels(self, metre: Metre, bars: Ticks) -> Floats:
+    def _levels(self, metre: MetreOrSpan, bars: Ticks) -> Floats:
         levels = to_levels(measure(bars, self.task.controls, metre), self.task.limits[metre])
         return levels.clip(-10, 40)  # a freak value must not swamp a batch
 
-    def _cells(self, metre: Metre) -> Floats:
+    def _cells(self, metre: MetreOrSpan) -> Floats:
         even = level_values(self.task.limits[metre])
         whole = [[attribute.whole] for attribute in find_attributes(self.task.controls)]
         return to_levels(np.where(whole, whole_numbers(even), even).T, self.task.limits[metre]).T
 
-    def _at_levels(self, metre: Metre, levels: Floats) -> Tensor:
+    def _at_levels(self, metre: MetreOrSpan, levels: Floats) -> Tensor:
         return self._tensor(from_levels(levels, self.anchors(metre)))
 
     def _latent_values(self, values: Floats) -> Floats:
