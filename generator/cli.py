@@ -321,9 +321,9 @@ def train(out: str, **given: Any) -> None:
     Destination(Path(check("out", out, Path)), given["overwrite"]).check(resume=given["resume"])
     findings = generator.train(out, **given).findings
     said = [f"Saved {click.format_filename(out)}."]
-    if findings and findings.bar_accuracy is not None:
-        share = percent(findings.bar_accuracy)
-        said.append(f"It reproduces {share} of {findings.test_bars:,} held-out bars.")
+    if findings and findings.reproduction:
+        share = percent(findings.reproduction.bar_accuracy)
+        said.append(f"It reproduces {share} of {findings.reproduction.test_bars:,} held-out bars.")
     click.echo(" ".join([*said, "Give it to `evaluate` or `build` as --checkpoint."]))
 
 

@@ -68,9 +68,14 @@ def model_html(model: Model) -> str:
         (f"Latent dimensions in {metre}", str(model.latent_size(metre))),
     ]
     if findings:
-        facts.append(("Trained on" if findings.trained else "Measured against", findings.corpus))
-    if findings and findings.bar_accuracy is not None:
-        facts.append(("Held-out bars reproduced", percent(findings.bar_accuracy)))
+        facts.append(
+            (
+                "Trained on" if findings.origin.trained else "Measured against",
+                findings.origin.corpus,
+            )
+        )
+    if findings and findings.reproduction:
+        facts.append(("Held-out bars reproduced", percent(findings.reproduction.bar_accuracy)))
     controls = [
         (
             name,

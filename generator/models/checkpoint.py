@@ -20,7 +20,7 @@ from torch import Tensor
 
 from generator.analysis.directions import along_dimensions
 from generator.analysis.grid import CONTROLS, STEPS, Axes, Control, Space
-from generator.analysis.interpretability import FEWEST_THAT_DIFFER, Concepts
+from generator.analysis.interpretability import FEWEST_THAT_DIFFER
 from generator.arguments import Device, checked
 from generator.errors import LatentPadsError
 from generator.models.findings import Findings
@@ -52,7 +52,6 @@ _ADDED = re.compile(
     r".*\.(role|read_(totals|metre|ahead|role)|trust_in_scale|last_(interval|degree)|idiom)\b.*"
 )
 _BEATS = 4
-_NOT_IN_VERSION_1 = "This checkpoint is from version 0.1, which"
 
 
 def upgraded(content: Content) -> Content:
@@ -74,7 +73,7 @@ def _from_version_1(content: Content) -> Content:
     config = Config(**content["config"], any_metre=False, hears_context=False)
     cells = density.flatten().nonzero()[:, 0]
     axes = {
-        "latent_size": len(findings.spread["4/4"]),
+        "latent_size": len(findings["spread"]["4/4"]),
         **{name: content[name] for name in ("latent_limits", "attribute_limits", "pad_density")},
         "whole": torch.tensor([name in ATTRIBUTES and ATTRIBUTES[name].whole for name in controls]),
         "snapped": torch.zeros(len(controls), dtype=torch.bool),
@@ -85,7 +84,7 @@ def _from_version_1(content: Content) -> Content:
         "network": SteeredVAE.__name__,
         "config": asdict(config),
         "axes": {"4/4": axes},
-        "findings": json.dumps(findings.as_data()),
+        "findings": json.dumps(findings),
         "weights": _widened(content["weights"], SteeredVAE(config)),
     }
 
@@ -110,8 +109,12 @@ def _widened(weights: dict[str, Tensor], network: SteeredVAE) -> dict[str, Tenso
 
 def findings_of_version_1(
     data: dict[str, Any], controls: Sequence[str], attribute_density: Ticks
-) -> Findings:
-    """Keep what can be trusted. The single dimensions' R² was fitted on the test bars."""
+) -> dict[str, Any]:
+    """Version 1's findings as today's checkpoints store them, less what cannot be trusted.
+
+    That is each single dimension's R², which was fitted on the test bars, and every score of an
+    attribute that hardly varies.
+    """
     # How many test bars lie off each control's commonest level, if they are like the rest.
     commonest = [
         np.moveaxis(attribute_density, k, 0).sum((1, 2, 3)).max() for k in range(len(controls))
@@ -122,37 +125,31 @@ def findings_of_version_1(
     def by_name(fits: list[float]) -> dict[str, float]:
         return {controls[k]: fits[k] for k in kept}
 
-    same = "collection tunes training_bars test_bars seed warm_start curves copies"
-    same += " token_accuracy bar_accuracy"
-    # Its axes are white already, so they need no further rotation.
-    white, correlations = np.eye(len(kept)), np.array(data["concept_correlations"])
-    return Findings(
-        **{name: data[name] for name in same.split()},
-        inherited=["oneills1850"] * data["warm_start"],
-        controls=list(controls),
-        spread={"4/4": data["spread"]},
-        scored_bars=data["test_bars"],
-        flat=[name for k, name in enumerate(controls) if k not in kept],
-        leaks=by_name(data["leaks"]),
-        left_out=list(range(len(controls))),
-        probes={
+    # Its concept axes are whitened already, so their covariance is the identity.
+    identity, correlations = np.eye(len(kept)).tolist(), np.array(data["concept_correlations"])
+    return data | {
+        "from_version_1": True,
+        "inherited": ["oneills1850"] if data["warm_start"] else [],
+        "controls": list(controls),
+        "spread": {"4/4": data["spread"]},
+        "metre": "4/4",
+        "scored_bars": data["test_bars"],
+        "flat": [name for k, name in enumerate(controls) if k not in kept],
+        "leaks": by_name(data["leaks"]),
+        "left_out": list(range(len(controls))),
+        "probes": {
             kind: {layer: by_name(fits) for layer, fits in layers.items()}
             for kind, layers in data["probes"].items()
         },
-        concepts=Concepts(
-            layer=data["concept_layer"],
-            attributes=[controls[k] for k in kept],
-            readers=[data["concept_axes"][k] for k in kept],
-            fitted_covariance=white.tolist(),
-            test_covariance=white.tolist(),
-            test_agreement=correlations[np.ix_(kept, kept)].tolist(),
-        ),
-        gaps={
-            "naturalness": f"{_NOT_IN_VERSION_1} did not measure this. The evaluate command does.",
-            "nearest": f"{_NOT_IN_VERSION_1} fitted single dimensions on the bars that it "
-            "scored them on, so those figures are left out.",
+        "concepts": {
+            "layer": data["concept_layer"],
+            "attributes": [controls[k] for k in kept],
+            "readers": [data["concept_axes"][k] for k in kept],
+            "fitted_covariance": identity,
+            "test_covariance": identity,
+            "test_agreement": correlations[np.ix_(kept, kept)].tolist(),
         },
-    )
+    }
 
 
 RECIPES = {recipe.name: recipe for recipe in (STEERED, PAPER, PLAIN)}

@@ -26,7 +26,7 @@ from generator.corpus.split import (
 )
 from generator.errors import LatentPadsError
 from generator.models.checkpoint import load_checkpoint
-from generator.models.findings import PRIVATE, Findings
+from generator.models.findings import PRIVATE, Findings, Origin
 from generator.models.interface import Network
 from generator.models.model import Model
 from generator.models.own_model import OwnNetwork, run_model_file
@@ -281,7 +281,7 @@ def _with_controls(
         if layout == list(opened.space.layout):
             find_attributes(opened.space.controls)
             return opened
-        corpus = corpus or (opened.findings.collection if opened.findings else None)
+        corpus = corpus or (opened.findings.origin.collection if opened.findings else None)
     music, split = _read(corpus or DEFAULT_CORPUS, opened.network)
     # A comparison has no say in the attributes, and makes what it can of them.
     if main:
@@ -292,8 +292,9 @@ def _with_controls(
     )
     if isinstance(opened, _Own):
         opened = Model(opened.name, opened.name, "", opened.network, space, None, path=opened.path)
-    if not (opened.findings and opened.findings.trained):
-        opened = replace(opened, findings=Findings.of(music, split.training, trained=False))
+    if not (opened.findings and opened.findings.origin.trained):
+        origin = Origin.of(music, split.training, trained=False)
+        opened = replace(opened, findings=Findings(origin))
     model = replace(opened, space=space, corpus=music)
     if failing := running_backwards(model, split.test):
         say(f"{model.name}: {failures(failing)}")

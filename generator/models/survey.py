@@ -39,7 +39,15 @@ from generator.corpus.split import (
 )
 from generator.errors import LatentPadsError
 from generator.formats.reader import read_tune
-from generator.models.findings import PRIVATE, Findings
+from generator.models.findings import (
+    PRIVATE,
+    Findings,
+    LayerScores,
+    Probing,
+    Reproduction,
+    Scores,
+    Variations,
+)
 from generator.models.interface import Network
 from generator.models.model import Model
 from generator.models.takes import Taker
@@ -83,16 +91,16 @@ def held_out(
 
     With them come the bars that it was trained on, if those can be had.
     """
-    findings, shape = model.findings, model.shape
-    assert findings is not None
+    assert model.findings
+    origin, shape = model.findings.origin, model.shape
     if not music.tunes:
         raise LatentPadsError(f"The corpus has no usable bars. {music.summary().splitlines()[0]}")
     split = split_tunes(music.tunes, shape)
-    own = music.collection == findings.collection
+    own = music.collection == origin.collection
     if own and music.collection is None:  # A private corpus is known only by its size.
         offered = split_tunes(music.tunes, model.network.shape).training
-        own = (len(music.tunes), total_bars(offered)) == (findings.tunes, findings.training_bars)
-    overlaps = not own and music.collection in findings.lineage
+        own = (len(music.tunes), total_bars(offered)) == (origin.tunes, origin.training_bars)
+    overlaps = not own and music.collection in origin.lineage
     if overlaps:
         say(f"This is not {model.name}'s own corpus, but it may overlap: scoring a tenth of it.")
         split = split_tunes(music.tunes, shape, hold_some_out=False)
@@ -102,9 +110,9 @@ def held_out(
     else:
         tunes, bars = music.tunes, bars_of(music.tunes, shape)
     training = split.training if own else {}
-    if not own and findings.collection:
-        training = split_tunes(read_corpus(findings.collection).tunes, shape).training
-    bars = drop_seen(bars, [name for name in findings.lineage if name != music.collection])
+    if not own and origin.collection:
+        training = split_tunes(read_corpus(origin.collection).tunes, shape).training
+    bars = drop_seen(bars, [name for name in origin.lineage if name != music.collection])
     return HeldOut(tunes, bars, shape), training
 
 
@@ -311,27 +319,28 @@ _NEAREST_DIMENSIONS = 3
 
 
 def survey(model: Model, unseen: HeldOut, training: BarsByMetre) -> Findings:
-    """The model's findings, which so far say only where it came from, with all that is measured."""
+    """Everything that can be measured of the model, with the origin that its findings give."""
     assert model.findings
+    origin = model.findings.origin
     test = {metre: bars.without_context() for metre, bars in unseen.bars.items()}
-    unseen, metre = unseen._replace(bars=test), main_metre(test or training)
+    unseen = unseen._replace(bars=test)
     with one_thread():
         spread = {
             str(metre): _rounded(model.means(sample(bars, _SPREAD_BARS)).std(0))
             for metre, bars in training.items()
         }
-        found: dict[str, Any] = {"spread": spread, "metre": str(metre)}
-        if test:
-            other = OTHER_COLLECTION not in model.findings.lineage and is_plenty(test)
-            sets = audition_sets(unseen, other_collection(model.shape, training) if other else None)
-            found |= without_intervals(reproduction(model, test))
-            tunes = _TUNES_AFTER_TRAINING if model.findings.trained else _TUNES_IN_A_BUILD
-            found |= _along_controls(model, unseen, training, sets, tunes)
-        if metre in test and metre in training:
-            found |= _look_inside(model, pooled(training)[metre], pooled(test)[metre])
-    return replace(
-        model.findings, controls=list(model.space.names), test_bars=total_bars(test), **found
-    )
+        if not test:
+            return Findings(origin, spread)
+        reproduced = Reproduction(total_bars(test), **without_intervals(reproduction(model, test)))
+        other = None
+        if OTHER_COLLECTION not in origin.lineage and is_plenty(test):
+            other = other_collection(model.shape, training)
+        tunes = _TUNES_AFTER_TRAINING if origin.trained else _TUNES_IN_A_BUILD
+        variations = _variations(model, unseen, training, audition_sets(unseen, other), tunes)
+        probing = None
+        if (metre := main_metre(test)) in training:
+            probing = _probing(model, pooled(training)[metre], pooled(test)[metre])
+    return Findings(origin, spread, reproduced, variations, probing)
 
 
 def surveyed(model: Model, corpus: str | Path | None = None) -> Model:
@@ -343,22 +352,15 @@ def surveyed(model: Model, corpus: str | Path | None = None) -> Model:
         return model
     assert model.findings
     unseen, training = held_out(model, music)
-    if not model.findings.trained:
+    if not model.findings.origin.trained:
         return replace(model, findings=survey(model, unseen, training))
     # What lies inside the network is as it was when it was trained.
-    found: dict[str, Any] = {"copies": None, "naturalness": {}, "belonging": {}}
+    variations = None
     if unseen.bars:
         first = dict(islice(audition_sets(unseen).items(), 1))
-        found = _along_controls(model, unseen, training, first, _TUNES_IN_A_BUILD)
-    gaps = {name: why for name, why in model.findings.gaps.items() if name != "naturalness"}
-    findings = replace(
-        model.findings,
-        controls=list(model.space.names),
-        tried_on=music.collection or PRIVATE,
-        gaps=gaps,
-        **found,
-    )
-    return replace(model, findings=findings)
+        variations = _variations(model, unseen, training, first, _TUNES_IN_A_BUILD)
+        variations = replace(variations, tried_on=music.collection or PRIVATE)
+    return replace(model, findings=replace(model.findings, variations=variations))
 
 
 def reproduction(
@@ -412,16 +414,16 @@ def whole_tunes(unseen: HeldOut, count: int) -> list[Tune]:
     return list(islice(readable(), count))
 
 
-def _along_controls(
+def _variations(
     model: Model, unseen: HeldOut, training: BarsByMetre, sets: dict[str, HeldOut], tunes: int
-) -> dict[str, Any]:
+) -> Variations:
+    """The measures of single variations in each of `sets`, and of takes of so many `tunes`."""
     takens = Taker(model).audition(whole_tunes(unseen, tunes))
-    return without_intervals(
-        {
-            "copies": _copies(model, unseen.bars, training) if training else None,
-            "naturalness": {name: audition(model, each, training) for name, each in sets.items()},
-            "belonging": measures(takens),
-        }
+    return Variations(
+        list(model.space.names),
+        _copies(model, unseen.bars, training) if training else None,
+        {name: without_intervals(audition(model, each, training)) for name, each in sets.items()},
+        without_intervals(measures(takens)),
     )
 
 
@@ -437,13 +439,13 @@ def _copies(model: Model, test: BarsByMetre, training: BarsByMetre) -> float:
     return float(np.concatenate(copied).mean())
 
 
-def _look_inside(model: Model, training: Requests, test: Requests) -> dict[str, Any]:
+def _probing(model: Model, training: Requests, test: Requests) -> Probing:
     """Probe for every built-in attribute, so that any model can be compared with any other."""
     both = sample(training, _FITTED_BARS), sample(test, _SCORED_BARS)
     names = np.array(list(dict.fromkeys([*model.space.controls, *sorted(BUILT_IN_NAMES)])))
     values = [measure(bars.ticks, names.tolist(), bars.metre) for bars in both]
     varied = varies_enough(values[0]) & varies_enough(values[1])
-    found = {"scored_bars": len(both[1].ticks), "flat": names[~varied].tolist()}
+    found = Probing(str(test.metre), len(both[1].ticks), flat=names[~varied].tolist())
     if not varied.any():
         return found
     kept, values = names[varied].tolist(), [each[:, varied] for each in values]
@@ -452,22 +454,25 @@ def _look_inside(model: Model, training: Requests, test: Requests) -> dict[str, 
     best = np.argsort(-fitted, axis=0, stable=True)[:_NEAREST_DIMENSIONS].T.tolist()
     left_out = model.space.dimensions
     others = [np.delete(each, left_out, axis=1) for each in latents]
-    return found | {
-        "nearest": {
+    probes, concepts = _probe_layers(model, both, kept, values)
+    return replace(
+        found,
+        nearest={
             name: [(unit, round(float(scored[unit, k]), 4)) for unit in best[k]]
             for k, name in enumerate(kept)
         },
-        "leaks": _probed(kept, others, values) if others[0].size else {},
-        "left_out": left_out,
-        **_probe_layers(model, both, kept, values),
-    }
+        leaks=_probed(kept, others, values) if others[0].size else {},
+        left_out=left_out,
+        probes=probes,
+        concepts=concepts,
+    )
 
 
 def _probe_layers(
     model: Model, both: Sequence[Requests], names: list[str], values: list[Floats]
-) -> dict[str, Any]:
-    if not (offered := layers_of(model.network)):
-        return {"gaps": {"probes": "The model points to no torch.nn.Module, so it has no layers."}}
+) -> tuple[LayerScores, Concepts | None]:
+    if not layers_of(model.network):
+        return LayerScores(), None
     joined = Requests.together(both)
 
     def halves(layers: dict[str, Floats]) -> dict[str, list[Floats]]:
@@ -475,8 +480,7 @@ def _probe_layers(
 
     learned = halves(activations(model.network, joined))
     if set(learned) <= {LATENT}:
-        reason = "None of the model’s torch modules ran and gave an output for each bar."
-        return {"gaps": {"probes": reason}}
+        return LayerScores(), None
     shuffled = [np.random.default_rng(0).permutation(values[0]), values[1]]
     runs = {"trained": (learned, values), "shuffled": (learned, shuffled)}
     # Random weights may make a user's own code fail.
@@ -490,16 +494,10 @@ def _probe_layers(
     own = [name for name in names if name in model.space.controls] or names
     clearest = max(encoder or learned, key=lambda at: sum(probes["trained"][at][k] for k in own))
     concepts = Concepts.fit(clearest, names, *map(Examples, learned[clearest], values))
-    found: dict[str, Any] = {"probes": probes, "concepts": concepts}
-    if left_out := len(offered.keys() - learned.keys()):
-        found["gaps"] = {
-            "layers": f"Left out: {left_out} of its {len(offered)} layers. Each did not run, gave "
-            f"no output of its own for each bar, or was passed over to keep to {MOST_LAYERS}."
-        }
-    return found
+    return LayerScores(**probes), concepts
 
 
-def _probed(names: list[str], layer: list[Floats], values: list[Floats]) -> dict[str, float]:
+def _probed(names: list[str], layer: list[Floats], values: list[Floats]) -> Scores:
     return dict(zip(names, _rounded(probe(*map(Examples, layer, values))), strict=True))
 
 

@@ -118,7 +118,7 @@ def evaluate(
         source = corpus or music.collection
         raise LatentPadsError(f"{source} has no bar that is sure to be new to {whom}.")
     other = None
-    seen = {name for each in models if each.findings for name in each.findings.lineage}
+    seen = {name for each in models if each.findings for name in each.findings.origin.lineage}
     if is_plenty(unseen.bars) and OTHER_COLLECTION not in seen:
         shapes = (each.shape for each in models)
         other = in_common(list(map(other_collection, shapes, trainings)), shared)
@@ -164,7 +164,7 @@ def _introduce(models: Sequence[Model], corpus: str | Path | None) -> str | Path
     main = models[0]
     introduce(models)
     for each in models:
-        if each.findings and not each.findings.trained:
+        if each.findings and not each.findings.origin.trained:
             say(f"We cannot know what {each.name} learned from: it may have seen these bars.")
         if each.shape.bars != main.shape.bars:
             say(
@@ -172,9 +172,9 @@ def _introduce(models: Sequence[Model], corpus: str | Path | None) -> str | Path
                 "the same music, but each is asked for what suits its own length."
             )
     assert main.findings
-    if corpus is None and main.findings.collection is None:
+    if corpus is None and main.findings.origin.collection is None:
         say(f"A model keeps no path to its folder of tunes, so this is {DEFAULT_CORPUS}.")
-    return corpus or main.findings.collection or DEFAULT_CORPUS
+    return corpus or main.findings.origin.collection or DEFAULT_CORPUS
 
 
 def _trial(
@@ -230,7 +230,7 @@ def _results(model: Model, trial: _Trial, training: BarsByMetre) -> Results:
         **next(iter(found["natural"]), {}),
         **found["takes"][0],
         "failing_directions": _failing(model, by_metre[main]["controls"]),
-        "copies_of": model.findings.known_bar,
+        "copies_of": model.findings.origin.known_bar,
         "unseen_bars": total_bars(unseen.bars),
         "metre": str(pools[main].metre),
         "metres": {

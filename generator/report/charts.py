@@ -31,14 +31,18 @@ class Answer:
 
 
 def why_unscored(attribute: str, findings: Findings) -> str:
-    if attribute in findings.flat:
+    if not findings.probing:
+        return "no unseen bars to test"
+    if attribute in findings.probing.flat:
         return TOO_LITTLE_VARIATION
-    return "not measured when it was trained" if findings.scored_bars else "no unseen bars to test"
+    return "not measured when it was trained"
 
 
 def scored_on(findings: Findings) -> str:
-    kind = "unseen" if findings.trained else "held-out"
-    return f"{findings.scored_bars:,} {kind} bars of {findings.metre}"
+    kind = "unseen" if findings.origin.trained else "held-out"
+    if not (probing := findings.probing):
+        return f"no {kind} bars"
+    return f"{probing.scored_bars:,} {kind} bars of {probing.metre}"
 
 
 _MOST_COUNTED = 13

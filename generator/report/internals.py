@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from generator.analysis.grid import Grid
-from generator.models.findings import Findings
+from generator.models.findings import Findings, LayerScores, Probing
 from generator.models.model import Model
-from generator.models.survey import activations
+from generator.models.survey import MOST_LAYERS, activations, layers_of
 from generator.music.attributes import Attribute
 from generator.music.bar import (
     TICKS_PER_PULSE,
@@ -112,22 +112,26 @@ def examine_dimensions(
     """`grid` is this model's, if it takes the input."""
     if not findings.spread:
         return Answer("Its corpus has no bars in a metre that it takes.")
+    probing = findings.probing or Probing(metre="", scored_bars=0, flat=[])
     own = grid and str(model.space.metre_for(grid.metre))
-    metre = next(
-        each for each in (own, findings.metre, *findings.spread) if each in findings.spread
-    )
+    metre = next(each for each in (own, probing.metre, *findings.spread) if each in findings.spread)
     spread = np.array(findings.spread[metre])
     on_pads = model.space.dimensions
     others = np.setdiff1d(np.arange(len(spread)), on_pads)
     # A user's model may have no prior, and so any scale.
-    least = _ACTIVE_SPREAD * (1 if findings.trained else spread.max())
+    least = _ACTIVE_SPREAD * (1 if findings.origin.trained else spread.max())
     which = "the other" if on_pads else "its"
     headline = f"{(spread[others] > least).sum()} of {which} {len(others)} dimensions are active"
     if not len(others):
         headline = "It has no dimensions but those on the pads"
     sentences = [f"{headline}."]
 
-    moves, notes = [], [findings.gaps["nearest"]] if "nearest" in findings.gaps else []
+    moves, notes = [], []
+    if findings.from_version_1:
+        notes.append(
+            "This checkpoint is from version 0.1, which fitted single dimensions on the bars that "
+            "it scored them on, so those figures are left out."
+        )
     if grid and metre == own and len(others):
         liveliest = others[np.argsort(-spread[others], stable=True)[:_MOVES]].tolist()
         moved = move_dimensions(model, grid.request, liveliest, spread)
@@ -141,10 +145,10 @@ def examine_dimensions(
     traces = [
         Trace(
             each.label,
-            findings.leaks.get(each.name),
-            findings.nearest.get(each.name, []),
+            probing.leaks.get(each.name),
+            probing.nearest.get(each.name, []),
             ""
-            if each.name in findings.leaks | findings.nearest
+            if each.name in probing.leaks | probing.nearest
             else why_unscored(each.name, findings),
         )
         for each in attributes
@@ -152,7 +156,7 @@ def examine_dimensions(
     named = [dimension for trace in traces for dimension, _ in trace.nearest]
     if grid and max(named, default=0) >= (size := model.latent_size(grid.metre)):
         notes.append(f"In {grid.metre}, its latent stops at dimension {size - 1}.")
-    probed = _probed(findings.left_out, on_pads)
+    probed = _probed(probing.left_out, on_pads)
     if leaks := [(trace.leak, trace.label) for trace in traces if trace.leak is not None]:
         leak, label = max(leaks)
         sentences.append(f"From {probed}, a line reads “{label}” best (R² {coefficient(leak)}).")
@@ -229,23 +233,28 @@ def examine_layers(
     model: Model, findings: Findings, grid: Grid, attributes: Sequence[Attribute]
 ) -> Answer:
     """`grid` is the main model's."""
-    if "probes" in findings.gaps:
-        return Answer(findings.gaps["probes"], headline="It has no layers to read")
-    trained = findings.probes.get("trained", {})
+    probing, offered = findings.probing, layers_of(model.network)
+    if probing and probing.nearest and not probing.probes.trained:
+        reason = "The model points to no torch.nn.Module, so it has no layers."
+        if offered:
+            reason = "None of the model’s torch modules ran and gave an output for each bar."
+        return Answer(reason, headline="It has no layers to read")
+    scores = probing.probes if probing else LayerScores()
+    trained = scores.trained
     probed = [each for each in attributes if any(each.name in at for at in trained.values())]
     excuses = [
         f"“{each.label}”: {why_unscored(each.name, findings)}."
         for each in attributes
         if each not in probed
     ]
-    if not probed or not findings.concepts:
+    if not (probed and probing and probing.concepts):
         return Answer(" ".join(["No layer could be probed.", *excuses]))
 
     names = list(trained)
-    charts = [_chart(findings, names, each) for each in probed]
-    sentence = " ".join([_first_clear(findings, probed), _gain(findings, probed), *excuses])
-    layer = findings.concepts.layer
-    axes, correlations = findings.concepts.axes([each.name for each in probed])
+    charts = [_chart(scores, names, each) for each in probed]
+    sentence = " ".join([_first_clear(scores, probed), _gain(scores, probed), *excuses])
+    layer = probing.concepts.layer
+    axes, correlations = probing.concepts.axes([each.name for each in probed])
     ends = concept_ends(model, grid, layer, axes)
     concepts = [
         Concept(each.label, correlations[k], ends[k] if ends else [])
@@ -254,6 +263,12 @@ def examine_layers(
     notes = (
         [] if ends else ["No bars are shown: too few of this site’s can be placed in this layer."]
     )
+    left_out = ""
+    if (missing := offered.keys() - trained.keys()) and not findings.from_version_1:
+        left_out = (
+            f"Left out: {len(missing)} of its {len(offered)} layers. Each did not run, gave no "
+            f"output of its own for each bar, or was passed over to keep to {MOST_LAYERS}."
+        )
     return Layers(
         sentence,
         names,
@@ -262,24 +277,24 @@ def examine_layers(
         layer,
         concepts,
         notes,
-        findings.gaps.get("layers", ""),
-        headline=_headline(names, _clear_layers(findings, probed)),
+        left_out,
+        headline=_headline(names, _clear_layers(scores, probed)),
     )
 
 
-def _chart(findings: Findings, names: list[str], attribute: Attribute) -> Chart:
+def _chart(scores: LayerScores, names: list[str], attribute: Attribute) -> Chart:
     across = Axis.counting("layer", 1, len(names))
     chart = Chart(attribute.label, across, Axis.spanning("probe R²", [0, 1]))
     for style, label, kind in _LINES:
-        if layers := findings.probes.get(kind):
+        if layers := getattr(scores, kind):
             numbers = [names.index(layer) + 1 for layer in layers]
             chart.line(style, label, numbers, [each[attribute.name] for each in layers.values()])
     return chart
 
 
-def _clear_layers(findings: Findings, attributes: Sequence[Attribute]) -> dict[str, str | None]:
+def _clear_layers(scores: LayerScores, attributes: Sequence[Attribute]) -> dict[str, str | None]:
     """For each attribute's label, the first layer from which a line reads it clearly."""
-    layers = findings.probes["trained"].items()
+    layers = scores.trained.items()
     return {
         each.label: next((layer for layer, at in layers if at[each.name] >= _CLEAR), None)
         for each in attributes
@@ -292,24 +307,24 @@ def _headline(names: list[str], clear: dict[str, str | None]) -> str:
     return f"{len(layers)} of {len(clear)} are clear by “{max(layers, key=names.index)}”"
 
 
-def _first_clear(findings: Findings, attributes: Sequence[Attribute]) -> str:
+def _first_clear(scores: LayerScores, attributes: Sequence[Attribute]) -> str:
     places: dict[str, list[str]] = {}
-    for label, layer in _clear_layers(findings, attributes).items():
+    for label, layer in _clear_layers(scores, attributes).items():
         places.setdefault(f"from “{layer}”" if layer else "from no layer", []).append(f"“{label}”")
     readings = "; ".join(f"{listed(which)} {where}" for where, which in places.items())
     return f"A line can first read (R² {_CLEAR} or more) {readings}."
 
 
-def _gain(findings: Findings, attributes: Sequence[Attribute]) -> str:
+def _gain(scores: LayerScores, attributes: Sequence[Attribute]) -> str:
     # Below zero, an R² says only that the probe failed, and not by how much.
     pairs = [
         (
-            max(findings.probes["trained"][layer][each.name], 0),
+            max(scores.trained[layer][each.name], 0),
             max(blank[each.name], 0),
             layer,
             each,
         )
-        for layer, blank in findings.probes.get("untrained", {}).items()
+        for layer, blank in scores.untrained.items()
         for each in attributes
     ]
     if not pairs:

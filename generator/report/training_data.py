@@ -8,7 +8,7 @@ import numpy as np
 
 from generator.analysis.realism import FEWEST_TO_COUNT, FEWEST_TO_TELL_APART
 from generator.analysis.results import AS_WRITTEN, BELONGING, NATURALNESS, formatted
-from generator.models.findings import Findings
+from generator.models.findings import Findings, Origin
 from generator.models.survey import OTHER_COLLECTION
 from generator.report.charts import Answer, Axis, Chart
 from generator.words import listed, percent
@@ -27,47 +27,49 @@ class Provenance(Answer):
 
 
 def examine_provenance(findings: Findings) -> Provenance:
-    figures = {"Tunes in the corpus": f"{findings.tunes:,}"}
-    if findings.trained:
-        figures |= {"Seed": str(findings.seed), "Training bars": f"{findings.training_bars:,}"}
-    if findings.token_accuracy is not None:
-        kind = "Unseen" if findings.trained else "Held-out"
-        figures[f"{kind} ticks reproduced"] = percent(findings.token_accuracy)
-    charts = [_curve(name, points) for name, points in findings.curves.items() if points]
+    origin = findings.origin
+    figures = {"Tunes in the corpus": f"{origin.tunes:,}"}
+    if origin.trained:
+        figures |= {"Seed": str(origin.seed), "Training bars": f"{origin.training_bars:,}"}
+    if findings.reproduction:
+        kind = "Unseen" if origin.trained else "Held-out"
+        figures[f"{kind} ticks reproduced"] = percent(findings.reproduction.token_accuracy)
+    charts = [_curve(name, points) for name, points in origin.curves.items() if points]
     headline = "Unknown: it was trained elsewhere"
-    if findings.trained:
-        headline = f"{findings.training_bars:,} bars of {findings.corpus}"
-    sentence = f"{_source(findings)} {_results(findings)}"
+    if origin.trained:
+        headline = f"{origin.training_bars:,} bars of {origin.corpus}"
+    sentence = f"{_source(origin)} {_results(findings)}"
     return Provenance(sentence, figures, charts, headline=headline)
 
 
-def _source(findings: Findings) -> str:
-    source = f"music21’s “{findings.collection}”" if findings.collection else findings.corpus
-    bars = f"{findings.training_bars:,} different bars of {source}"
-    if not findings.trained:
+def _source(origin: Origin) -> str:
+    source = f"music21’s “{origin.collection}”" if origin.collection else origin.corpus
+    bars = f"{origin.training_bars:,} different bars of {source}"
+    if not origin.trained:
         return f"We cannot know: it was trained elsewhere. It was measured against {bars}."
-    start = ", starting from another model’s weights" if findings.warm_start else ""
+    start = ", starting from another model’s weights" if origin.warm_start else ""
     return f"It learned from {bars}{start}."
 
 
 def _results(findings: Findings) -> str:
-    if findings.bar_accuracy is None:
+    origin, reproduction, variations = findings.origin, findings.reproduction, findings.variations
+    if not reproduction:
         return "No bar of that corpus was left unseen to test it on."
-    held, copied = ("unseen", "a training bar") if findings.trained else ("other", "one of those")
-    share = percent(findings.bar_accuracy)
-    sentence = f"It reproduces {share} of {findings.test_bars:,} {held} bars exactly"
-    if findings.copies is not None:
-        sources = f"unseen bars of {findings.tried_on}" if findings.tried_on else "them"
+    held, copied = ("unseen", "a training bar") if origin.trained else ("other", "one of those")
+    share = percent(reproduction.bar_accuracy)
+    sentence = f"It reproduces {share} of {reproduction.test_bars:,} {held} bars exactly"
+    if variations and variations.copies is not None:
+        sources = f"unseen bars of {variations.tried_on}" if variations.tried_on else "them"
         sentence += (
-            f", and {percent(findings.copies)} of random cells made from {sources} are copies of "
+            f", and {percent(variations.copies)} of random cells made from {sources} are copies of "
             f"{copied}, in any key"
         )
     sentence += "."
-    if not findings.trained:
+    if not origin.trained:
         return f"{sentence} It may have seen any of them."
-    if None in findings.inherited:
+    if None in origin.inherited:
         return f"{sentence} That other model may have seen those bars, and others that it copies."
-    if findings.warm_start:
+    if origin.warm_start:
         return f"{sentence} Copies of what only that other model saw are not counted."
     return sentence
 
@@ -102,11 +104,17 @@ class Realism(Answer):
 
 
 def examine_realism(findings: Findings) -> Answer:
-    sets, corpus = findings.naturalness, findings.tried_on or findings.corpus
-    if not sets:
-        return Answer(findings.gaps.get("naturalness", "It has no unseen bars to be tried on."))
+    origin, variations = findings.origin, findings.variations
+    if not variations:
+        return Answer("It has no unseen bars to be tried on.")
+    if not variations.naturalness:
+        return Answer(
+            "This checkpoint is from version 0.1, which did not measure this. "
+            "The evaluate command does."
+        )
+    sets, corpus = variations.naturalness, variations.tried_on or origin.corpus
     rows = {
-        words.format(known=findings.known_bar): [
+        words.format(known=origin.known_bar): [
             formatted(each[key], style) for each in sets.values()
         ]
         for key, (style, words) in NATURALNESS.items()
@@ -120,7 +128,7 @@ def examine_realism(findings: Findings) -> Answer:
             f"n/a: fewer than {FEWEST_TO_COUNT} cases to count, or than {FEWEST_TO_TELL_APART} "
             "bars for the classifier, or no known bars to compare with."
         )
-    first, takes = _known(next(iter(sets.values()))), _known(findings.belonging)
+    first, takes = _known(next(iter(sets.values()))), _known(variations.belonging)
     sentence = _alone(columns[0], first)
     if takes.get("tunes_taken"):
         tables.append(_takes_table(takes, corpus))
@@ -130,7 +138,7 @@ def examine_realism(findings: Findings) -> Answer:
             notes.append(
                 "Those tunes have no chords. Give --corpus some that do, to count clashes."
             )
-    elif not findings.belonging:
+    elif not variations.belonging:
         notes.append(
             "This checkpoint holds no measures of whole takes. The evaluate command gives them."
         )

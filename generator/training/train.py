@@ -36,7 +36,7 @@ from generator.models.checkpoint import (
     save_checkpoint,
     trained_model,
 )
-from generator.models.findings import Findings
+from generator.models.findings import Findings, Origin
 from generator.models.model import Model
 from generator.models.recipe import Objective, Recipe, Task
 from generator.models.sources import BUNDLED
@@ -237,7 +237,7 @@ def _assess(
 ) -> Model:
     """The trained model with its findings, once it is known to be no worse than `start`."""
     objective = run.objective
-    inherited = start.findings.lineage if start and start.findings else []
+    inherited = start.findings.origin.lineage if start and start.findings else []
     others = [each for each in inherited if each != music.collection]
     unseen = Split(split.training, *(drop_seen(part, others) for part in split[1:]))
 
@@ -253,7 +253,7 @@ def _assess(
         except LatentPadsError:
             destination.state.unlink(missing_ok=True)  # it would stand in the way of a longer run
             raise
-    findings = Findings.of(
+    origin = Origin.of(
         music,
         split.training,
         seed=run.settings["seed"],
@@ -261,7 +261,7 @@ def _assess(
         inherited=inherited,
         curves=run.curves,
     )
-    model = replace(model, findings=findings)
+    model = replace(model, findings=Findings(origin))
     test = HeldOut(sides(music.tunes)[2], unseen.test, model.shape)
     return replace(model, findings=survey(model, test, split.training))
 

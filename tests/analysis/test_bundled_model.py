@@ -74,10 +74,13 @@ def test_each_was_trained_on_todays_split_which_shares_no_bar(name):
     split, findings = split_tunes(read_corpus().tunes, model.shape), model.findings
     counts = [sum(len(bars.ticks) for bars in part.values()) for part in split]
     # 0.2 found five fewer pairs of short bars in the same training tunes.
-    assert counts[::2] == [findings.training_bars + 5 * (name != "lsr.pt"), findings.test_bars]
+    assert counts[::2] == [
+        findings.origin.training_bars + 5 * (name != "lsr.pt"),
+        findings.reproduction.test_bars,
+    ]
     default = read_tune(DEFAULT_TUNE).bars[0]
     unseen = [(bars.ticks, bars.metre) for part in split[1:] for bars in part.values()]
     for ticks, metre in [*unseen, (default.array[None], default.metre)]:
         assert not found_in(ticks, on_same_grid(split.training.values(), metre)).any()
-    shuffled = [list(layer.values()) for layer in findings.probes["shuffled"].values()]
+    shuffled = [list(layer.values()) for layer in findings.probing.probes.shuffled.values()]
     assert np.max(shuffled) < 0.15

@@ -26,7 +26,7 @@ def test_it_decodes_the_same_cells_as_before_and_once_saved_again(recipe, tmp_pa
     model = load_checkpoint(STORED / f"{recipe}.pt")
     save_checkpoint(model, tmp_path / "again.pt")
     for each in (model, load_checkpoint(tmp_path / "again.pt")):
-        assert each.recipe == recipe and each.findings.tunes == 1645
+        assert each.recipe == recipe and each.findings.origin.tunes == 1645
         # Version 1 knew no keys, so none may change a cell.
         bar = Bar.from_array(before["bar"], key=Key.parse("Eb"))
         assert (each.grid(bar, 5).cells == before[recipe]).all()
@@ -63,7 +63,7 @@ def test_it_sits_out_other_metres():
 def test_it_still_serves_as_a_starting_point(small_corpus, tmp_path):
     start = STORED / "plain.pt"
     model = train(tmp_path / "m.pt", corpus=small_corpus, start_from=start, steps=2)
-    assert model.recipe == "steered" and model.findings.inherited == ["oneills1850"]
+    assert model.recipe == "steered" and model.findings.origin.inherited == ["oneills1850"]
     assert load_checkpoint(tmp_path / "m.pt").network.config.beat == 12
 
 

@@ -15,7 +15,7 @@ from generator.analysis.results import NATURALNESS
 from generator.corpus.collection import read_corpus
 from generator.corpus.split import bars_of
 from generator.models.checkpoint import findings_of_version_1
-from generator.models.findings import Findings
+from generator.models.findings import Findings, Origin
 from generator.models.sources import BUNDLED
 from generator.models.survey import HeldOut, survey
 from generator.music.attributes import find_attributes, measure
@@ -48,7 +48,7 @@ def grid(model):
 
 
 def surveyed_on(model, training, test):
-    fresh = replace(model, findings=Findings(None, 30, 200))
+    fresh = replace(model, findings=Findings(Origin(None, 30, 200)))
     return survey(fresh, HeldOut([], test, model.shape), training)
 
 
@@ -141,8 +141,8 @@ def test_the_opening_table_does_not_praise_a_model_for_changing_little(model):
     def headline(unchanged, changed):
         alone = dict.fromkeys(NATURALNESS, 0) | {"told_apart": 0.5, "typical_unchanged": unchanged}
         takes = {"told_apart_in_context": 0.52, "bars_changed": changed, "tunes_taken": 20}
-        findings = replace(model.findings, naturalness={"4/4": alone}, belonging=takes)
-        return examine_realism(findings).headline
+        measured = replace(model.findings.variations, naturalness={"4/4": alone}, belonging=takes)
+        return examine_realism(replace(model.findings, variations=measured)).headline
 
     assert headline(0, 1) == "Told apart at 0.50 alone and 0.52 in a tune, where 0.5 is ideal"
     assert headline(0.9, 0.1) == "Told apart at 0.50, but 90% are the input unchanged"
@@ -162,7 +162,7 @@ def test_version_1_findings_keep_only_what_can_be_trusted(model, grid):
         **{"concept_layer": "Gone", "concept_axes": np.eye(4, 9).tolist()},
         "concept_correlations": np.diag([1, 0.7, 0.8, 0.9]).tolist(),
     }
-    findings = findings_of_version_1(old, controls, counts)
+    findings = Findings.from_data(findings_of_version_1(old, controls, counts))
     attributes = find_attributes(["syncopation", "jump", "density", "range"])
     dimensions = examine_dimensions(model, findings, grid, attributes)
     assert [(trace.leak, trace.nearest, trace.excuse) for trace in dimensions.traces[:3]] == [
@@ -227,7 +227,7 @@ def test_a_numbered_control_is_that_dimension_of_every_model(numbered):
 def test_with_other_controls_the_report_measures_those(numbered):
     site, (paper, _) = numbered
     found, page = answers(site), (site / "report.html").read_text(encoding="utf-8")
-    stored = next(iter(paper.findings.naturalness.values()))["told_apart"]
+    stored = next(iter(paper.findings.variations.naturalness.values()))["told_apart"]
     assert f"{stored:.2f}" not in found["realism"][0]
     assert "made from unseen bars of a private collection" in found["provenance"][0]
     assert "we cannot always tell" in page and "leaving out cells" not in page

@@ -33,7 +33,11 @@ def trained(small_corpus, tmp_path_factory):
 
 def test_a_small_corpus_starts_from_the_bundled_model(trained):
     findings = load_checkpoint(trained).findings
-    assert findings.warm_start and findings.tunes == 30 and findings.token_accuracy > 0.95
+    assert (
+        findings.origin.warm_start
+        and findings.origin.tunes == 30
+        and findings.reproduction.token_accuracy > 0.95
+    )
 
 
 def test_a_short_run_leaves_the_model_no_worse(trained, model, small_corpus):
@@ -101,7 +105,7 @@ def test_a_checkpoint_holds_nothing_of_a_private_corpus(trained):
 
 def test_evaluating_on_the_training_folder_uses_only_its_held_out_tunes(trained, small_corpus):
     unseen = evaluate(trained, corpus=small_corpus, inputs=1)["unseen_bars"]
-    assert unseen == load_checkpoint(trained).findings.test_bars < 100
+    assert unseen == load_checkpoint(trained).findings.reproduction.test_bars < 100
 
 
 def test_a_tune_that_was_trained_on_is_never_scored_as_unseen(trained, small_corpus):
@@ -120,13 +124,13 @@ def test_training_from_scratch_lowers_the_loss(recipe, small_corpus, tmp_path):
     model = train(
         tmp_path / "m.pt", corpus=small_corpus, recipe=recipe, steps=20, start_from="scratch"
     )
-    losses = [loss for _, loss in model.findings.curves["reconstruction"]]
+    losses = [loss for _, loss in model.findings.origin.curves["reconstruction"]]
     assert losses[-1] < 0.95 * losses[0]
 
 
 def test_another_seed_gives_another_model(trained, small_corpus, tmp_path):
     other = train(tmp_path / "other.pt", corpus=small_corpus, steps=STEPS, seed=1, device="cpu")
-    assert other.findings.curves != load_checkpoint(trained).findings.curves
+    assert other.findings.origin.curves != load_checkpoint(trained).findings.origin.curves
 
 
 @pytest.mark.parametrize("fault", [signal.SIGINT, signal.SIGKILL])
@@ -221,7 +225,7 @@ def test_a_corpus_with_no_common_time_trains_a_model_that_takes_its_metre(waltze
     with pytest.raises(LatentPadsError, match="0 such bars in metres that the model takes"):
         train(tmp_path / "m.pt", corpus=waltzes, recipe="paper")
     model = train(tmp_path / "m.pt", corpus=waltzes, steps=2)
-    assert model.decode(model.encode(BAR)) == BAR and model.findings.metre == "3/4"
+    assert model.decode(model.encode(BAR)) == BAR and model.findings.probing.metre == "3/4"
 
 
 def test_a_users_own_control_reaches_the_site(small_corpus, tmp_path):
