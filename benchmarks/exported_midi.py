@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import mido
 import music21
@@ -29,6 +30,7 @@ from generator.music.tune import Tune
 
 
 def collection(name: str, count: int) -> Iterator[tuple[str, Tune]]:
+    """A seeded sample of a music21 collection's tunes, each with its name."""
     folder = Path(music21.__file__).parent / "corpus" / name
     paths = sorted(path for path in folder.iterdir() if path.suffix in (".abc", ".mxl"))
     counts = {path: len(registry.entries(*registry.load(path))) for path in paths}
@@ -61,6 +63,7 @@ def by_writer(suffix: str, tune: Tune, folder: Path) -> Path:
 
 
 def in_common_time(tune: Tune, folder: Path) -> Path:
+    """The tune as a MIDI file whose conductor track says only 4/4."""
     file = mido.MidiFile(by_writer(".mid", tune, folder))
     file.tracks[0] = mido.MidiTrack([mido.MetaMessage("time_signature")])
     file.save(folder / "stated.mid")
@@ -68,11 +71,14 @@ def in_common_time(tune: Tune, folder: Path) -> Path:
 
 
 def metre_is_named(tune: Tune, back: Passage) -> bool:
-    metre, told = tune.first_bar.metre, " ".join(back.changes)
+    """Whether the remarks name a triple or compound metre, and name no other for the rest."""
+    metre = tune.first_bar.metre
+    said: list[dict[str, Any]] = [dict(remark.values) for remark in back.remarks]
+    named = {str(each) for values in said for each in values.get("metre", ())}
+    named |= {str(back.tune.first_bar.metre)}
     if metre.upper % 3:
-        return "--metre" not in told
-    named = {"3/8": "6/8", "6/4": "6/8", "12/8": "6/8"}.get(str(metre), str(metre))
-    return named in told
+        return named == {"4/4"}
+    return {"3/8": "6/8", "6/4": "6/8", "12/8": "6/8"}.get(str(metre), str(metre)) in named
 
 
 def same_opening(tune: Tune, back: Passage) -> bool:
@@ -122,7 +128,8 @@ def main() -> None:
     for (route, pick_up), tunes in sorted(results.items()):
         wrong = [name for name, right in tunes.items() if not right]
         kind = "with a pick-up" if pick_up else "with none"
-        print(f"{route}, {kind}: {len(tunes) - len(wrong)} of {len(tunes)}", *wrong * options.show)
+        shown = wrong if options.show else []
+        print(f"{route}, {kind}: {len(tunes) - len(wrong)} of {len(tunes)}", *shown)
 
 
 if __name__ == "__main__":

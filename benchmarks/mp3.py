@@ -1,4 +1,4 @@
-"""The quality and length of a build's MP3s, against each sound encoded alone as 0.2.0 did it.
+"""The quality and length of a build's MP3s, against each sound encoded alone.
 
 python -m benchmarks.mp3 [--sample 300] [--steps 10] [--seed 0]
 """
@@ -21,7 +21,7 @@ import generator
 from benchmarks.music import write_reel
 from generator.render.audio import RATE, mp3_bytes
 from generator.render.instruments import INSTRUMENTS, open_bank
-from generator.render.mixer import mix
+from generator.render.mixer import Mixer
 from tests.browser import chromium
 from tests.browsers.drivers import Firefox, WebKit
 from tests.hearing import decode_mp3, signal_to_noise
@@ -48,14 +48,14 @@ Pair = tuple[bytes, bytes]
 
 
 def compare(site: Path, instrument: str, tempo: int, sample: int) -> tuple[str, Pair]:
-    """The figures, and one file both ways. What a file should hold is mixed from its MIDI."""
+    """A row of signal-to-noise ratios, and one cell's MP3 both shared and encoded alone."""
     with (site / "cells.csv").open(encoding="utf-8") as table:
         files = sorted({(row["midi"], row["mp3"]) for row in csv.DictReader(table)})
     bank, ratios = open_bank(INSTRUMENTS[instrument]), []
     for midi, mp3 in np.random.default_rng(0).permutation(files)[:sample]:
         tracks = pretty_midi.PrettyMIDI(str(site / midi)).instruments
         melody, *backing = ([(n.start, n.end, n.pitch) for n in each.notes] for each in tracks)
-        sound = mix(bank, melody, [note for track in backing for note in track], 240 / tempo)
+        sound = Mixer(bank, [note for track in backing for note in track], 240 / tempo)(melody)
         pair = (site / mp3).read_bytes(), mp3_bytes(sound, ALONE_KILOBITS)
         ratios.append([signal_to_noise(sound, decode_mp3(each)) for each in pair])
     columns = *np.mean(ratios, 0).T, np.min(ratios, 0)[:, 1]
@@ -63,7 +63,8 @@ def compare(site: Path, instrument: str, tempo: int, sample: int) -> tuple[str, 
 
 
 def players(folder: Path) -> Iterator[tuple[str, Callable[[bytes], Sequence[float]]]]:
-    """Each gives the length that it announces for an MP3, and the length that it decodes."""
+    """Each player's name, and a function for the seconds that it announces and decodes for an
+    MP3."""
 
     def ffmpeg(mp3: bytes) -> Sequence[float]:
         (file := folder / "cell.mp3").write_bytes(mp3)
@@ -100,7 +101,7 @@ def main() -> None:
             chosen = {"instrument": instrument, "tempo": tempo, "steps": options.steps}
             generator.build(input=tune, out=site, compare=False, device="cpu", **chosen)
             figures, pair = compare(site, instrument, tempo, options.sample)
-            print(f"{instrument:<8}{tempo:>4}{'chords' * chords:>10}{figures}", flush=True)
+            print(f"{instrument:<8}{tempo:>4}{'chords' if chords else '':>10}{figures}", flush=True)
             pairs.append(pair)
         print("The most that a length differs from the file's encoded alone: announced, decoded")
         for name, lengths in players(Path(scratch)):

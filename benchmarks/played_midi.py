@@ -10,16 +10,18 @@ The folder holds MIDI files and an `expected.json`, which gives the first notes 
 import argparse
 import json
 import math
-from bisect import bisect_right
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import mido
 
 from generator import read_tune
+from generator.music.tune import in_force
+from generator.remarks import Kind
 
 NEAR = 0.1  # in quarter notes
 SWAY = 32  # quarter notes from one slowing down to the next
+DOUBTS = (Kind.OTHER_DOWNBEAT_FITS, Kind.PICK_UP_ASSUMED)
 
 
 def unclicked(source: Path, target: Path, stretch: float, rubato: float) -> Path:
@@ -41,16 +43,16 @@ def unclicked(source: Path, target: Path, stretch: float, rubato: float) -> Path
 def judge(path: Path, expected: list[list[float]]) -> tuple[bool, bool, bool]:
     """Whether the beat is right, whether the downbeat is, and whether a doubt was named."""
     passage = read_tune(path, bars="all")
-    bars = passage.tune.bars
-    on_beat = in_bar = 0
+    errors = []
     for note, (beat, pitch) in zip(passage.tune.notes, expected, strict=False):
-        bar = bars[bisect_right(bars, note.start, key=lambda bar: bar.start) - 1]
+        bar = in_force(passage.tune.bars, note.start)
         found = note.start - bar.start if bar.number else note.start - bar.end + bar.metre.length
         if note.pitch == pitch:
-            on_beat += abs((found - beat + 0.5) % 1 - 0.5) < NEAR
-            in_bar += abs(found - beat) < NEAR
-    enough = len(expected) - 1
-    return on_beat >= enough, in_bar >= enough, "--downbeat" in " ".join(passage.changes)
+            errors.append(found - beat)
+    on_beat = sum(abs((error + 0.5) % 1 - 0.5) < NEAR for error in errors)
+    in_bar = sum(abs(error) < NEAR for error in errors)
+    doubted = any(remark.kind in DOUBTS for remark in passage.remarks)
+    return on_beat >= len(expected) - 1, in_bar >= len(expected) - 1, doubted
 
 
 def main() -> None:
@@ -62,7 +64,7 @@ def main() -> None:
     options = parser.parse_args()
     songs = sorted(json.loads((options.folder / "expected.json").read_text()).items())
     if options.half:
-        songs = songs[options.half == "odd" :: 2]
+        songs = songs[1::2] if options.half == "odd" else songs[::2]
     results = {}
     with TemporaryDirectory() as scratch:
         for name, expected in songs:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 Samples = NDArray[np.float32]
 
 RATE = 22050
-# With no bit reservoir, a piano's attacks need this rate to be as clean as they are at 48 with one.
+# Without a bit reservoir, a piano's attacks need 56 kbit/s to be as clean as at 48 with one.
 KILOBITS = 56
 # A note fades out over this many seconds after its end, so that it does not click.
 RELEASE = 0.08
@@ -26,14 +26,13 @@ def mp3_bytes(sound: Samples, kilobits: int = KILOBITS) -> bytes:
 
 
 def mp3_frames(sound: Samples, kilobits: int = KILOBITS, *, reservoir: bool) -> list[bytes]:
-    """With the bit `reservoir`, a frame may borrow room in those before it. Without, each stands
-    alone."""
-    import av  # which a build's main process never needs
+    """The sound's MP3 frames. Without the bit `reservoir`, no frame borrows room from another."""
+    import av  # Imported late, since a build's main process never needs it.
 
     encoder = av.CodecContext.create("libmp3lame", "w")
     encoder.sample_rate, encoder.layout, encoder.format = RATE, "mono", "fltp"
     encoder.bit_rate = 1000 * kilobits
-    encoder.options = {"reservoir": str(int(reservoir)), "compression_level": "7"}
+    encoder.options = {"reservoir": "1" if reservoir else "0", "compression_level": "7"}
     whole = av.AudioFrame.from_ndarray(sound[None], format="fltp", layout="mono")
     whole.sample_rate = RATE
     return [bytes(packet) for packet in encoder.encode(whole) + encoder.encode(None)]

@@ -21,6 +21,12 @@ from generator.music.tune import Backing, Tune, WrittenBar, WrittenNote
 from generator.render.instruments import Bank
 from generator.render.mixer import Mixer, Played
 
+# The piano roll, in pixels.
+_MARGIN, _QUARTER_WIDTH, _ROW_HEIGHT = 24, 72, 5
+# Four colours make two bits a pixel, which is most of why a roll is quick to write.
+_PAPER, _BLACK_KEY, _RULE, _INK = range(4)
+_PALETTE = bytes.fromhex("ffffff efede8 b9b4a9 b3301f")
+
 
 class Track(NamedTuple):
     """One part of the accompaniment."""
@@ -33,9 +39,10 @@ class Track(NamedTuple):
 
 @dataclass(frozen=True)
 class Setting:
-    """Here a note's start and end are places in `times`, which begins with the ticks' own.
+    """What all the cells of a slot share: metre, key, tempo and accompaniment.
 
-    Each medium converts those few times once, and so places any note exactly and quickly.
+    A note's start and end are indices into `times`. Each medium converts those few times once, and
+    can then place any note exactly and quickly.
     """
 
     metre: Metre
@@ -44,7 +51,7 @@ class Setting:
     """Quarter notes a minute."""
     length: Fraction
     times: tuple[Fraction, ...]
-    """In quarter notes. None is later than `length`."""
+    """In quarter notes, up to `length`: each tick's time, and then any others that notes need."""
     as_written: tuple[tuple[int, ...], tuple[Note, ...]] | None
     """The input's ticks and its written notes, if the two differ."""
     accompaniment: tuple[Track, ...]
@@ -55,34 +62,30 @@ class Setting:
     ) -> Self:
         length = slot.end - slot.start
         times = [min(time, length) for time in slot.tick_times]
-        places = {time: times.index(time) for time in times}
+        indices = {time: times.index(time) for time in times}
 
-        def place(time: Fraction) -> int:
+        def index_of(time: Fraction) -> int:
             within = min(max(time - slot.start, Fraction(0)), length)
-            if within not in places:
-                places[within] = len(times)
+            if within not in indices:
+                indices[within] = len(times)
                 times.append(within)
-            return places[within]
+            return indices[within]
 
-        def placed(notes: Iterable[WrittenNote]) -> tuple[Note, ...]:
+        def indexed(notes: Iterable[WrittenNote]) -> tuple[Note, ...]:
             heard = (note for note in notes if note.start < slot.end and note.end > slot.start)
-            return tuple(Note(place(note.start), place(note.end), note.pitch) for note in heard)
+            return tuple(
+                Note(index_of(note.start), index_of(note.end), note.pitch) for note in heard
+            )
 
-        written = placed(sounding(melody, slot.start, slot.end))
-        same = written == placed(slot.notes_of(slot.bar))
+        written = indexed(sounding(melody, slot.start, slot.end))
+        same = written == indexed(slot.notes_of(slot.bar))
         tracks = [
-            Track(each.name, each.program, each.drums, placed(each.notes)) for each in backing
+            Track(each.name, each.program, each.drums, indexed(each.notes)) for each in backing
         ]
         first = slot.written[0]
-        return cls(
-            first.metre,
-            first.key,
-            tempo,
-            length,
-            tuple(times),
-            None if same else (slot.bar.ticks, written),
-            tuple(track for track in tracks if track.notes),
-        )
+        as_written = None if same else (slot.bar.ticks, written)
+        heard = tuple(track for track in tracks if track.notes)
+        return cls(first.metre, first.key, tempo, length, tuple(times), as_written, heard)
 
     @property
     def seconds(self) -> float:
@@ -94,11 +97,12 @@ class Setting:
         return [float(time) * 60 / self.tempo for time in self.times]
 
     def played(self, notes: Iterable[Note]) -> list[Played]:
+        """The notes as (start in seconds, end in seconds, pitch)."""
         at = self.in_seconds
         return [(at[start], at[end], pitch) for start, end, pitch in notes]
 
     def mixer(self, bank: Bank) -> Mixer:
-        """The one instrument plays the accompaniment too, without its drums."""
+        """A mixer that plays the accompaniment, less its drums, on the melody's instrument."""
         pitched = (note for track in self.accompaniment if not track.drums for note in track.notes)
         return Mixer(bank, self.played(pitched), self.seconds)
 
@@ -109,7 +113,7 @@ class Setting:
         return list(takewhile(lambda start: start < self.length, starts))
 
     def melody(self, bar: Bar) -> Sequence[Note]:
-        """A cell that equals the input is as written, and a short bar cuts a variation short."""
+        """A cell's notes, cut to the bar's length. A cell equal to the input is as written."""
         if self.as_written and bar.ticks == self.as_written[0]:
             return self.as_written[1]
         if self.times[len(bar.ticks) - 1] < self.length:
@@ -118,11 +122,11 @@ class Setting:
 
 
 class CellMidi:
-    """The first track is the melody, and any others are its accompaniment."""
+    """Makes the MIDI file of a melody in a setting. The melody is the first track."""
 
     def __init__(self, setting: Setting, program: int) -> None:
         times, metre = setting.times, setting.metre
-        starts = [metre.length * place for place in range(ceil(setting.length / metre.length))]
+        starts = [metre.length * bar for bar in range(ceil(setting.length / metre.length))]
         bars = (
             WrittenBar(number, start, min(metre.length, setting.length - start), metre, setting.key)
             for number, start in enumerate(starts, 1)
@@ -143,16 +147,8 @@ def _timed(notes: Sequence[Note], times: Sequence[Fraction]) -> tuple[WrittenNot
     return tuple(WrittenNote(times[on], times[off] - times[on], pitch) for on, off, pitch in notes)
 
 
-_MARGIN, _QUARTER_WIDTH, _ROW_HEIGHT = 24, 72, 5
-
-# Four colours make two bits a pixel, which is most of why a roll is quick to write.
-_PAPER, _BLACK_KEY, _RULE, _INK = range(4)
-_PALETTE = bytes.fromhex("ffffff efede8 b9b4a9 b3301f")
-
-
 class CellRoll:
-    """Time runs left to right, with a line at each beat. The rows are the 30 pitches from `lowest`
-    up, and as many more as a melody needs."""
+    """Draws the piano roll of a melody as a PNG: 30 pitches from `lowest` up, or more if needed."""
 
     def __init__(self, setting: Setting, lowest: int) -> None:
         self._setting, self._lowest = setting, lowest
@@ -186,5 +182,5 @@ class CellRoll:
         for beat in self._setting.beats:
             x = _MARGIN + round(beat * _QUARTER_WIDTH)
             is_inner_bar_line = beat > 0 and beat % self._setting.metre.length == 0
-            draw.rectangle((x - is_inner_bar_line, 0, x, height), _RULE)
+            draw.rectangle((x - 1 if is_inner_bar_line else x, 0, x, height), _RULE)
         return image

@@ -32,15 +32,30 @@ class Instrument(NamedTuple):
 
 
 INSTRUMENTS = {
-    instrument.name: instrument
-    for instrument in (
-        Instrument("piano", "Piano", 0),
-        Instrument("fiddle", "Fiddle", 110),
-        Instrument("flute", "Flute", 73),
-    )
+    "piano": Instrument("piano", "Piano", 0),
+    "fiddle": Instrument("fiddle", "Fiddle", 110),
+    "flute": Instrument("flute", "Flute", 73),
 }
 # The General MIDI numbers, counted from 1, that each bundled instrument can stand for.
-_KIN = {"piano": (1, 2, 3, 4), "fiddle": (41, 42, 111), "flute": (73, 74, 75)}
+_PROGRAMS_PLAYED = {"piano": (1, 2, 3, 4), "fiddle": (41, 42, 111), "flute": (73, 74, 75)}
+
+# Recording from a SoundFont.
+NOTE_SECONDS = 2.0
+_SLOT_SECONDS = 2.5
+_TICKS_PER_SECOND = 960  # at MIDI's usual tempo and mido's usual resolution
+_ALL_SOUND_OFF = 120
+_SILENCE = 1e-4
+_PEAK = 0.6
+_BUNDLED = Path(__file__).parents[1] / "assets" / "banks"
+_RECORDED_PITCHES = range(21, 109)
+_LOOP, _CROSSFADE, _SEARCH = (round(seconds * RATE) for seconds in (0.6, 0.1, 0.04))
+# A slower fall than this, per second, is a held note's waver and not a decay.
+_LEAST_DECAY = 0.4
+# The page's instrument files.
+_MOST_SAMPLES, _BASS_SAMPLES = 8, 2
+_NEAR = 6  # A bass within so many semitones of the melody needs no samples of its own.
+_KILOBITS = 40
+_LEAD_IN, _CLICK, _GAP = (round(seconds * RATE) for seconds in (0.3, 0.05, 0.06))
 
 
 def find_instrument(chosen: str | int, *, any_program: bool = False) -> Instrument:
@@ -51,21 +66,13 @@ def find_instrument(chosen: str | int, *, any_program: bool = False) -> Instrume
     number = int(name) if name in map(str, range(1, 129)) else 0
     if number and any_program:
         return Instrument(f"program-{number}", f"Program {number}", number - 1)
-    for bundled, numbers in _KIN.items():
+    for bundled, numbers in _PROGRAMS_PLAYED.items():
         if number in numbers:
             return INSTRUMENTS[bundled]._replace(program=number - 1)
     raise LatentPadsError(
         f"There is no instrument '{name}'. Choose from {', '.join(INSTRUMENTS)} or, with "
         "--soundfont, any General MIDI program from 1 to 128."
     )
-
-
-NOTE_SECONDS = 2.0
-_SLOT_SECONDS = 2.5
-_PULSES_PER_SECOND = 960  # at MIDI's usual tempo and mido's usual resolution
-_ALL_SOUND_OFF = 120
-_SILENCE = 1e-4
-_PEAK = 0.6
 
 
 def play_midi(midi: bytes, soundfont: Path) -> Samples:
@@ -92,8 +99,8 @@ def play_midi(midi: bytes, soundfont: Path) -> Samples:
 
 
 def record_notes(soundfont: Path, program: int, pitches: Sequence[int]) -> dict[int, Samples]:
-    """The start of each pitch that the font can play, all scaled by one gain."""
-    sound = play_midi(_one_by_one(program, pitches), soundfont)
+    """The first seconds of each pitch that the SoundFont can play, all scaled by one gain."""
+    sound = play_midi(_notes_in_turn(program, pitches), soundfont)
     gain, length = _PEAK / np.abs(sound).max(), round(NOTE_SECONDS * RATE)
     notes = {}
     for index, pitch in enumerate(pitches):
@@ -105,10 +112,10 @@ def record_notes(soundfont: Path, program: int, pitches: Sequence[int]) -> dict[
     return notes
 
 
-def _one_by_one(program: int, pitches: Sequence[int]) -> bytes:
-    """Each note is cut dead some time before the next, so that none rings into another."""
-    gap = round((_SLOT_SECONDS - NOTE_SECONDS) / 2 * _PULSES_PER_SECOND)
-    held = round(_SLOT_SECONDS * _PULSES_PER_SECOND) - gap
+def _notes_in_turn(program: int, pitches: Sequence[int]) -> bytes:
+    """A MIDI file that plays each pitch and cuts it dead, so that none rings into the next."""
+    gap = round((_SLOT_SECONDS - NOTE_SECONDS) / 2 * _TICKS_PER_SECOND)
+    held = round(_SLOT_SECONDS * _TICKS_PER_SECOND) - gap
     track = MidiTrack([Message("program_change", program=program)])
     for pitch in pitches:
         track.append(Message("note_on", note=pitch, velocity=90))
@@ -117,13 +124,6 @@ def _one_by_one(program: int, pitches: Sequence[int]) -> bytes:
     file = io.BytesIO()
     MidiFile(tracks=[track]).save(file=file)
     return file.getvalue()
-
-
-_BUNDLED = Path(__file__).parents[1] / "assets" / "banks"
-_RECORDED = range(21, 109)
-_LOOP, _CROSSFADE, _SEARCH = (round(seconds * RATE) for seconds in (0.6, 0.1, 0.04))
-# A slower fall than this, per second, is a held note's waver and not a decay.
-_LEAST_DECAY = 0.4
 
 
 @dataclass(frozen=True)
@@ -136,6 +136,7 @@ class Tone:
 
     @classmethod
     def from_recording(cls, recording: Samples) -> Self:
+        """The recording, with its end made into a seamless loop and its decay measured."""
         loop, fade = min(_LOOP, len(recording) // 3), min(_CROSSFADE, len(recording) // 12)
         # The loop starts where the wave best matches its own end, so the crossfade is in phase.
         earliest = len(recording) - loop
@@ -148,9 +149,8 @@ class Tone:
         decay = decay if decay >= _LEAST_DECAY else 0.0
         samples = recording.copy()
         samples[start:] *= np.exp(decay * seconds)
-        samples[-fade:] += np.linspace(0, 1, fade) * (
-            samples[start - fade : start] - samples[-fade:]
-        )
+        lead_in = samples[start - fade : start]
+        samples[-fade:] += np.linspace(0, 1, fade) * (lead_in - samples[-fade:])
         return cls(samples, start, decay)
 
     def looped(self, length: int) -> Samples:
@@ -159,6 +159,7 @@ class Tone:
         return np.concatenate([self.samples[: self.loop_start], loop])[:length]
 
     def held(self, length: int) -> Samples:
+        """The first `length` samples of the note, looped and decaying."""
         sound = self.looped(length)
         tail = sound[self.loop_start :]
         tail *= np.exp(np.arange(len(tail), dtype=np.float32) * (-self.decay / RATE))
@@ -167,7 +168,7 @@ class Tone:
 
 @dataclass(frozen=True)
 class Bank:
-    """Small enough to send to a worker with each batch: `load_tone` does the loading."""
+    """An instrument's recordings, still packed, and so cheap to send to a worker."""
 
     instrument: Instrument
     archive: Path | bytes
@@ -185,13 +186,13 @@ class Bank:
 def open_bank(instrument: Instrument, soundfont: Path | None = None) -> Bank:
     """The instrument's bundled recordings, or else new ones from a SoundFont."""
     if soundfont:
-        return Bank(instrument, _record(instrument, soundfont, "flac"))
+        return Bank(instrument, _recorded_archive(instrument, soundfont, "flac"))
     return Bank(instrument, _BUNDLED / f"{instrument.name}.zip")
 
 
 @lru_cache(maxsize=256)
 def load_tone(bank: Bank, pitch: int) -> Tone:
-    """A pitch that the instrument lacks is its nearest one, played faster or slower."""
+    """The bank's tone for a pitch. A pitch that it lacks is resampled from the nearest."""
     file = io.BytesIO(bank.archive) if isinstance(bank.archive, bytes) else bank.archive
     with zipfile.ZipFile(file) as archive:
         names = {int(name.partition(".")[0]): name for name in archive.namelist()}
@@ -208,25 +209,17 @@ def recordings_notice() -> bytes:
     return (_BUNDLED / "LICENSE").read_bytes()
 
 
-def _record(instrument: Instrument, soundfont: Path, kind: str) -> bytes:
+def _recorded_archive(instrument: Instrument, soundfont: Path, kind: str) -> bytes:
+    """A zip file of the instrument's notes, each in the audio format `kind`."""
     zipped = io.BytesIO()
     with zipfile.ZipFile(zipped, "w") as archive:
-        for pitch, recording in record_notes(soundfont, instrument.program, _RECORDED).items():
+        for pitch, recording in record_notes(
+            soundfont, instrument.program, _RECORDED_PITCHES
+        ).items():
             file = io.BytesIO()
             soundfile.write(file, recording, RATE, format=kind, compression_level=0.35)
             archive.writestr(zipfile.ZipInfo(f"{pitch}.{kind}"), file.getvalue())
     return zipped.getvalue()
-
-
-if __name__ == "__main__":
-    for each in INSTRUMENTS.values():
-        (_BUNDLED / f"{each.name}.zip").write_bytes(_record(each, Path(sys.argv[1]), "ogg"))
-
-
-_MOST_SAMPLES, _BASS_SAMPLES = 8, 2
-_NEAR = 6  # semitones
-_KILOBITS = 40
-_LEAD_IN, _CLICK, _GAP = (round(seconds * RATE) for seconds in (0.3, 0.05, 0.06))
 
 
 @dataclass(frozen=True)
@@ -256,7 +249,7 @@ class Sound:
 
 
 def sampled_pitches(melody: range, bass: int | None = None) -> list[int]:
-    """A few pitches, spread so that no note is far from one. `bass` is the chords' lowest."""
+    """The few pitches to sample, so that no note is far from one. `bass` is the chords' lowest."""
     if bass is None or bass > melody.start - _NEAR:
         return _spread(melody, _MOST_SAMPLES)
     below = _spread(range(bass, melody.start), _BASS_SAMPLES)
@@ -264,10 +257,11 @@ def sampled_pitches(melody: range, bass: int | None = None) -> list[int]:
 
 
 def _spread(pitches: range, count: int) -> list[int]:
-    return sorted({pitches[int((place + 0.5) / count * len(pitches))] for place in range(count)})
+    return sorted({pitches[int((index + 0.5) / count * len(pitches))] for index in range(count)})
 
 
 def page_sound(bank: Bank, pitches: Iterable[int]) -> Sound:
+    """The instrument's file for the page: a click, and then a looped tone for each pitch."""
     parts = [np.zeros(_LEAD_IN, dtype=np.float32)]
     parts[0][_CLICK] = 0.9
     samples = []
@@ -282,3 +276,10 @@ def page_sound(bank: Bank, pitches: Iterable[int]) -> Sound:
         parts.append(sound)
     mp3 = mp3_bytes(np.concatenate(parts), _KILOBITS)
     return Sound(*bank.instrument, mp3, _CLICK / RATE, RELEASE, tuple(samples))
+
+
+if __name__ == "__main__":
+    for each in INSTRUMENTS.values():
+        (_BUNDLED / f"{each.name}.zip").write_bytes(
+            _recorded_archive(each, Path(sys.argv[1]), "ogg")
+        )

@@ -1,4 +1,4 @@
-"""Notes, or a whole tune, as sound: recordings added together."""
+"""Mix notes, or a whole tune, into sound by adding up an instrument's recordings."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -19,16 +19,17 @@ Played = tuple[float, float, int]
 BACKING_GAIN = 0.2
 
 _FADE = np.cos(np.linspace(0, np.pi / 2, round(RELEASE * RATE), dtype=np.float32)) ** 2
-_KNEE, _CEILING = 0.85, 0.95
-
-
-def mix(bank: Bank, melody: Iterable[Played], backing: Iterable[Played], seconds: float) -> Samples:
-    return Mixer(bank, backing, seconds)(melody)
+_KNEE, _CEILING = 0.85, 0.95  # The limiter starts at the first level, and never passes the second.
+LONGEST_MINUTES = 30
+# The General MIDI programs, from 0, that are nearer to each of these than to a piano.
+_FAMILIES = {
+    "fiddle": {21, 22, 23, *range(40, 45), 48, 49, 110},
+    "flute": {*range(52, 80), 109, 111},
+}
 
 
 class Mixer:
-    """Plays melodies over one accompaniment, all on one instrument. The sound lasts `seconds` and
-    then one release, and no note may end later than `seconds`."""
+    """Mixes melodies over one accompaniment. Each sound lasts `seconds`, plus one release."""
 
     def __init__(self, bank: Bank, backing: Iterable[Played], seconds: float) -> None:
         self._held = cache(lambda pitch, length: load_tone(bank, pitch).held(length))
@@ -41,10 +42,11 @@ class Mixer:
         return _limited(self._add(melody, self._backing.copy()))
 
     def _add(self, notes: Iterable[Played], sound: Samples) -> Samples:
+        """Add the notes to `sound`, in place, and return it."""
         for start, end, pitch in notes:
             begins, ends = round(start * RATE), round(end * RATE)
             length = ends - begins
-            # Lengths are rounded up to a power of two, so that few are kept.
+            # Lengths are rounded up to a power of two, so that few tones are cached.
             tone = self._held(pitch, 1 << (length + len(_FADE)).bit_length())
             sound[begins:ends] += tone[:length]
             sound[ends : ends + len(_FADE)] += tone[length : length + len(_FADE)] * _FADE
@@ -52,8 +54,7 @@ class Mixer:
 
 
 def _limited(sound: Samples) -> Samples:
-    """Round off the rare peak where releases pile up. Turning the whole sound down instead would
-    make each moment depend on all the others, and cells could share no MP3 frames."""
+    """Softly limit rare peaks, in place. Normalising would stop cells from sharing MP3 frames."""
     if max(sound.max(), -sound.min()) > _KNEE:
         loud, room = np.abs(sound) > _KNEE, _CEILING - _KNEE
         excess = np.abs(sound[loud]) - _KNEE
@@ -61,22 +62,15 @@ def _limited(sound: Samples) -> Samples:
     return sound
 
 
-LONGEST_MINUTES = 30
-# The General MIDI programs, from 0, that are nearer to each of these than to a piano.
-_FAMILIES = {
-    "fiddle": {21, 22, 23, *range(40, 45), 48, 49, 110},
-    "flute": {*range(52, 80), 109, 111},
-}
-
-
 def sound_file(tune: Tune, suffix: str = ".mp3", *, repeats: bool = True) -> bytes:
-    """The bytes of an `.mp3` or a `.wav`."""
-    sound = _sound(as_played(unfolded(tune) if repeats else tune))
+    """The whole tune as the bytes of an `.mp3` or a `.wav`."""
+    sound = _mixed_tune(as_played(unfolded(tune) if repeats else tune))
     return wav_bytes(sound) if suffix.lower() == ".wav" else mp3_bytes(sound)
 
 
 def left_out(tune: Tune) -> list[str]:
-    instrument = _instrument(tune)
+    """Plain words for what the tune holds and its sound file will not."""
+    instrument = _nearest_instrument(tune)
     programs = {tune.program, *(track.program for track in tune.backing if not track.drums)}
     lost = {
         "the words": tune.words or tune.more_words,
@@ -86,12 +80,12 @@ def left_out(tune: Tune) -> list[str]:
     return [name for name, present in lost.items() if present]
 
 
-def _instrument(tune: Tune) -> Instrument:
+def _nearest_instrument(tune: Tune) -> Instrument:
     names = (name for name, programs in _FAMILIES.items() if tune.program in programs)
     return INSTRUMENTS[next(names, "piano")]
 
 
-def _sound(tune: Tune) -> Samples:
+def _mixed_tune(tune: Tune) -> Samples:
     clock = seconds(tune)
     if (length := clock(tune.bars[-1].end)) > 60 * LONGEST_MINUTES:
         raise LatentPadsError(
@@ -103,4 +97,4 @@ def _sound(tune: Tune) -> Samples:
         return [(clock(note.start), clock(note.end), note.pitch) for note in notes]
 
     backing = (note for track in tune.backing if not track.drums for note in track.notes)
-    return mix(open_bank(_instrument(tune)), timed(tune.notes), timed(backing), length)
+    return Mixer(open_bank(_nearest_instrument(tune)), timed(backing), length)(timed(tune.notes))

@@ -1,4 +1,4 @@
-"""Each distinct bar's MIDI, MP3 and PNG: where they go, and writing a batch of them."""
+"""The paths of each distinct bar's MIDI, MP3 and PNG, and the writing of a batch of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -38,13 +38,12 @@ class Renderer:
     """The ticks' metre: 4/4 where a four-beat model varies a pair of bars."""
     lowest: int
     bank: Bank
-    company: str | None
-    """A digest of all the bars whose MP3s share frames, or None for no MP3s. The encoder has a
-    memory, so they shape each other's bytes."""
+    bars_digest: str | None
+    """A digest of all the bars whose MP3s share frames, or None for no MP3s. The encoder carries
+    state from bar to bar, so each file's bytes depend on all of them."""
 
     def paths(self, code: str) -> Paths:
-        """A file's name spells its notes, and its folder's name is a hash of all else that shapes
-        it, so its path changes whenever its content would."""
+        """A bar's paths: its notes' `code`, in a folder named by a hash of all else in the file."""
         midi, mp3, png = self._folders
         return Paths(f"{midi}/{code}.mid", mp3 and f"{mp3}/{code}.mp3", f"{png}/{code}.png")
 
@@ -52,26 +51,28 @@ class Renderer:
     def _folders(self) -> tuple[str, str, str]:
         setting, bank = self.setting, self.bank
 
-        def folder(medium: str, *shaping: object) -> str:
-            everything = repr((_own_source(), self.lowest, setting.as_written, *shaping))
+        def folder(medium: str, *inputs: object) -> str:
+            everything = repr((_source_digest(), self.lowest, setting.as_written, *inputs))
             return f"{medium}/{sha256(everything.encode()).hexdigest()[:12]}"
 
         return (
             folder("midi", setting, bank.instrument.program),
-            folder("mp3", setting, _digest(bank), self.company) if self.company else "",
+            folder("mp3", setting, _bank_digest(bank), self.bars_digest)
+            if self.bars_digest
+            else "",
             folder("png", setting.metre, setting.times),
         )
 
     @property
     def bytes_per_bar(self) -> float:
         """An estimate, for warning about a site's size before it exists."""
-        kilobits = (self.setting.seconds + RELEASE) * KILOBITS
-        return _MIDI_AND_PNG_BYTES + bool(self.company) * kilobits * _BYTES_PER_KILOBIT
+        kilobits = (self.setting.seconds + RELEASE) * KILOBITS if self.bars_digest else 0
+        return _MIDI_AND_PNG_BYTES + kilobits * _BYTES_PER_KILOBIT
 
     def render(
         self, bars: Ticks, paths: Sequence[Paths], new: Flags, writer: Writer
     ) -> list[bytes]:
-        """Write the bars' MIDI files and pictures, and return their `new` pieces of MP3."""
+        """Write the bars' MIDI files and pictures, and return the MP3 pieces flagged in `new`."""
         setting, (midi, roll, mixer) = self.setting, _media(self)
         melodies = [setting.melody(Bar.from_array(bar, self.metre)) for bar in bars]
         named = list(zip(paths, melodies, strict=True))
@@ -89,19 +90,19 @@ class Renderer:
 
 @lru_cache(maxsize=2)
 def _media(renderer: Renderer) -> tuple[CellMidi, CellRoll, Mixer]:
-    """A worker prepares these once for all of a setting's batches."""
+    """The MIDI writer, roll drawer and mixer, which a worker makes once for each setting."""
     setting, bank = renderer.setting, renderer.bank
     midi = CellMidi(setting, bank.instrument.program)
     return midi, CellRoll(setting, renderer.lowest), setting.mixer(bank)
 
 
 @lru_cache(maxsize=1)
-def _digest(bank: Bank) -> str:
+def _bank_digest(bank: Bank) -> str:
     return sha256(bank.content).hexdigest()
 
 
 @cache
-def _own_source() -> str:
-    """This is in every hash, so that a new version never reuses an old one's files."""
+def _source_digest() -> str:
+    """A hash of this package's source, so that a new version never reuses an old one's files."""
     modules = sorted(Path(__file__).parents[1].rglob("*.py"))
     return sha256("".join(module.read_text("utf-8") for module in modules).encode()).hexdigest()

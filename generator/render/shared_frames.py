@@ -1,8 +1,9 @@
-"""Many cells' MP3s for the cost of a few.
+"""Encode many cells' MP3s for the cost of a few, by sharing frames between them.
 
-At any time, most cells sound just like some other cell, and an MP3 frame is very short. So
-a bar's frames are cut into *moments*, each of which hears the same few ticks. The first cell with
-certain notes on those ticks has that moment encoded, as a *piece*. A file is its pieces, joined.
+An MP3 frame is very short, and for so short a time most cells sound just like some other cell. So a
+bar's frames are grouped into *moments*, each of which depends on the same few ticks. A moment is
+encoded once for each distinct set of notes on its ticks, as a *piece*. A file is its pieces,
+joined.
 """
 
 from collections.abc import Iterable, Sequence
@@ -28,11 +29,14 @@ _LEAD_IN, _LEAD_OUT = 4, 1
 
 
 class Moment(NamedTuple):
+    """A run of MP3 frames, and the ticks whose notes can affect them."""
+
     frames: range
     ticks: slice
 
 
 def moments_of(setting: Setting, metre: MetreOrSpan) -> list[Moment]:
+    """The moments that make up a bar's MP3, in order."""
     times = np.array(setting.in_seconds[: tick_count(metre) + 1]) * RATE
     starts, ends = times[:-1], times[1:] + RELEASE * RATE
 
@@ -47,37 +51,37 @@ def moments_of(setting: Setting, metre: MetreOrSpan) -> list[Moment]:
 
 
 class SharedFrames:
-    """Says which pieces of some bars must be encoded, and makes their files from those."""
+    """Works out which pieces of some bars must be encoded, and joins them into the bars' files."""
 
     def __init__(self, setting: Setting, metre: MetreOrSpan, bars: Ticks) -> None:
-        sounding = _sounding(bars)
-        if setting.as_written:  # whose notes are not those of its ticks
+        sounding = _sounding_note_ids(bars)
+        if setting.as_written:  # The written bar has its own notes, so it shares no piece.
             sounding[(bars == setting.as_written[0]).all(-1)] = -1
         moments = moments_of(setting, metre)
-        first = np.stack([_first_alike(sounding[:, moment.ticks]) for moment in moments], -1)
+        first = np.stack([_first_equal_row(sounding[:, moment.ticks]) for moment in moments], -1)
         self.new: Flags = first == np.arange(len(bars))[:, None]
-        """(bars, moments)"""
-        numbers = self.new.cumsum(dtype=np.int32).reshape(first.shape) - 1
-        self._numbers = np.take_along_axis(numbers, first, 0)
+        """(bars, moments): whether this bar is the first that needs this piece."""
+        piece_indices = self.new.cumsum(dtype=np.int32).reshape(first.shape) - 1
+        self._piece_indices = np.take_along_axis(piece_indices, first, 0)
         self._pieces: list[bytes] = []
 
     def add(self, pieces: Iterable[bytes]) -> None:
-        """The next of the `new` pieces, bar by bar."""
+        """Store encoded pieces, which must come in the order of the flags in `new`."""
         self._pieces += pieces
 
     def file(self, bar: int) -> bytes:
-        """The MP3 of the bar at this index, which needs no piece of a later one."""
-        return b"".join([self._pieces[number] for number in self._numbers[bar].tolist()])
+        """The MP3 of the bar at this index. Later bars' pieces need not have been added yet."""
+        return b"".join([self._pieces[index] for index in self._piece_indices[bar].tolist()])
 
 
-def _sounding(bars: Ticks) -> Ticks:
-    """At each tick, a number for the note that sounds and the tick where it began, or 0."""
+def _sounding_note_ids(bars: Ticks) -> Ticks:
+    """At each tick, a number that identifies the sounding note's pitch and onset. A rest is 0."""
     ticks = np.arange(1, bars.shape[-1] + 1)
     began = np.maximum.accumulate(np.where(onsets(bars), ticks, 0), axis=-1)
     return np.where(bars == REST, 0, 128 * began + last_struck(bars))
 
 
-def _first_alike(rows: Ticks) -> Ticks:
+def _first_equal_row(rows: Ticks) -> Ticks:
     """For each row, the index of the first that equals it."""
     strings = np.ascontiguousarray(rows, dtype=np.int16).view(f"V{2 * rows.shape[-1]}")[:, 0]
     _, first, index = np.unique(strings, return_index=True, return_inverse=True)
@@ -85,23 +89,22 @@ def _first_alike(rows: Ticks) -> Ticks:
 
 
 def encode_pieces(wanted: Iterable[tuple[Samples, Sequence[Moment]]]) -> list[bytes]:
-    """Some moments of each of some sounds. They pass through the encoder as one stream."""
+    """The MP3 piece of each wanted moment of each sound. All are encoded as one stream."""
     stream: list[Samples] = []
-    places, length = [], 0
+    slices, length = [], 0
     for sound, moments in wanted:
         for run in _runs(moments):
             first, last = run[0].start - _LEAD_IN, run[-1].stop + _LEAD_OUT
-            stream.append(_cut(sound, first * _FRAME, last * _FRAME))
-            places += [
-                slice(length + each.start - first, length + each.stop - first) for each in run
-            ]
+            stream.append(_padded_slice(sound, first * _FRAME, last * _FRAME))
+            shift = length - first
+            slices += [slice(frames.start + shift, frames.stop + shift) for frames in run]
             length += last - first
-    frames = mp3_frames(np.concatenate(stream), reservoir=False) if stream else []
-    return [b"".join(frames[place]) for place in places]
+    encoded = mp3_frames(np.concatenate(stream), reservoir=False) if stream else []
+    return [b"".join(encoded[piece]) for piece in slices]
 
 
 def _runs(moments: Sequence[Moment]) -> list[list[range]]:
-    """The moments' frames, grouped where to encode across a gap is quicker than to start again."""
+    """The moments' frames, grouped where encoding across a gap is quicker than starting again."""
     runs: list[list[range]] = []
     for frames, _ in moments:
         if not runs or frames.start - runs[-1][-1].stop > _LEAD_IN + _LEAD_OUT:
@@ -110,8 +113,8 @@ def _runs(moments: Sequence[Moment]) -> list[list[range]]:
     return runs
 
 
-def _cut(sound: Samples, start: int, stop: int) -> Samples:
-    """With silence for what lies outside the sound."""
+def _padded_slice(sound: Samples, start: int, stop: int) -> Samples:
+    """`sound[start:stop]`, with silence for any part that lies outside the sound."""
     part, inside = np.zeros(stop - start, dtype=np.float32), sound[max(start, 0) : stop]
     part[max(-start, 0) :][: len(inside)] = inside
     return part

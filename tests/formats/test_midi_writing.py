@@ -26,6 +26,7 @@ from generator.formats.reader import read_bytes
 from generator.formats.writer import hand_over
 from generator.music.passage import Passage
 from generator.music.tune import Backing, Mark, Staff, Syllable
+from generator.remarks import COMMAND
 from tests.formats.tunes import heard, tunes
 from tests.formats.writing import abc, midi, run
 
@@ -164,7 +165,8 @@ def test_no_track_takes_the_melodys_channel_or_changes_anothers_instrument(progr
     assert (
         sum(each.program != want for each, want in zip(changes[2:], programs, strict=True)) == lost
     )
-    assert told == ["Written afresh, without the instruments that found no channel."] * bool(lost)
+    named = ["Written afresh, without the instruments that found no channel."] if lost else []
+    assert COMMAND.sentences(told) == named
 
 
 def test_one_line_names_what_a_new_file_lacks(tmp_path, capsys):

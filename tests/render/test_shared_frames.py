@@ -7,7 +7,7 @@ from generator import Bar
 from generator.music.bar import HOLD, REST, distinct
 from generator.render.audio import mp3_frames
 from generator.render.instruments import INSTRUMENTS, open_bank
-from generator.render.mixer import mix
+from generator.render.mixer import Mixer
 from generator.render.shared_frames import SharedFrames, encode_pieces, moments_of
 from tests.hearing import decode_mp3, signal_to_noise
 from tests.render.settings import setting_of
@@ -61,7 +61,7 @@ def test_a_spliced_file_is_as_long_and_as_clean_as_one_encoded_alone(
 
 
 def test_notes_that_pile_up_do_not_clip_or_turn_the_rest_down():
-    soft = mix(PIANO, [(1, 2, 60)], [], 2)
-    piled = mix(PIANO, [(0, 0.5, 50)] * 5 + [(1, 2, 60)], [], 2)
+    soft = Mixer(PIANO, [], 2)([(1, 2, 60)])
+    piled = Mixer(PIANO, [], 2)([(0, 0.5, 50)] * 5 + [(1, 2, 60)])
     assert 0.9 < np.abs(piled).max() < 0.96
     assert np.array_equal(piled[22050:], soft[22050:])

@@ -1,6 +1,5 @@
-"""Standard MIDI Files, as `events` and their `meta` data.
+"""Standard MIDI Files. `events` turns their bytes into timed events, and back.
 
-To read one, `recording` gives the notes as played. `bar_lines` takes the file's grid, unless a
-`search` of the notes for the `beat` and the `downbeat` finds a better one. `quantising` puts the
-notes on it, and `reader` makes the `Score`. `writer` makes a new file, and `replacing` edits one.
+`recording` gives the notes as played. `reader` makes a `Score` of them, with the bar lines of
+`metre_finding` and the rhythms of `quantising`. `writer` makes a new file; `replacer` edits one.
 """

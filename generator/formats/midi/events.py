@@ -18,27 +18,35 @@ from generator.music.metre import Metre
 from generator.music.tune import Syllable
 
 NOTE_OFF, NOTE_ON, KEY_PRESSURE, CONTROLLER = 0x80, 0x90, 0xA0, 0xB0
-PROGRAM, PRESSURE, BEND, META = 0xC0, 0xD0, 0xE0, 0xFF
-END_OF_TRACK = 0x2F
+PROGRAM, PRESSURE, BEND, SYSEX, META = 0xC0, 0xD0, 0xE0, 0xF0, 0xFF
+# The kinds of meta event.
+TEXT, COPYRIGHT, TRACK_NAME, LYRIC, MARKER = 1, 2, 3, 5, 6
+END_OF_TRACK, TEMPO, TIME, KEY = 0x2F, 0x51, 0x58, 0x59
 DRUM_CHANNEL = 9
-LONGEST_WAIT = 2**28 - 1
+LONGEST_DELTA = 2**28 - 1
+MINOR_MODES = ("dorian", "minor", "phrygian", "locrian")
 
-_COUNTED = (META, 0xF0, 0xF7)
+_HAVE_LENGTH = (META, SYSEX, 0xF7)
 _DATA_BYTES = {0x80: 2, 0x90: 2, 0xA0: 2, 0xB0: 2, 0xC0: 1, 0xD0: 1, 0xE0: 2}
 _SYSTEM_DATA_BYTES = {0xF1: 1, 0xF2: 2, 0xF3: 1}
+_CLOCKS_PER_QUARTER, _THIRTY_SECONDS_PER_QUARTER = 24, 8
+
+# A fact that MIDI has no event for is written as a text event, such as `Composer: Trad.`.
+_FACT = re.compile(rb"(Composer|Chord|Clef|Transposition|Words): (.*)", re.S)
 
 Event = tuple[int, int, bytes]
-"""Its tick, its status and its data. A meta event's data starts with its kind."""
+"""A tick, a status byte and the data. A meta event's data starts with its kind."""
 
 
 class Chunks(NamedTuple):
-    """Where things lie in a file, which may be inside a RIFF or MacBinary wrapper."""
+    """The offsets of the header and tracks in a file, which may be in a RIFF or MacBinary
+    wrapper."""
 
     start: int
     resolution: int
     """The file's ticks in a quarter note."""
     songs: list[list[slice]]
-    """The events of each track of each song. Only a file of type 2 has several songs."""
+    """The bytes of each track of each song. Only a file of type 2 has several songs."""
 
 
 def chunks(data: bytes) -> Chunks:
@@ -63,70 +71,63 @@ def chunks(data: bytes) -> Chunks:
 
 
 def read_track(track: bytes) -> Iterator[Event]:
-    tick = position = running = 0
+    tick = position = running_status = 0
     while position < len(track):
-        wait, position = _read_number(track, position)
-        tick += wait
+        delta, position = _read_varint(track, position)
+        tick += delta
         status = track[position]
         if status >= 0x80:
             position += 1
-        elif not (status := running):
+        elif not (status := running_status):
             raise ValueError("an event has no status")
-        if status in _COUNTED:
-            kind = track[position : position + (status == META)]
-            length, position = _read_number(track, position + len(kind))
+        if status in _HAVE_LENGTH:
+            kind = track[position : position + 1] if status == META else b""
+            length, position = _read_varint(track, position + len(kind))
         else:
             kind, length = b"", _DATA_BYTES.get(status & 0xF0, _SYSTEM_DATA_BYTES.get(status, 0))
-            running = status if status < 0xF0 else running
+            running_status = status if status < 0xF0 else running_status
         yield tick, status, kind + track[position : position + length]
         position += length
 
 
-def _read_number(track: bytes, position: int) -> tuple[int, int]:
-    """A number of up to four bytes with seven bits in each, and the position after it."""
+def _read_varint(track: bytes, position: int) -> tuple[int, int]:
+    """The value of the variable-length quantity at `position`, and the position after it."""
     value = 0
-    for place in range(position, position + 4):
-        value = value << 7 | track[place] & 0x7F
-        if track[place] < 0x80:
-            return value, place + 1
+    for index in range(position, position + 4):
+        value = value << 7 | track[index] & 0x7F
+        if track[index] < 0x80:
+            return value, index + 1
     raise ValueError("a time or a length never ends")
 
 
-def header(tracks: Sequence[object], resolution: int) -> bytes:
-    return b"MThd" + struct.pack(">IHHH", 6, len(tracks) > 1, len(tracks), resolution)
+def header(track_count: int, resolution: int) -> bytes:
+    return b"MThd" + struct.pack(">IHHH", 6, 1 if track_count > 1 else 0, track_count, resolution)
 
 
 def track_chunk(events: Iterable[Event], end: int) -> bytes:
-    """Of events in order. The track lasts until `end` at least, so that a closing rest is kept."""
+    """The `MTrk` chunk of sorted events. It lasts until tick `end` at least, to keep a last
+    rest."""
     track, now = bytearray(), 0
     for tick, status, data in events:
-        track += _encoded(tick - now, status, data)
+        track += _event_bytes(tick - now, status, data)
         now = tick
-    track += _encoded(max(end - now, 0), META, bytes([END_OF_TRACK]))
+    track += _event_bytes(max(end - now, 0), META, bytes([END_OF_TRACK]))
     return b"MTrk" + len(track).to_bytes(4) + track
 
 
-@lru_cache(maxsize=2**14)  # A grid's cells use the same few again and again.
-def _encoded(wait: int, status: int, data: bytes) -> bytes:
-    if status in _COUNTED:
-        kind, body = data[: status == META], data[status == META :]
-        data = kind + _number(len(body)) + body
-    return _number(wait) + bytes([status]) + data
+@lru_cache(maxsize=2**14)  # A grid's cells use the same few events again and again.
+def _event_bytes(delta: int, status: int, data: bytes) -> bytes:
+    if status in _HAVE_LENGTH:
+        kind, body = (data[:1], data[1:]) if status == META else (b"", data)
+        data = kind + _varint(len(body)) + body
+    return _varint(delta) + bytes([status]) + data
 
 
-def _number(value: int) -> bytes:
-    sevens = [value & 0x7F]
+def _varint(value: int) -> bytes:
+    groups = [value & 0x7F]
     while value := value >> 7:
-        sevens.append(value & 0x7F | 0x80)
-    return bytes(reversed(sevens))
-
-
-TEXT, COPYRIGHT, TRACK_NAME, LYRIC, MARKER, TEMPO, TIME, KEY = 1, 2, 3, 5, 6, 0x51, 0x58, 0x59
-MINOR_MODES = ("dorian", "minor", "phrygian", "locrian")
-_CLOCKS_PER_QUARTER, _THIRTY_SECONDS_PER_QUARTER = 24, 8
-
-# What MIDI has no event for is a text event like `Composer: Trad.`, which any sequencer shows.
-_FACT = re.compile(rb"(Composer|Chord|Clef|Transposition|Words): (.*)", re.S)
+        groups.append(value & 0x7F | 0x80)
+    return bytes(reversed(groups))
 
 
 def text_event(kind: int, words: object) -> bytes:
@@ -138,11 +139,12 @@ def fact_event(name: str, value: object) -> bytes:
 
 
 def read_fact(data: bytes) -> tuple[str, bytes] | None:
+    """The name and value in a text event such as `Chord: Am7`, or None for other text."""
     return (match[1].decode(), match[2]) if (match := _FACT.fullmatch(data)) else None
 
 
 class Label(NamedTuple):
-    """What signatures cannot say of the bar that starts at its time: `Pick-up in 6/8, E dorian`."""
+    """A text event for what signatures cannot say of a bar, such as `Pick-up in 6/8, E dorian`."""
 
     pick_up: bool
     metre: Metre
@@ -168,7 +170,7 @@ def read_tempo(data: bytes) -> float | None:
 
 
 def key_event(key: Key) -> bytes:
-    """MIDI knows only major and minor, so a mode is written as the one that shares its third."""
+    """A key signature. MIDI has no modes, so a mode is written as major or minor, by its third."""
     fifths = key.fifths if abs(key.fifths) <= 7 else (key.fifths + 6) % 12 - 6
     return struct.pack("Bb?", KEY, fifths, key.mode in MINOR_MODES)
 
@@ -181,7 +183,7 @@ def read_key(data: bytes) -> Key | None:
 
 
 def metre_event(metre: Metre) -> bytes:
-    """The metronome clicks on the metre's first kind of beat."""
+    """A time signature, whose metronome click is as long as the bar's first beat."""
     click, power = int(_CLOCKS_PER_QUARTER * metre.beats[0]), metre.lower.bit_length() - 1
     return bytes([TIME, metre.upper, power, min(click, 255), _THIRTY_SECONDS_PER_QUARTER])
 
@@ -191,7 +193,7 @@ def read_metre(data: bytes) -> Metre | None:
 
 
 def lyric_event(syllable: Syllable) -> bytes:
-    """A hyphen inside a word and a space after it, so that readers of either habit join it."""
+    """A lyric that ends with a hyphen inside a word, and with a space at the end of one."""
     return text_event(LYRIC, syllable.text + ("-" if syllable.hyphen else " "))
 
 
@@ -204,12 +206,12 @@ def read_lyrics(events: Sequence[bytes]) -> list[tuple[str, bool]]:
     # Decoded together, since one syllable is too little to tell an encoding by.
     joined = decode(b"\t".join(event.translate(None, b"\t\0") for event in events))
     pieces = [re.sub(r"^[/\\]", " ", piece) for piece in joined.split("\t")]
-    parted = [
+    ends_word = [
         piece[-1:].isspace() or following[:1].isspace()
         for piece, following in zip(pieces, [*pieces[1:], " "], strict=True)
     ]
-    by_spaces = sum(parted) > len(parted) / 4 + 1
+    by_spaces = sum(ends_word) > len(ends_word) / 4 + 1
     return [
         (word.removesuffix("-"), word.endswith("-") or (by_spaces and not ends))
-        for word, ends in zip(map(str.strip, pieces), parted, strict=True)
+        for word, ends in zip(map(str.strip, pieces), ends_word, strict=True)
     ]

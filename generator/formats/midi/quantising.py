@@ -1,4 +1,4 @@
-"""From the times at which notes were played to the times at which they would be written.
+"""Find the beat of played notes, and the times at which those notes would be written.
 
 A unit is a quarter note, or an eighth in a metre of eighths. Each unit is divided evenly, as finely
 as its notes need and the playing can show. A file that is already exact comes through unchanged.
@@ -17,8 +17,8 @@ from generator.music.bar import Floats, Ticks
 from generator.music.tune import WrittenNote
 from generator.music.viterbi import best_path
 
-# How usual a note is at each place in a beat, and how far in beats a player strays from it.
-_PLACES = {0: 1.0, 1 / 2: 0.6, 1 / 4: 0.4, 3 / 4: 0.4, 1 / 3: 0.4, 2 / 3: 0.5}
+# How usual a note is at each phase of a beat, and how far in beats a player strays from it.
+_USUAL_PHASES = {0: 1.0, 1 / 2: 0.6, 1 / 4: 0.4, 3 / 4: 0.4, 1 / 3: 0.4, 2 / 3: 0.5}
 _STRAY = 0.04
 _PHASES = 48
 # In quarter notes: just under halfway from a sixteenth to the nearest triplet.
@@ -28,16 +28,31 @@ _UNSTEADY, _ENOUGH_NOTES = 0.5, 24
 # The beats a minute that are likeliest, and the cost of each 48th by which a beat is early or late.
 _USUAL_TEMPO, _STIFFNESS = 80, 0.005
 
+_EXACT_DIVISIONS = np.array([*range(1, 17), 24, 32])
+_RARE_DIVISIONS = np.array([7, 9, 10, 11, 13, 16])
+_PLAYED_DIVISIONS = np.array([1, 2, 3, 4, 6, 8])
+# A voice is exact if this share of its notes is. Ornaments need not be.
+_MOSTLY = 0.6
+_USUAL_DIVISIONS = np.array([*_PLAYED_DIVISIONS, 5, 7, 12, 16])
+# In log odds, the cost of two notes on one point, which loses the shorter; of a note off the grid
+# in an exact voice; and of a division that is not usual.
+_COLLISION, _INEXACT, _ODD_DIVISION = 6, 2, 8
+# In quarter notes: the least that a player is taken to stray, and the most that legato overlaps.
+_LEAST_STRAY, _LEGATO = 0.02, 0.45
+# In quarter notes: a played note this far ahead of a unit belongs to it.
+_AHEAD = 0.1
+
 
 @dataclass(frozen=True, eq=False)
 class Clock:
-    """Times in the file, and the same moments in the music. Both are in quarter notes."""
+    """A piecewise linear map from the file's time to musical time. Both are in quarter notes."""
 
     in_file: Floats
     in_music: Floats
 
     def __call__(self, times: Floats) -> Floats:
-        """Beyond its ends, the clock runs on at its mean speed."""
+        """The musical times of these file times. Beyond its ends, the clock keeps its mean
+        speed."""
         inside = np.clip(times, self.in_file[0], self.in_file[-1])
         return np.interp(inside, self.in_file, self.in_music) + (times - inside) * self.speed
 
@@ -77,13 +92,13 @@ def steady_offset(performance: Performance) -> float:
 
 
 def misses(times: Floats) -> Floats:
-    """How late each time is for the nearest sixteenth or triplet."""
-    late = times[:, None] % 1 - [*_PLACES, 1]
+    """Each time's signed distance from the nearest sixteenth or triplet. Late is positive."""
+    late = times[:, None] % 1 - [*_USUAL_PHASES, 1]
     return late[np.arange(len(times)), np.abs(late).argmin(1)]
 
 
 def free_clock(performance: Performance, tempo: float, beat: float) -> Clock | None:
-    """Follow music that keeps no time with its file, as when it was played without a click.
+    """A clock that follows music played without a click. None if the file's own beat will do.
 
     `tempo` is the file's, and each beat found is given `beat` quarter notes.
     """
@@ -108,8 +123,9 @@ def _phase_bins(times: Floats) -> np.ndarray:
 
 
 def _usualness(times: Floats) -> Floats:
-    away = (times[..., None] - list(_PLACES) + 0.5) % 1 - 0.5
-    return (np.exp(-((away / _STRAY) ** 2) / 2) * list(_PLACES.values())).max(-1)
+    """How usual an onset is at each time's phase in the beat, from 0 to 1."""
+    away = (times[..., None] - list(_USUAL_PHASES) + 0.5) % 1 - 0.5
+    return (np.exp(-((away / _STRAY) ** 2) / 2) * list(_USUAL_PHASES.values())).max(-1)
 
 
 def _steadiness(times: Floats, weights: Floats) -> float:
@@ -137,7 +153,7 @@ def _period(starts: Floats, weights: Floats, tempo: float) -> float:
 
 
 def _follow(times: Floats, weights: Floats) -> Floats:
-    """The beats of notes whose beat is near 1, by Viterbi's method over the phase of each."""
+    """The beats' times, by Viterbi's method over each beat's phase. The period must be near 1."""
     phases = np.arange(_PHASES) / _PHASES
     first = int(times[0])
     counts = np.zeros((int(times[-1]) - first + 2, _PHASES))
@@ -152,23 +168,8 @@ def _follow(times: Floats, weights: Floats) -> Floats:
     return np.interp(np.arange(np.ceil(counted[0]), counted[-1]), counted, middles)
 
 
-_EXACT_DIVISIONS = np.array([*range(1, 17), 24, 32])
-_RARE_DIVISIONS = np.array([7, 9, 10, 11, 13, 16])
-_PLAYED_DIVISIONS = np.array([1, 2, 3, 4, 6, 8])
-# A voice is exact if this share of its notes is. Ornaments need not be.
-_MOSTLY = 0.6
-_USUAL_DIVISIONS = np.array([*_PLAYED_DIVISIONS, 5, 7, 12, 16])
-# In log odds, the cost of two notes on one place, which loses the shorter; of a note out of place
-# in an exact voice; and of a division that is not usual.
-_COLLISION, _INEXACT, _ODD_DIVISION = 6, 2, 8
-# In quarter notes: the least that a player is taken to stray, and the most that legato overlaps.
-_LEAST_STRAY, _LEGATO = 0.02, 0.45
-# In quarter notes: a played note this far ahead of a unit belongs to it.
-_AHEAD = 0.1
-
-
-class _Places(NamedTuple):
-    """Times as a bar, a whole number of units and the rest of one."""
+class _Positions(NamedTuple):
+    """Times as a bar's index, a count of whole units into the bar, and a fraction of a unit."""
 
     bars: Ticks
     units: Ticks
@@ -177,12 +178,14 @@ class _Places(NamedTuple):
     """Of the unit, in quarter notes."""
 
     @property
-    def names(self) -> Ticks:
+    def unit_ids(self) -> Ticks:
         """A number for each unit that grows with time."""
         return self.bars * 2**20 + self.units
 
 
 class Quantiser:
+    """Rounds played notes to the beats of these bars and their divisions."""
+
     def __init__(self, bars: list[FileBar], resolution: int) -> None:
         self._resolution = resolution
         self._exact = max(0.55 / resolution, 0.003)
@@ -196,7 +199,7 @@ class Quantiser:
         self._floats = np.array([self._origins, self._sizes], dtype=float)
 
     def as_they_are(self, voice: Voice) -> dict[Stroke, WrittenNote] | None:
-        """The file's own times, if every one is simple enough to write."""
+        """Each stroke's note at the file's own times, or None if one is too complex to write."""
         times = [
             [Fraction(round(time * self._resolution), self._resolution) for time in stroke[:2]]
             for stroke in voice.strokes
@@ -210,10 +213,11 @@ class Quantiser:
         }
 
     def notes(self, voice: Voice) -> dict[Stroke, WrittenNote]:
+        """Each stroke's written note. Ornaments have none."""
         chords = _chords(voice)
         onsets = np.array([chord[0].start for chord in chords])
         starts, lag, divisions = self._starts(onsets)
-        # Of notes that fall on one place without being a chord, the shorter are ornaments.
+        # Of notes that fall on one point without being a chord, the shorter are ornaments.
         kept: dict[Fraction, list[Stroke]] = {}
         for start, chord in zip(starts, chords, strict=True):
             rival = kept.get(start, [])
@@ -226,7 +230,7 @@ class Quantiser:
         }
 
     def _starts(self, onsets: Floats) -> tuple[list[Fraction], float, dict[int, int]]:
-        """Also how late the whole voice is, and the division of each unit that has notes."""
+        """The written onsets, the voice's steady lag, and the division of each unit with notes."""
         ticks = self._on_ticks(onsets)
         if ticks and len(set(ticks)) == len(ticks):
             return ticks, 0.0, {}
@@ -235,18 +239,20 @@ class Quantiser:
             lag = 0.0
         onsets = onsets - lag
         exact = self._share_exact(onsets) >= _MOSTLY
-        places = self._places(onsets, self._exact if exact else _AHEAD)
+        positions = self._positions(onsets, self._exact if exact else _AHEAD)
         options = _EXACT_DIVISIONS if exact else _PLAYED_DIVISIONS
 
         # (onsets, options), in log odds: a fine division fits more by chance, so it costs more.
-        nearest = np.rint(places.parts[:, None] * options) / options
-        errors = np.abs(nearest - places.parts[:, None]) * places.sizes[:, None]
+        nearest = np.rint(positions.parts[:, None] * options) / options
+        errors = np.abs(nearest - positions.parts[:, None]) * positions.sizes[:, None]
         costs = errors / max(np.abs(misses(onsets)).mean(), _LEAST_STRAY) + np.log(options)
         if exact:  # Even so, a run or an ornament may have been played in by hand.
             costs += _INEXACT * (errors > self._exact) + np.minimum(errors / self._exact, 1)
         else:
-            costs[places.sizes[:, None] / options < 1 / 8] = np.inf
-        names, firsts, unit_of = np.unique(places.names, return_index=True, return_inverse=True)
+            costs[positions.sizes[:, None] / options < 1 / 8] = np.inf
+        unit_ids, firsts, unit_of = np.unique(
+            positions.unit_ids, return_index=True, return_inverse=True
+        )
         collide = (np.diff(unit_of) == 0)[:, None] & (np.diff(nearest, axis=0) == 0)
         costs[1:] += _COLLISION * collide
         costs = np.add.reduceat(costs, firsts)
@@ -255,12 +261,13 @@ class Quantiser:
         else:
             costs -= _familiarity(np.split(nearest + 0.0, firsts[1:]), costs.argmin(1))
         chosen = options[costs.argmin(1)]
-        divisions = dict(zip(names.tolist(), chosen.tolist(), strict=True))
-        return self._rounded(places, chosen[unit_of]), lag, divisions
+        divisions = dict(zip(unit_ids.tolist(), chosen.tolist(), strict=True))
+        return self._rounded(positions, chosen[unit_of]), lag, divisions
 
     def _ends(
         self, struck: list[tuple[Fraction, Stroke]], lag: float, divisions: dict[int, int]
     ) -> list[Fraction]:
+        """The written end of each (written onset, stroke)."""
         starts = [start for start, _ in struck]
         written = np.array(starts, dtype=float)
         played, ends = (np.array([stroke[:2] for _, stroke in struck]) - lag).T
@@ -274,60 +281,62 @@ class Quantiser:
         if ticks and all(start < end for start, end in zip(starts, ticks, strict=True)):
             return ticks
 
-        places = self._places(ends, self._exact)
-        own = self._places(written, self._exact)
+        positions = self._positions(ends, self._exact)
+        own = self._positions(written, self._exact)
         twelfths = np.rint(own.parts * 12) % 3 > 0
-        triplets = dict.fromkeys(own.names[twelfths].tolist(), 3) | divisions
-        fine = [triplets.get(name, 1) for name in places.names.tolist()]
-        sixteenths = np.maximum(places.sizes * 4, 1).astype(int)
+        triplets = dict.fromkeys(own.unit_ids[twelfths].tolist(), 3) | divisions
+        fine = [triplets.get(name, 1) for name in positions.unit_ids.tolist()]
+        sixteenths = np.maximum(positions.sizes * 4, 1).astype(int)
         grid = np.where(np.array(fine) > 2, fine, sixteenths)
         finest = np.lcm(fine, 24)
-        kept = exact & (np.abs(_off(places.parts, finest)) * places.sizes <= self._exact)
-        results = self._rounded(places, np.where(kept, finest, grid))
-        for index, place in enumerate(following.tolist()):
+        kept = exact & (
+            np.abs(_grid_error(positions.parts, finest)) * positions.sizes <= self._exact
+        )
+        results = self._rounded(positions, np.where(kept, finest, grid))
+        for index, next_index in enumerate(following.tolist()):
             # A breath before the next note is no rest, and a legato overlap is no chord.
             overlap, wait = ends[index] - written[index] - waits[index], waits[index]
             near = -np.clip(wait / 5, SLACK, 0.4) < overlap < _LEGATO
             if abs(overlap) <= self._exact or (near and not kept[index]):
-                results[index] = starts[place]
+                results[index] = starts[next_index]
             elif results[index] <= starts[index]:
                 end = starts[index] + _step(starts[index])
-                results[index] = min(end, starts[place]) if place < len(starts) else end
+                results[index] = min(end, starts[next_index]) if next_index < len(starts) else end
         return results
 
     def _on_ticks(self, times: Floats) -> list[Fraction] | None:
         """The nearest sixteenths and triplets, if every time is clearly nearest to one."""
-        places = self._places(times)
-        in_quarters = places.parts * places.sizes
+        positions = self._positions(times)
+        in_quarters = positions.parts * positions.sizes
         late = np.where(
-            places.sizes == 1, misses(in_quarters), (in_quarters + 1 / 8) % 0.25 - 1 / 8
+            positions.sizes == 1, misses(in_quarters), (in_quarters + 1 / 8) % 0.25 - 1 / 8
         )
-        if np.abs(late).max() > NEAR_TICK or places.sizes.min() < 0.5:
+        if np.abs(late).max() > NEAR_TICK or positions.sizes.min() < 0.5:
             return None
-        return self._rounded(self._places(times - late), np.full(len(times), 12))
+        return self._rounded(self._positions(times - late), np.full(len(times), 12))
 
     def _share_exact(self, times: Floats, tuplets: bool = True) -> float:
-        """On a twenty-fourth of a quarter note or, to the very tick, on a rarer division."""
-        rare = np.abs(_off(times[:, None], _RARE_DIVISIONS)).min(1) <= 0.5 / self._resolution
-        usual = np.abs(_off(times, 24)) <= self._exact
+        """The share of times on a 24th of a quarter note or, with `tuplets`, a rarer division."""
+        rare = np.abs(_grid_error(times[:, None], _RARE_DIVISIONS)).min(1) <= 0.5 / self._resolution
+        usual = np.abs(_grid_error(times, 24)) <= self._exact
         return float(np.mean(usual | rare & tuplets))
 
-    def _places(self, times: Floats, ahead: float = _AHEAD) -> _Places:
+    def _positions(self, times: Floats, ahead: float = _AHEAD) -> _Positions:
         bars = np.maximum(np.searchsorted(self._lines, times + ahead, side="right") - 1, 0)
         origins, sizes = self._floats[:, bars]
         counted = (times - origins) / sizes
         units = np.floor(counted + ahead / sizes).astype(np.int64)
-        return _Places(bars, units, counted - units, sizes)
+        return _Positions(bars, units, counted - units, sizes)
 
-    def _rounded(self, places: _Places, divisions: Ticks) -> list[Fraction]:
-        steps = places.units * divisions + np.rint(places.parts * divisions).astype(np.int64)
+    def _rounded(self, positions: _Positions, divisions: Ticks) -> list[Fraction]:
+        steps = positions.units * divisions + np.rint(positions.parts * divisions).astype(np.int64)
         return [
             max(self._origins[bar] + self._sizes[bar] * Fraction(step, division), Fraction(0))
-            for bar, step, division in np.stack([places.bars, steps, divisions], 1).tolist()
+            for bar, step, division in np.stack([positions.bars, steps, divisions], 1).tolist()
         ]
 
 
-def _off(times: Floats, divisions: Ticks | int) -> Floats:
+def _grid_error(times: Floats, divisions: Ticks | int) -> Floats:
     return times - np.rint(times * divisions) / divisions
 
 
@@ -345,6 +354,7 @@ def _familiarity(units: list[Floats], first_choices: Ticks) -> Floats:
 
 
 def _chords(voice: Voice) -> list[list[Stroke]]:
+    """The voice's strokes, grouped where they are struck together."""
     chords: list[list[Stroke]] = []
     for stroke in voice.strokes:
         if chords and _together(chords[-1][0], stroke):
@@ -355,7 +365,7 @@ def _chords(voice: Voice) -> list[list[Stroke]]:
 
 
 def _together(first: Stroke, second: Stroke) -> bool:
-    """Quick notes start as closely as those of a spread chord, but do not overlap."""
+    """Whether two strokes are a chord. Quick notes start as closely, but do not overlap."""
     delay = second.start - first.start
     return not delay or delay < SLACK < min(first.end, second.end) - second.start
 

@@ -15,18 +15,9 @@ import numpy as np
 
 from generator.errors import Unreadable
 from generator.formats.midi import events
-from generator.formats.midi.events import read_lyrics
 from generator.formats.midi.metre_finding import LITTLE_TRUST, SOME_TRUST, TRUST, Search
 from generator.formats.midi.quantising import FILE_CLOCK, Clock, Quantiser, fits_file
-from generator.formats.midi.recording import (
-    SLACK,
-    Performance,
-    Recording,
-    Stroke,
-    Text,
-    Voice,
-    record,
-)
+from generator.formats.midi.recording import SLACK, Performance, Recording, Stroke, Voice, record
 from generator.formats.score import Barring, Entry, FileBar, Part, Score, check_limit
 from generator.formats.text import decode
 from generator.music.bar import Floats
@@ -42,172 +33,23 @@ _MUSIC21_RESOLUTION = 10080
 _ABC2MIDI = (b"note track", b"notes/lyric track")
 # In quarter notes. A longer bar is a way of having no bar lines.
 _LONGEST_BAR = 16
+# In quarter notes: how far a syllable may be from its note.
+_SUNG_NEAR = 0.3
+# In quarter notes: a note further than this from its written time has the player's own timing.
+_EXACT = 0.01
 
 
 class BarLines(NamedTuple):
+    """A file's bars, and the clock that takes its times to theirs."""
+
     clock: Clock
     bars: list[FileBar]
-    """On the clock's side of the music."""
+    """In musical time, as `clock` gives it."""
     remarks: list[Remark]
     downbeat: Fraction | None = None
-    """Where the first full bar is known to start."""
+    """The start of the first full bar, if that is known."""
     moved: bool = False
     """The bars are not those that a sequencer would show for the file."""
-
-
-def find_bar_lines(recording: Recording, barring: Barring) -> BarLines:
-    notes = Performance.of(recording.voices)
-    metres = {Fraction(0): COMMON_TIME} | recording.metres
-    if barring.downbeat is not None and barring.downbeat > notes.starts[-1] + SLACK:
-        raise Unreadable(f"the downbeat is after the last note, which is at {notes.starts[-1]:.2f}")
-    stated = _stated_metre(recording.metres, notes)
-    if barring.metre and barring.metre != stated:
-        return _searched(recording, notes, barring, stated)
-    if barring.downbeat is None and recording.labels:
-        return _labelled(recording, metres, notes)
-    if barring.downbeat is None and (downbeats := accented_downbeats(recording)):
-        bars = _lay_out(metres, downbeats, notes.end)
-        for bar in bars:
-            bar.opens_section = bar.length < bar.metre.length / 2
-        return BarLines(FILE_CLOCK, bars, [])
-    if stated and len(in_order := _changes(metres)) > 1 and fits_file(notes):
-        # Where nothing pads a pick-up, the first change of metre gives its length away.
-        known = [in_order[1][0]] * _is_unpadded(recording, notes)
-        bars = _lay_out(
-            metres, known if barring.downbeat is None else [barring.downbeat], notes.end
-        )
-        _restore_short_bars(bars)
-        return BarLines(FILE_CLOCK, bars, [], barring.downbeat)
-    return _searched(recording, notes, barring, stated)
-
-
-def _stated_metre(metres: dict[Fraction, Metre], notes: Performance) -> Metre | None:
-    """The metre that most notes are in, unless it is a placeholder with one beat to the bar."""
-    if not metres:
-        return None
-    times, in_order = zip(*sorted(({Fraction(0): COMMON_TIME} | metres).items()), strict=True)
-    places = np.searchsorted(np.array(times, dtype=float), notes.starts + SLACK) - 1
-    metre = Counter(in_order[place] for place in places).most_common(1)[0][0]
-    return metre if metre.upper > 1 or metre.lower <= 2 else None
-
-
-def _is_unpadded(recording: Recording, notes: Performance) -> bool:
-    """Whether the file's program starts a pick-up at time zero, with no sign of it."""
-    lilypond = any(b"LilyPond" in text.data for text in recording.texts)
-    program = lilypond or recording.resolution == _MUSIC21_RESOLUTION
-    return program and bool(notes.starts[0] < SLACK)
-
-
-def accented_downbeats(recording: Recording) -> list[Fraction]:
-    """When bars start in a file from abc2midi. Other programs' accents prove nothing.
-
-    It starts a pick-up at time zero with no metre of its own, so the bar lines show only in the
-    accents: a note on a written bar line is louder than all the others.
-    """
-    track = next((text.track for text in recording.texts if text.data in _ABC2MIDI), inf)
-    strokes = next((voice.strokes for voice in recording.voices if voice.track >= track), [])
-    velocities = {stroke.velocity for stroke in strokes}
-    loudest = max(velocities, default=0)
-    times: list[Fraction] = []
-    for stroke in strokes if len(velocities) > 1 else ():
-        if stroke.velocity == loudest and not (times and stroke.start - times[-1] < SLACK):
-            times.append(Fraction(round(stroke.start * 24), 24))  # Its notes start a tick late.
-    # The first note of all is accented too, pick-up or not.
-    return [time for time in times if time] or times
-
-
-def _labelled(recording: Recording, metres: dict[Fraction, Metre], notes: Performance) -> BarLines:
-    labels = recording.labels
-    bars = _lay_out(metres, sorted({Fraction(0), *labels}), notes.end)
-    for bar in bars:
-        if label := labels.get(bar.start):
-            bar.metre, bar.opens_section = label.metre, label.pick_up
-    if bars[2:] and bars[1].opens_section and notes.starts[0] >= bars[1].start:
-        del bars[0]  # It pads a pick-up that opens with a rest.
-    if bars[-1].start in labels and notes.end < recording.end < bars[-1].end:
-        bars[-1].length = recording.end - bars[-1].start
-    first = min((time for time, label in labels.items() if not label.pick_up), default=None)
-    return BarLines(FILE_CLOCK, bars, [], first, moved=True)
-
-
-def _searched(
-    recording: Recording, notes: Performance, barring: Barring, stated: Metre | None
-) -> BarLines:
-    """Find the beat, then the metre, then the downbeat, as far as each is not known."""
-    tempo = recording.tempos[min(recording.tempos)] if recording.tempos else DEFAULT_TEMPO
-    search = Search(notes, tempo, barring.metre or stated)
-    placeholder = bool(recording.metres) and not stated
-    if not barring.metre and stated == COMMON_TIME:
-        metre = search.common_time_or_better()
-    else:
-        metre = barring.metre or stated or search.metre(placeholder)
-
-    if barring.downbeat is not None:
-        line = search.clock.at(barring.downbeat)
-        # A time read off a sequencer's screen is only near the notes.
-        clock = search.clock.later(line if search.fits else round(line * 4) / 4)
-        bars, start = _around([Fraction(0)], metre, notes.on(clock))
-        return BarLines(clock.later(float(start)), bars, search.remarks, -start, moved=True)
-    if placeholder or metre != (stated or COMMON_TIME) or _is_unpadded(recording, notes):
-        trust = LITTLE_TRUST
-    else:
-        trust = TRUST if stated else SOME_TRUST
-    if metre.length <= _LONGEST_BAR and (lines := search.bar_lines(metre, trust, placeholder)):
-        bars, start = _around(lines, metre, notes.on(search.clock))
-        return BarLines(search.clock.later(float(start)), bars, search.remarks, moved=True)
-    return BarLines(FILE_CLOCK, _lay_out({Fraction(0): metre}, [], notes.end), search.remarks)
-
-
-def _around(
-    lines: list[Fraction], metre: Metre, notes: Performance
-) -> tuple[list[FileBar], Fraction]:
-    """Whole bars from before the first note, but for one cut short ahead of each later line.
-
-    They are timed from the first, whose time among the notes is also given.
-    """
-    earlier = ceil((lines[0] - notes.starts[0] - SLACK) / metre.length)
-    start = lines[0] - max(earlier, 0) * metre.length
-    known = [Fraction(0), *(line - start for line in lines)]
-    return _lay_out({Fraction(0): metre}, known, notes.end - start), start
-
-
-def _changes(metres: Mapping[Fraction, Metre]) -> list[tuple[Fraction, Metre]]:
-    """In order, leaving out any that only restate the metre."""
-    return [next(same) for _, same in groupby(sorted(metres.items()), key=itemgetter(1))]
-
-
-def _lay_out(
-    metres: Mapping[Fraction, Metre], downbeats: Sequence[Fraction], end: float
-) -> list[FileBar]:
-    """A new metre starts a new bar, as does a known downbeat."""
-    bars: list[FileBar] = []
-    in_order = _changes(metres)
-    for (now, metre), following in zip_longest(in_order, in_order[1:]):
-        while now < end and not (following and now == following[0]):
-            length = min(metre.length, following[0] - now) if following else metre.length
-            if (place := bisect_right(downbeats, now)) < len(downbeats):
-                gap = downbeats[place] - now
-                # The first known downbeat may be any number of bars after a pick-up.
-                length = min(length, gap if place or bars else gap % metre.length or gap)
-            bars.append(FileBar(now, length, metre))
-            check_limit("bars", len(bars))
-            now += length
-    return bars
-
-
-def _restore_short_bars(bars: list[FileBar]) -> None:
-    """Notation programs export a short bar in a metre of its own.
-
-    In 4/4, that makes 3/4 and 1/4 of a bar split by a repeat sign, or of the last and the pick-up.
-    """
-    for before, short, rest in zip(bars, bars[1:], bars[2:] + bars[:1], strict=False):
-        if short.metre != rest.metre and short.length + rest.length == before.metre.length:
-            short.metre = rest.metre = before.metre
-
-
-# In quarter notes: how far a syllable may be from its note, and a note from its written time
-# before that counts as the player's own timing.
-_SUNG_NEAR, _EXACT = 0.3, 0.01
 
 
 class Transcription(NamedTuple):
@@ -215,21 +57,23 @@ class Transcription(NamedTuple):
 
     bar_lines: BarLines
     notes: list[dict[Stroke, WrittenNote]]
-    """For each voice, by the stroke as the file times it. Ornaments are left out."""
+    """For each voice, the written note of each stroke. Ornaments have none."""
 
 
 def read(data: bytes) -> list[Entry]:
+    """An entry for each song in the file."""
     _, resolution, songs = events.chunks(data)
     return [Entry(partial(_parse, [data[track] for track in song], resolution)) for song in songs]
 
 
 def transcribe(recording: Recording, barring: Barring) -> Transcription:
+    """The recording's bar lines, and its notes quantised to them."""
     found = find_bar_lines(recording, barring)
     quantiser = Quantiser(found.bars, recording.resolution)
     unaltered = recording.labels and found.clock is FILE_CLOCK
     notes = []
     for voice in recording.voices:
-        timed = _on_clock(voice, found.clock)
+        timed = _retimed(voice, found.clock)
         written = (unaltered and quantiser.as_they_are(timed)) or quantiser.notes(timed)
         as_played = dict(zip(timed.strokes, voice.strokes, strict=True))
         notes.append({as_played[stroke]: note for stroke, note in written.items()})
@@ -246,17 +90,17 @@ def _parse(tracks: list[bytes], resolution: int, barring: Barring) -> Score:
         Part(voice.name, list(written.values()), drums=voice.drums, program=voice.program)
         for voice, written in zip(recording.voices, notes, strict=True)
     ]
-    bars, on_pick_up = _with_pick_up(found, parts)
-    on_key = _give_keys(bars, recording, found.clock)
+    bars, pick_up_remarks = _with_pick_up(found, parts)
+    key_remarks = _set_keys(bars, recording, found.clock)
     for part in parts:
-        part.bars, part.remarks = bars, [*found.remarks, *on_pick_up, *on_key]
-    _give_words(parts, recording, transcription)
-    _give_staff(parts, recording)
+        part.bars, part.remarks = bars, [*found.remarks, *pick_up_remarks, *key_remarks]
+    _set_words(parts, recording, transcription)
+    _set_staves(parts, recording)
     return Score(
         recording.title,
         parts,
         _tempos(recording, found.clock),
-        _take_chords(parts, recording, found.clock),
+        _chord_symbols(parts, recording, found.clock),
         performed=True,
         title_names_a_track=recording.voices[0].track == 0,
         composer=", ".join(decode(text.data) for text in recording.facts["Composer"]),
@@ -265,27 +109,181 @@ def _parse(tracks: list[bytes], resolution: int, barring: Barring) -> Score:
     )
 
 
-def _on_clock(voice: Voice, clock: Clock) -> Voice:
+def find_bar_lines(recording: Recording, barring: Barring) -> BarLines:
+    """The bars, from the user's `barring`, the file's own signs or else a search of the notes."""
+    notes = Performance.of(recording.voices)
+    metres = {Fraction(0): COMMON_TIME} | recording.metres
+    if barring.downbeat is not None and barring.downbeat > notes.starts[-1] + SLACK:
+        raise Unreadable(f"the downbeat is after the last note, which is at {notes.starts[-1]:.2f}")
+    stated = _stated_metre(recording.metres, notes)
+    if barring.metre and barring.metre != stated:
+        return _searched_bar_lines(recording, notes, barring, stated)
+    if barring.downbeat is None and recording.labels:
+        return _labelled_bar_lines(recording, metres, notes)
+    if barring.downbeat is None and (downbeats := accented_downbeats(recording)):
+        bars = _lay_out(metres, downbeats, notes.end)
+        for bar in bars:
+            bar.opens_section = bar.length < bar.metre.length / 2
+        return BarLines(FILE_CLOCK, bars, [])
+    if stated and len(in_order := _metre_changes(metres)) > 1 and fits_file(notes):
+        # Where nothing pads a pick-up, the first change of metre gives its length away.
+        known = [in_order[1][0]] if _is_unpadded(recording, notes) else []
+        if barring.downbeat is not None:
+            known = [barring.downbeat]
+        bars = _lay_out(metres, known, notes.end)
+        _restore_short_bars(bars)
+        return BarLines(FILE_CLOCK, bars, [], barring.downbeat)
+    return _searched_bar_lines(recording, notes, barring, stated)
+
+
+def _stated_metre(metres: dict[Fraction, Metre], notes: Performance) -> Metre | None:
+    """The stated metre that most notes are in. None if there is only a placeholder such as 1/4."""
+    if not metres:
+        return None
+    times, in_order = zip(*sorted(({Fraction(0): COMMON_TIME} | metres).items()), strict=True)
+    indices = np.searchsorted(np.array(times, dtype=float), notes.starts + SLACK) - 1
+    metre = Counter(in_order[index] for index in indices).most_common(1)[0][0]
+    return metre if metre.upper > 1 or metre.lower <= 2 else None
+
+
+def _is_unpadded(recording: Recording, notes: Performance) -> bool:
+    """Whether the file is from LilyPond or music21, and so may start with a pick-up at time
+    zero."""
+    lilypond = any(b"LilyPond" in text.data for text in recording.texts)
+    program = lilypond or recording.resolution == _MUSIC21_RESOLUTION
+    return program and bool(notes.starts[0] < SLACK)
+
+
+def accented_downbeats(recording: Recording) -> list[Fraction]:
+    """The bars' start times in a file from abc2midi, or an empty list for any other file.
+
+    abc2midi starts a pick-up at time zero with no metre of its own, so the bar lines show only in
+    the accents: a note on a written bar line is louder than all the others.
+    """
+    track = next((text.track for text in recording.texts if text.data in _ABC2MIDI), inf)
+    strokes = next((voice.strokes for voice in recording.voices if voice.track >= track), [])
+    velocities = {stroke.velocity for stroke in strokes}
+    if len(velocities) < 2:
+        return []
+    loudest = max(velocities)
+    times: list[Fraction] = []
+    for stroke in strokes:
+        if stroke.velocity == loudest and not (times and stroke.start - times[-1] < SLACK):
+            times.append(Fraction(round(stroke.start * 24), 24))  # Its notes start a tick late.
+    # The first note of all is accented too, pick-up or not.
+    return [time for time in times if time] or times
+
+
+def _labelled_bar_lines(
+    recording: Recording, metres: dict[Fraction, Metre], notes: Performance
+) -> BarLines:
+    """The bars of a file that we wrote, as its labels give them."""
+    labels = recording.labels
+    bars = _lay_out(metres, sorted({Fraction(0), *labels}), notes.end)
+    for bar in bars:
+        if label := labels.get(bar.start):
+            bar.metre, bar.opens_section = label.metre, label.pick_up
+    if len(bars) > 2 and bars[1].opens_section and notes.starts[0] >= bars[1].start:
+        del bars[0]  # It pads a pick-up that opens with a rest.
+    if bars[-1].start in labels and notes.end < recording.end < bars[-1].end:
+        bars[-1].length = recording.end - bars[-1].start
+    first = min((time for time, label in labels.items() if not label.pick_up), default=None)
+    return BarLines(FILE_CLOCK, bars, [], first, moved=True)
+
+
+def _searched_bar_lines(
+    recording: Recording, notes: Performance, barring: Barring, stated: Metre | None
+) -> BarLines:
+    """The bars found from the notes: the beat, the metre and the downbeat, unless they are
+    known."""
+    tempo = recording.tempos[min(recording.tempos)] if recording.tempos else DEFAULT_TEMPO
+    search = Search(notes, tempo, barring.metre or stated)
+    placeholder = bool(recording.metres) and not stated
+    if not barring.metre and stated == COMMON_TIME:
+        metre = search.common_time_or_better()
+    else:
+        metre = barring.metre or stated or search.metre(placeholder)
+
+    if barring.downbeat is not None:
+        line = search.clock.at(barring.downbeat)
+        # A time read off a sequencer's screen is only near the notes.
+        clock = search.clock.later(line if search.fits_file else round(line * 4) / 4)
+        bars, start = _bars_through([Fraction(0)], metre, notes.retimed(clock))
+        return BarLines(clock.later(float(start)), bars, search.remarks, -start, moved=True)
+    if placeholder or metre != (stated or COMMON_TIME) or _is_unpadded(recording, notes):
+        trust = LITTLE_TRUST
+    else:
+        trust = TRUST if stated else SOME_TRUST
+    if metre.length <= _LONGEST_BAR and (lines := search.bar_lines(metre, trust, placeholder)):
+        bars, start = _bars_through(lines, metre, notes.retimed(search.clock))
+        return BarLines(search.clock.later(float(start)), bars, search.remarks, moved=True)
+    return BarLines(FILE_CLOCK, _lay_out({Fraction(0): metre}, [], notes.end), search.remarks)
+
+
+def _bars_through(
+    lines: list[Fraction], metre: Metre, notes: Performance
+) -> tuple[list[FileBar], Fraction]:
+    """Bars over all the notes with a bar line at each of `lines`, timed from the start returned."""
+    earlier = ceil((lines[0] - notes.starts[0] - SLACK) / metre.length)
+    start = lines[0] - max(earlier, 0) * metre.length
+    known = [Fraction(0), *(line - start for line in lines)]
+    return _lay_out({Fraction(0): metre}, known, notes.end - start), start
+
+
+def _metre_changes(metres: Mapping[Fraction, Metre]) -> list[tuple[Fraction, Metre]]:
+    """The times and metres in order, without those that only restate the metre."""
+    return [next(same) for _, same in groupby(sorted(metres.items()), key=itemgetter(1))]
+
+
+def _lay_out(
+    metres: Mapping[Fraction, Metre], downbeats: Sequence[Fraction], end: float
+) -> list[FileBar]:
+    """Bars from time zero to `end`. Each change of metre and each of `downbeats` starts a new
+    bar."""
+    bars: list[FileBar] = []
+    in_order = _metre_changes(metres)
+    for (now, metre), following in zip_longest(in_order, in_order[1:]):
+        while now < end and not (following and now == following[0]):
+            length = min(metre.length, following[0] - now) if following else metre.length
+            if (index := bisect_right(downbeats, now)) < len(downbeats):
+                gap = downbeats[index] - now
+                # The first known downbeat may be any number of bars after a pick-up.
+                length = min(length, gap if index or bars else gap % metre.length or gap)
+            bars.append(FileBar(now, length, metre))
+            check_limit("bars", len(bars))
+            now += length
+    return bars
+
+
+def _restore_short_bars(bars: list[FileBar]) -> None:
+    """Restore the metre of a bar that was split by a repeat sign, and exported as 3/4 and 1/4."""
+    for before, short, rest in zip(bars, bars[1:], bars[2:] + bars[:1], strict=False):
+        if short.metre != rest.metre and short.length + rest.length == before.metre.length:
+            short.metre = rest.metre = before.metre
+
+
+def _retimed(voice: Voice, clock: Clock) -> Voice:
     times = clock(np.array([stroke[:2] for stroke in voice.strokes])).tolist()
     strokes = zip(times, voice.strokes, strict=True)
     return voice._replace(strokes=[each._replace(start=on, end=off) for (on, off), each in strokes])
 
 
 def _with_pick_up(found: BarLines, parts: list[Part]) -> tuple[list[FileBar], list[Remark]]:
-    """Mark a first bar that is half silence, or after which the chords enter, as a pick-up.
+    """The bars with any pick-up marked, and a remark if the pick-up is only assumed.
 
-    It keeps its number if a sequencer would show that number, and is otherwise cut short.
+    A pick-up is a first bar that is half silence, or after which the chords enter. It keeps its
+    number if a sequencer would show that number, and is otherwise cut short.
     """
     for bar in found.bars:
         bar.leads_in = found.downbeat is not None and bar.end <= found.downbeat
     struck = Counter(note.start for part in parts if not part.drums for note in part.notes)
     first = min(struck)
-    place = place_at(found.bars, first)
-    bar, silence = found.bars[place], first - found.bars[place].start
+    index = place_at(found.bars, first)
+    bar, silence = found.bars[index], first - found.bars[index].start
     if not silence or not bar.full or max(struck) < bar.end:
         return found.bars, []
     unpadded = found.moved and found.clock.inverse.at(first) < SLACK
-    remarks: list[Remark] = []
+    remarks = []
     if found.downbeat is None:
         thickest = max(count for time, count in struck.items() if time < bar.end)
         bar.leads_in = unpadded or silence >= bar.length / 2 or struck[bar.end] > thickest
@@ -293,13 +291,14 @@ def _with_pick_up(found: BarLines, parts: list[Part]) -> tuple[list[FileBar], li
             remarks.append(Kind.PICK_UP_ASSUMED.remark(time=float(bar.start)))
     if bar.leads_in and found.moved:
         bar.start, bar.length = first, bar.end - first
-        return found.bars[place:], remarks
+        return found.bars[index:], remarks
     return found.bars, remarks
 
 
-def _give_keys(bars: list[FileBar], recording: Recording, clock: Clock) -> list[Remark]:
+def _set_keys(bars: list[FileBar], recording: Recording, clock: Clock) -> list[Remark]:
+    """Give each bar the key signature in force. Returns a remark if the signature was ignored."""
     keys = recording.keys | {time: label.key for time, label in recording.labels.items()}
-    if set(keys.values()) == {Key(0)} and _has_another_key(recording):
+    if set(keys.values()) == {Key(0)} and _contradicts_c_major(recording):
         return [Kind.KEY_SIGNATURE_IGNORED.remark()]
     if keys:
         times, in_order = zip(*sorted(keys.items()), strict=True)
@@ -309,8 +308,8 @@ def _give_keys(bars: list[FileBar], recording: Recording, clock: Clock) -> list[
     return []
 
 
-def _has_another_key(recording: Recording) -> bool:
-    """Sequencers write C major when nobody has chosen a key. A writer of scores means it."""
+def _contradicts_c_major(recording: Recording) -> bool:
+    """Whether another scale holds more of the notes. Sequencers state C major by default."""
     if recording.labels or accented_downbeats(recording):
         return False
     pitches = [
@@ -321,7 +320,8 @@ def _has_another_key(recording: Recording) -> bool:
 
 
 def _tempos(recording: Recording, clock: Clock) -> dict[Fraction, float]:
-    """A beat that was followed has a speed even if the file gives none."""
+    """Quarter notes a minute, by musical time. A followed beat has a tempo even if none is
+    stated."""
     followed = len(clock.in_file) > 2
     tempos = recording.tempos or ({Fraction(0): DEFAULT_TEMPO} if followed else {})
     times = clock(np.array(list(tempos), dtype=float)).tolist()
@@ -331,7 +331,8 @@ def _tempos(recording: Recording, clock: Clock) -> dict[Fraction, float]:
     }
 
 
-def _give_words(parts: list[Part], recording: Recording, transcription: Transcription) -> None:
+def _set_words(parts: list[Part], recording: Recording, transcription: Transcription) -> None:
+    """Give every verse's syllables to the part that sings them."""
     singer = _singer(recording)
     if singer is None:
         return
@@ -341,16 +342,16 @@ def _give_words(parts: list[Part], recording: Recording, transcription: Transcri
     words: dict[tuple[Fraction, int], Syllable] = {}
     for verse, texts in recording.verses.items():
         times = np.array([text.time for text in texts], dtype=float)
-        syllables = read_lyrics([text.data for text in texts])
-        for time, place, (text, hyphen) in zip(
+        syllables = events.read_lyrics([text.data for text in texts])
+        for time, index, (text, hyphen) in zip(
             times, nearest(starts, times), syllables, strict=False
         ):
-            if abs(starts[place] - time) < _SUNG_NEAR:
-                start = notes[strokes[place]].start
+            if abs(starts[index] - time) < _SUNG_NEAR:
+                start = notes[strokes[index]].start
             else:  # It is on a rest, or on a note that is tied in.
                 start = Fraction(round(transcription.bar_lines.clock.at(time) * 12), 12)
             if text and (before := words.get((start, verse))):
-                text = before.text + " " * (not before.hyphen) + text
+                text = before.text + text if before.hyphen else f"{before.text} {text}"
             if text:
                 words[start, verse] = Syllable(start, text, verse, hyphen)
     parts[singer].words = sorted(words.values(), key=lambda each: (each.start, each.verse))
@@ -358,7 +359,7 @@ def _give_words(parts: list[Part], recording: Recording, transcription: Transcri
 
 
 def _singer(recording: Recording) -> int | None:
-    """The voice whose notes start with the words, which may have a track to themselves."""
+    """The index of the voice whose onsets best match the lyrics, or None if there are no lyrics."""
     texts = max(recording.verses.values(), key=len)
     times = np.array([text.time for text in texts], dtype=float)
     tracks = {text.track for text in recording.verses[1]}
@@ -373,23 +374,28 @@ def _singer(recording: Recording) -> int | None:
 
 
 def nearest(ordered: Floats, times: Floats) -> list[int]:
-    """For each time, the place of the nearest in `ordered`."""
+    """For each time, the index of the nearest value in `ordered`."""
     return list(np.searchsorted((ordered[1:] + ordered[:-1]) / 2, times))
 
 
-def _give_staff(parts: list[Part], recording: Recording) -> None:
-    def said(name: str, pattern: str, voice: Voice) -> str:
+def _set_staves(parts: list[Part], recording: Recording) -> None:
+    """Give each part the clef and transposition that its track's text events state."""
+
+    def fact(name: str, pattern: str, voice: Voice) -> str:
         own = (text.words for text in recording.facts[name] if text.track == voice.track)
         return next((words for words in own if re.fullmatch(pattern, words, re.ASCII)), "")
 
     for part, voice in zip(parts, recording.voices, strict=True):
-        clef = said("Clef", r"(treble|bass|alto|tenor)([+-]8)?", voice) or part.staff.clef
-        part.staff = Staff(clef, int(said("Transposition", r"-?[1-3]?\d", voice) or 0))
+        clef = fact("Clef", r"(treble|bass|alto|tenor)([+-]8)?", voice) or part.staff.clef
+        part.staff = Staff(clef, int(fact("Transposition", r"-?[1-3]?\d", voice) or 0))
 
 
-def _take_chords(parts: list[Part], recording: Recording, clock: Clock) -> dict[Fraction, str]:
-    """The symbols of a file written here stand for their track, unless its notes were edited."""
-    texts: list[Text] = recording.facts["Chord"]
+def _chord_symbols(parts: list[Part], recording: Recording, clock: Clock) -> dict[Fraction, str]:
+    """The chord symbols of a file that we wrote, by time. The part that plays them is emptied.
+
+    If that part's notes were edited since, the notes stay and there are no symbols.
+    """
+    texts = recording.facts["Chord"]
     voiced = {pitch % 12 for text in texts for pitch in chord_symbol(text.time, text.words).pitches}
     for part, voice in zip(parts, recording.voices, strict=True):
         if texts and voice.track == texts[0].track:
@@ -401,6 +407,7 @@ def _take_chords(parts: list[Part], recording: Recording, clock: Clock) -> dict[
 
 
 def _extras(recording: Recording, notes: list[dict[Stroke, WrittenNote]], clock: Clock) -> set[str]:
+    """Plain words for what the file holds and a `Tune` does not."""
     extras = set(recording.extras)
     for voice, written in zip(recording.voices, notes, strict=True):
         played = clock(np.array([stroke.start for stroke in written]))

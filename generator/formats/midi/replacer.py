@@ -12,25 +12,7 @@ from operator import attrgetter, itemgetter
 import numpy as np
 
 from generator.formats.midi import events
-from generator.formats.midi.events import (
-    DRUM_CHANNEL,
-    KEY,
-    META,
-    NOTE_OFF,
-    NOTE_ON,
-    PROGRAM,
-    TEMPO,
-    TEXT,
-    Event,
-    Label,
-    fact_event,
-    key_event,
-    read_fact,
-    read_key,
-    read_tempo,
-    tempo_event,
-    text_event,
-)
+from generator.formats.midi.events import META, NOTE_OFF, NOTE_ON, PROGRAM, Event, Label
 from generator.formats.midi.quantising import Clock
 from generator.formats.midi.reader import nearest, transcribe
 from generator.formats.midi.recording import Stroke, Voice, record
@@ -62,9 +44,9 @@ def replace(origin: Origin, written: Tune, varied: Tune, way: Transposition | No
     tracks[voice.track] = melody.events_of(varied.notes, clock, resolution)
     if varied.tempo != written.tempo:
         ratio = (varied.tempo or DEFAULT_TEMPO) / (written.tempo or DEFAULT_TEMPO)
-        unstated = [] if 0 in recording.tempos else [(0, META, tempo_event(DEFAULT_TEMPO))]
+        unstated = [] if 0 in recording.tempos else [(0, META, events.tempo_event(DEFAULT_TEMPO))]
         tracks[0] = unstated + tracks[0]
-        tracks = [[_faster(event, ratio) for event in track] for track in tracks]
+        tracks = [[_tempo_scaled(event, ratio) for event in track] for track in tracks]
     if varied.program != written.program:
         changes = {PROGRAM | melody.channel(stroke) for stroke in voice.strokes}
         tracks = [[event for event in track if event[1] not in changes] for track in tracks]
@@ -73,11 +55,11 @@ def replace(origin: Origin, written: Tune, varied: Tune, way: Transposition | No
         keys = {bar.key.fifths: bar.key for bar in (*written.bars, written.first_bar)[::-1]}
         tracks = [[_transposed(event, way, keys) for event in track] for track in tracks]
 
-    for place, old, new in reversed([*zip(song, before, tracks, strict=True)]):
+    for span, old, new in reversed([*zip(song, before, tracks, strict=True)]):
         if new != old:
             kept = (event for event in new if event[1:] != (META, _END))
             chunk = events.track_chunk(kept, old[-1][0] if old else 0)
-            data = data[: place.start - 8] + chunk + data[place.stop :]
+            data = data[: span.start - 8] + chunk + data[span.stop :]
     return data[start:]  # A wrapper would state the old length.
 
 
@@ -95,10 +77,11 @@ class _Melody:
         self._notes, self._voice, self._track = tune.notes, voice, track
         # An ornament was not transcribed. It goes with the nearest note that was.
         main = sorted(transcribed)
-        places = nearest(*(np.array([each.start for each in s]) for s in (main, voice.strokes)))
+        onsets = np.array([stroke.start for stroke in voice.strokes])
+        indices = nearest(np.array([stroke.start for stroke in main]), onsets)
         played: dict[tuple[Fraction, int], list[Stroke]] = defaultdict(list)
-        for stroke, place in zip(voice.strokes, places, strict=True):
-            note = transcribed.get(stroke) or transcribed[main[place]]
+        for stroke, index in zip(voice.strokes, indices, strict=True):
+            note = transcribed.get(stroke) or transcribed[main[index]]
             strokes = played[note.start + shift, note.pitch]
             strokes.insert(0 if stroke in transcribed else len(strokes), stroke)
         self._strokes = [played[note.start, note.pitch] for note in tune.notes]
@@ -107,7 +90,8 @@ class _Melody:
         return self._track[stroke.press][1] & 0x0F
 
     def events_of(self, notes: Sequence[WrittenNote], clock: Clock, resolution: int) -> list[Event]:
-        """Its track, with these notes as the melody. `clock` takes their times to the file."""
+        """The track's events with `notes` as the melody. `clock` takes their times to the
+        file's."""
         wanted, had = {note[:3] for note in notes}, {note[:3] for note in self._notes}
         gone = {
             stroke
@@ -120,42 +104,42 @@ class _Melody:
             if stroke not in gone:
                 staying[stroke.pitch].append(stroke)
         presses, releases = [], []
-        for new in self._played([note for note in notes if note[:3] not in had], clock):
+        for new in self._strokes_for([note for note in notes if note[:3] not in had], clock):
             on, off = (round(time * resolution) for time in _clear_of(new, staying[new.pitch]))
             on, channel = max(on, 0), self.channel(new)
             presses.append((on, NOTE_ON | channel, bytes([new.pitch, new.velocity])))
             release = bytes([new.pitch, RELEASE_VELOCITY])
             releases.append((max(off, on + 1), NOTE_OFF | channel, release))
-        dropped = {place for stroke in gone for place in (stroke.press, stroke.release)}
-        others = [event for place, event in enumerate(self._track) if place not in dropped]
+        dropped = {index for stroke in gone for index in (stroke.press, stroke.release)}
+        others = [event for index, event in enumerate(self._track) if index not in dropped]
         # On one tick, a note ends before anything else happens, and starts after.
         return sorted([*releases, *others, *presses], key=itemgetter(0))
 
-    def _played(self, notes: Sequence[WrittenNote], clock: Clock) -> Iterator[Stroke]:
-        """Each is a copy of the nearest old stroke, and so has its channel."""
+    def _strokes_for(self, notes: Sequence[WrittenNote], clock: Clock) -> Iterator[Stroke]:
+        """A stroke for each new note, with the timing, velocity and channel of nearby old ones."""
         old = [strokes[0] for strokes in self._strokes]
         starts, ends = np.array([(note.start, note.end) for note in self._notes], dtype=float).T
         presses, releases, _, velocities = np.array([stroke[:4] for stroke in old]).T
         lateness = presses - clock(starts)
-        held = np.clip(np.median((releases - presses) / (clock(ends) - clock(starts))), 0.7, 1)
+        gate = np.clip(np.median((releases - presses) / (clock(ends) - clock(starts))), 0.7, 1)
         # The end of a note that is tied into the next bar is that bar's own.
         endings = {(n.end, n.pitch): stroke.end for n, stroke in zip(self._notes, old, strict=True)}
 
         times = np.array([(note.start, note.end) for note in notes], dtype=float).reshape(-1, 2)
         in_file = (clock(times) + np.interp(times, starts, lateness)).tolist()
-        forces = np.rint(np.interp(times[:, 0], starts, velocities)).astype(int).tolist()
-        places = nearest(starts, times[:, 0])
-        for note, (on, off), force, place in zip(notes, in_file, forces, places, strict=True):
+        loudness = np.rint(np.interp(times[:, 0], starts, velocities)).astype(int).tolist()
+        indices = nearest(starts, times[:, 0])
+        for note, (on, off), velocity, index in zip(notes, in_file, loudness, indices, strict=True):
             end = endings.get((note.end, note.pitch), on)
-            end = end if end > (on + off) / 2 else on + (off - on) * held
-            yield old[place]._replace(start=on, end=end, pitch=note.pitch, velocity=force)
+            end = end if end > (on + off) / 2 else on + (off - on) * gate
+            yield old[index]._replace(start=on, end=end, pitch=note.pitch, velocity=velocity)
 
 
 def _clear_of(new: Stroke, same_pitch: list[Stroke]) -> tuple[float, float]:
-    """Its times, less any brief overlap with a note of its pitch, whose release would end both."""
+    """A new stroke's start and end, trimmed where it briefly overlaps a note of the same pitch."""
     start, end, middle = new.start, new.end, (new.start + new.end) / 2
-    place = bisect_left(same_pitch, middle, key=attrgetter("start"))
-    for other in same_pitch[max(place - 1, 0) : place + 1]:
+    index = bisect_left(same_pitch, middle, key=attrgetter("start"))
+    for other in same_pitch[max(index - 1, 0) : index + 1]:
         if start < other.end < middle:
             start = other.end
         elif middle < other.start < end:
@@ -163,26 +147,29 @@ def _clear_of(new: Stroke, same_pitch: list[Stroke]) -> tuple[float, float]:
     return start, end
 
 
-def _faster(event: Event, ratio: float) -> Event:
+def _tempo_scaled(event: Event, ratio: float) -> Event:
     tick, status, data = event
-    if status == META and data[0] == TEMPO and (tempo := read_tempo(data[1:])):
-        return tick, status, tempo_event(tempo * ratio)
+    if status == META and data[0] == events.TEMPO and (tempo := events.read_tempo(data[1:])):
+        return tick, status, events.tempo_event(tempo * ratio)
     return event
 
 
 def _transposed(event: Event, way: Transposition, keys: dict[int, Key]) -> Event:
-    """`keys` are the tune's by their signatures, its main one first."""
+    """The event transposed. `keys` holds the tune's keys by signature, the main key first."""
     tick, status, data = event
-    if status & 0xF0 in (NOTE_OFF, NOTE_ON, events.KEY_PRESSURE) and status & 0x0F != DRUM_CHANNEL:
+    if (
+        status & 0xF0 in (NOTE_OFF, NOTE_ON, events.KEY_PRESSURE)
+        and status & 0x0F != events.DRUM_CHANNEL
+    ):
         data = bytes([min(max(data[0] + way.semitones, 0), 127), *data[1:]])
-    elif status == META and data[0] == KEY and (key := read_key(data[1:])):
+    elif status == META and data[0] == events.KEY and (key := events.read_key(data[1:])):
         # A signature that the reader passed over would be believed once it is no longer C major.
         key = keys.get(key.fifths) or next(iter(keys.values()))
-        data = key_event(way.key(key))
-    elif status == META and data[0] == TEXT:
-        name, value = read_fact(data[1:]) or ("", b"")
+        data = events.key_event(way.key(key))
+    elif status == META and data[0] == events.TEXT:
+        name, value = events.read_fact(data[1:]) or ("", b"")
         if name == "Chord":
-            data = fact_event(name, way.chord(value.decode(errors="replace")))
+            data = events.fact_event(name, way.chord(value.decode(errors="replace")))
         elif label := Label.parse(data[1:].decode(errors="replace")):
-            data = text_event(TEXT, label._replace(key=way.key(label.key)))
+            data = events.text_event(events.TEXT, label._replace(key=way.key(label.key)))
     return tick, status, data
