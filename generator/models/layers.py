@@ -8,24 +8,23 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.backends import mkldnn
 from torch.nn import functional as F
 
-# torch multiplies through MKL, which leaves AVX-512 unused on AMD. oneDNN is twice as fast there.
-_HAS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(
-    torch.ops.mkldnn, "_linear_pointwise"
-)
+# torch multiplies through MKL, which leaves AVX-512 unused on AMD, so there oneDNN is quicker.
+_USE_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and mkldnn.is_available()
 # oneDNN compiles and keeps a kernel for each shape, so it gets only large products, in few sizes.
 _ROWS_AT_A_TIME, _FEWEST_WEIGHTS = 250, 3000
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    quick = _HAS_ONEDNN and torch.is_inference_mode_enabled() and inputs.is_cpu
+    """`F.linear`, through oneDNN where that is quicker."""
+    quick = _USE_ONEDNN and torch.is_inference_mode_enabled() and inputs.is_cpu
     if not quick or (rows := len(inputs)) < _ROWS_AT_A_TIME or weight.numel() < _FEWEST_WEIGHTS:
         return F.linear(inputs, weight, bias)
     if spare := -rows % _ROWS_AT_A_TIME:
         inputs = torch.cat([inputs, inputs[:spare]])
-    product = torch.ops.mkldnn._linear_pointwise(inputs, weight.contiguous(), bias, "none", [], "")
-    return product[:rows]
+    return F.linear(inputs.to_mkldnn(), weight.contiguous(), bias).to_dense()[:rows]
 
 
 def tanh(values: Tensor) -> Tensor:
