@@ -5,7 +5,7 @@ the first pad's x and y, controls 2 and 3 the second's. Levels count from 0 here
 wherever people see them.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
@@ -37,6 +37,12 @@ def from_levels(levels: Floats, limits: Floats) -> Floats:
 def level_values(limits: Floats, steps: int = STEPS) -> Floats:
     """Evenly spaced values between limits (4, 2), as (4, steps)."""
     return np.linspace(limits[:, 0], limits[:, 1], steps, axis=1)
+
+
+def asked_values(limits: Floats, whole: Sequence[bool] | Flags, steps: int = STEPS) -> Floats:
+    """(4, steps): `level_values`, rounded for each attribute that takes only `whole` numbers."""
+    even = level_values(limits, steps)
+    return np.where(np.array(whole)[:, None], whole_numbers(even), even)
 
 
 class Tie(StrEnum):
@@ -125,8 +131,7 @@ class Axes:
 
     def asked(self, steps: int = STEPS) -> Floats:
         """(4, steps): the attribute value that each level asks for. Neighbours may be equal."""
-        even = level_values(self.attribute_limits, steps)
-        return np.where(self.whole[:, None], whole_numbers(even), even)
+        return asked_values(self.attribute_limits, self.whole, steps)
 
     def latent_levels(self, steps: int = STEPS) -> Floats:
         """(4, steps): what `directions` read at each level."""

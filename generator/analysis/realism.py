@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from generator.analysis.grid import CONTROLS, STEPS, level_values, whole_numbers
+from generator.analysis.grid import CONTROLS, STEPS, asked_values
 from generator.analysis.results import AS_WRITTEN, BELONGING, Draws, Estimate, mean, one_tune
 from generator.corpus.split import on_same_grid
 from generator.music.attributes import DEFAULT_CONTROLS, density, find_attributes, measure
@@ -48,7 +48,6 @@ FEWEST_TO_TELL_APART = 100
 FEWEST_TO_COUNT = 20
 _MOST_BARS, _NEARBY_CELLS = 1500, 3000
 # Tritones, sevenths and ninths, in semitones.
-_AWKWARD = (6, 10, 11, 13, 14)
 _LARGEST_INTERVAL = 13  # and any above it
 _FOLDS = 5
 
@@ -95,9 +94,9 @@ class _Audition:
         self, vary: Vary, controls: Sequence[str], limits: Floats, inputs: Requests, tunes: Ticks
     ) -> None:
         self.vary, self.controls, self.inputs, self.tunes = vary, controls, inputs, tunes
-        values, even = measure(inputs.ticks, controls, inputs.metre), level_values(limits)
+        values = measure(inputs.ticks, controls, inputs.metre)
         whole = [attribute.whole for attribute in find_attributes(controls)]
-        self.asked = np.where(whole, whole_numbers(even).T, even.T)
+        self.asked = asked_values(limits, whole).T
         self.nearest_cells = np.abs(values[:, None] - self.asked).argmin(1)
         # The bars are shuffled, so the one before is any other real bar.
         self.typical = vary(inputs, np.roll(values, 1, axis=0))
@@ -144,7 +143,7 @@ class _Audition:
 
 
 def has_awkward_leap(bars: Ticks) -> Flags:
-    return np.isin(np.abs(intervals(bars)[0]), _AWKWARD).sum(-1) > 0
+    return is_awkward(np.abs(intervals(bars)[0])).sum(-1) > 0
 
 
 def has_unseen_rhythm(bars: Ticks, training: Ticks) -> Flags:

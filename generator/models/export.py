@@ -2,9 +2,9 @@
 
 Bars are (B, T), padded with rests, and `metre` (1,) indexes `METRES`.
 
-This uses torch's tracing exporter, which is deprecated, so pyproject.toml bounds torch's version.
-With torch 2.13, the exporter that replaces it took 56 s over the steered network where this takes
-2, and it failed on MeasureVAE's GRU.
+This uses torch's tracing exporter. It is deprecated, but works up to torch 2.16 at least, and a
+torch without it would lose only `--live`. With torch 2.13, the exporter that replaces it took 56 s
+over the steered network where this takes 2, and it failed on MeasureVAE's GRU.
 """
 
 import warnings
@@ -25,34 +25,11 @@ from generator.models.layers import MARKS
 from generator.models.model import Model
 from generator.models.torch_network import TorchNetwork
 from generator.music.attributes import ATTRIBUTES, BUILT_IN_NAMES, Notes
-from generator.music.bar import METRES, REST, tick_count
-from generator.music.context import ABSENT, Contexts
+from generator.music.bar import METRES, REST, shifts_into_range, tick_count
+from generator.music.context import ABSENT, Context, Contexts
 from generator.music.metre import Metre
-from generator.music.similarity import BY_FIFTHS, SCALES
+from generator.music.similarity import best_scales
 from generator.words import cause
-
-_MIDI_PITCHES = 128
-
-
-def shift_into_range(bar: Tensor, known: range) -> tuple[Tensor, Tensor]:
-    """The shift for one bar (1, T), and whether any shift will do, (1,) each."""
-    # Best first, and within the bounds that keep every variation a MIDI pitch.
-    allowed = range(known[-1] - _MIDI_PITCHES + 1, known[0] + 1)
-    shifts = torch.tensor(sorted(allowed, key=lambda shift: (shift % 12 != 0, abs(shift))))
-    moved = bar + shifts[:, None]
-    strays = ((bar >= 0) & ((moved < known[0]) | (moved > known[-1]))).float().sum(1)
-    best = strays.argmin(0, keepdim=True)
-    return shifts[best], strays[best] == 0
-
-
-def best_scale(bar: Tensor) -> Tensor:
-    """(1,), for one bar (1, T)."""
-    by_fifths = torch.tensor(BY_FIFTHS)
-    scales = torch.tensor(SCALES[BY_FIFTHS], dtype=torch.float32)
-    used = ((bar[..., None] % 12 == torch.arange(12)) & (bar[..., None] >= 0)).float().amax(1)
-    fit = used @ scales.T
-    best = (fit == fit.amax(1, keepdim=True)).float()
-    return by_fifths[(best @ (scales @ scales.T).square() * best).argmax(1)]
 
 
 class TensorNotes(Notes):
@@ -110,7 +87,8 @@ class GridModule(nn.Module):
         super().__init__()
         self.network, self.attributes, self.steps = network, attributes, steps
         space = model.space
-        self.width = max(map(tick_count, space.axes))
+        self.widest = max(space.axes, key=tick_count)
+        self.width = tick_count(self.widest)
         # A metre that the model does not take is never asked for, so any row will do for it.
         own = [space.metre_for(metre) or next(iter(space.axes)) for metre in METRES]
         self.own_metres = torch.tensor([METRES.index(metre) for metre in own])
@@ -127,7 +105,7 @@ class GridModule(nn.Module):
 
     def example(self) -> tuple[Tensor, ...]:
         """Arguments to trace it with."""
-        context = [*[ABSENT] * 4, self.width, *[0] * self.width]
+        context = Context.none(self.widest).row()
         given = [[REST] * self.width], [0], [context], [[OWN_LEVEL] * CONTROLS] * 3
         return tuple(torch.tensor(each, dtype=torch.int32) for each in given)
 
@@ -136,8 +114,9 @@ class GridModule(nn.Module):
     ) -> tuple[Tensor, ...]:
         bar, metre, cells = (each.long() for each in (bar, metre, cells))
         known, around = self.network.shape.pitches, Contexts.from_rows(context.long())
-        shift, fits = shift_into_range(bar, known)
-        scale = torch.where(around.scale == ABSENT, best_scale(bar), around.scale)
+        shift, fits = shifts_into_range(bar.float(), known, torch)
+        shift = shift.long()
+        scale = torch.where(around.scale == ABSENT, best_scales(bar, torch), around.scale)
         around = around._replace(scale=scale).transposed(shift)
         moved = torch.where(bar >= 0, (bar + shift).clamp(known[0], known[-1]), bar)
         own_metre = self.own_metres[metre]

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
+from types import ModuleType
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
@@ -199,17 +200,21 @@ def distinct(bars: Ticks) -> tuple[Ticks, Ticks]:
     return rows[first].astype(np.int64), index.reshape(bars.shape[:-1])
 
 
-def shifts_into_range(bars: Ticks, known: range = USUAL_PITCHES) -> tuple[Ticks, Flags]:
-    """The semitones to add to each bar so that a model knows every pitch, in whole octaves where
-    they will do, and whether any number will."""
-    pitches = last_struck(bars)
-    pitches = np.where(pitches < 0, known[0], pitches)
-    # The outer bounds keep every variation a MIDI pitch once it is moved back.
-    least = np.maximum(known[0] - pitches.min(-1), known[-1] - 127)
-    most = np.minimum(known[-1] - pitches.max(-1), known[0])
-    nearest = np.clip(0, least, most)
-    octaves = np.sign(nearest) * 12 * ((np.abs(nearest) + 11) // 12)
-    return np.where((least <= octaves) & (octaves <= most), octaves, nearest), least <= most
+def shifts_into_range(
+    bars: Any, known: range = USUAL_PITCHES, library: ModuleType = np
+) -> tuple[Any, Any]:
+    """The semitones to add to each bar to bring it within `known`, and whether it then fits.
+
+    A shift is in whole octaves where that is possible. With torch as `library`, bars are tensors.
+    """
+    lowest = library.amin(library.where(bars >= 0, bars, 127), -1)
+    highest = library.amax(bars, -1).clip(min=0)
+    # The clips keep every variation a MIDI pitch once it is moved back.
+    least = (known[0] - lowest).clip(min=known[-1] - 127)
+    most = (known[-1] - highest).clip(max=known[0])
+    up, down = least.clip(min=0), (-most).clip(min=0)
+    octaves = 12 * ((up + 11) // 12 - (down + 11) // 12)
+    return library.where((least <= octaves) & (octaves <= most), octaves, up - down), least <= most
 
 
 def shift_into_range(bar: Bar, known: range = USUAL_PITCHES) -> int:

@@ -1,5 +1,8 @@
 """How much a variation has in common with the bar it came from, and whether it is well formed."""
 
+from types import ModuleType
+from typing import Any
+
 import numpy as np
 
 from generator.music.bar import Flags, Floats, Ticks, last_struck, onsets
@@ -13,19 +16,22 @@ SCALES: Flags = np.isin((np.arange(12) - np.arange(12)[:, None]) % 12, MAJOR_SCA
 BY_FIFTHS = 7 * np.arange(12) % 12
 
 
-def pitch_classes(bars: Ticks) -> Flags:
-    return ((bars[..., None] % 12 == np.arange(12)) & onsets(bars)[..., None]).any(-2)
+def pitch_classes(bars: Any, library: ModuleType = np) -> Any:
+    """(..., 12): whether each bar has a note of each pitch class."""
+    return ((bars[..., None] % 12 == library.arange(12)) & onsets(bars)[..., None]).any(-2)
 
 
-def best_scales(bars: Ticks) -> Ticks:
+def best_scales(bars: Any, library: ModuleType = np) -> Any:
     """For bars that come with no key, the scale that holds most of each one's pitch classes.
 
     Of scales that fit equally well, the most central by fifths is taken: C for C-E-G, not F or G.
+    With torch as `library`, bars are tensors.
     """
-    scales = SCALES[BY_FIFTHS].astype(int)
-    fit = pitch_classes(bars) @ scales.T
-    best = fit == fit.max(-1, keepdims=True)
-    return BY_FIFTHS[(best @ (scales @ scales.T) ** 2 * best).argmax(-1)]
+    scales = library.asarray(SCALES[BY_FIFTHS], dtype=library.float32)
+    fit = library.where(pitch_classes(bars, library), 1.0, 0.0) @ scales.T
+    best = library.where(fit == library.amax(fit, -1)[..., None], 1.0, 0.0)
+    centrality = best @ (scales @ scales.T) ** 2
+    return library.asarray(BY_FIFTHS)[(centrality * best).argmax(-1)]
 
 
 def key_pitch_classes(bars: Ticks, scales: int | Ticks) -> Flags:

@@ -14,7 +14,7 @@ from generator.errors import LatentPadsError
 from generator.models import export as tensor_music
 from generator.models.export import export
 from generator.music.attributes import BUILT_IN_NAMES, measure
-from generator.music.bar import HOLD, METRES, REST, Bar, shift_into_range, tick_count
+from generator.music.bar import HOLD, METRES, REST, Bar, shifts_into_range, tick_count
 from generator.music.context import Request, Requests
 from generator.music.key import Key
 from generator.music.similarity import best_scales
@@ -54,16 +54,17 @@ def test_every_built_in_attribute_has_its_equal_in_torch(metre):
 
 
 @pytest.mark.parametrize("span", [4, 25, 29, 33])
-def test_the_shift_and_the_guessed_scale_are_numpys(span):
-    for ticks in random_bars(METRES[0], 150, span=span):
-        bar = torch.tensor(ticks[None])
-        assert tensor_music.best_scale(bar).item() == best_scales(ticks)
-        shift, fits = tensor_music.shift_into_range(bar, range(55, 85))
-        if fits:
-            assert shift.item() == shift_into_range(Bar.from_array(ticks))
-        else:
-            with pytest.raises(LatentPadsError):
-                shift_into_range(Bar.from_array(ticks))
+def test_tensors_get_the_shift_and_scale_that_arrays_do(span):
+    bars, known = random_bars(METRES[0], 150, span=span), range(55, 85)
+    shifts, fits = shifts_into_range(torch.tensor(bars).float(), known, torch)
+    assert (best_scales(torch.tensor(bars), torch).numpy() == best_scales(bars)).all()
+    assert np.array_equal([shifts.numpy(), fits.numpy()], shifts_into_range(bars, known))
+    # Against a search of every shift that keeps the model's pitches within MIDI's, best first.
+    in_order = sorted(range(84 - 127, 56), key=lambda shift: (shift % 12 != 0, abs(shift)))
+    for bar, shift, fit in zip(bars, shifts, fits, strict=True):
+        pitches = bar[bar >= 0].tolist()
+        fitting = [each for each in in_order if all(pitch + each in known for pitch in pitches)]
+        assert fitting[:1] == ([shift] if fit else [])
 
 
 @cache

@@ -13,10 +13,9 @@ from torch.nn import functional as F
 from generator.analysis.grid import (
     CONTROLS,
     Tie,
+    asked_values,
     from_levels,
-    level_values,
     to_levels,
-    whole_numbers,
 )
 from generator.analysis.realism import has_awkward_leap
 from generator.analysis.verdicts import correlations
@@ -45,7 +44,15 @@ from generator.music.bar import (
     last_struck,
     onsets,
 )
-from generator.music.context import Contexts, Requests, clashes, joins, off_chord, time_off_chord
+from generator.music.context import (
+    Contexts,
+    Requests,
+    clashes,
+    is_awkward,
+    joins,
+    off_chord,
+    time_off_chord,
+)
 from generator.music.metre import COMMON_TIME, Metre, MetreOrSpan
 from generator.music.rhythm import PATTERNS, pulse_patterns
 from generator.music.similarity import (
@@ -116,8 +123,9 @@ class Critic(nn.Module):
         return self.judge(torch.cat(pools, -1))[:, 0]
 
 
-# The charge for a join of each size in semitones, by its rarity in tunes. The last is for none.
-_JOINS = np.array([0.2, 0, 0, 0.25, 0.3, 0.3, 1.8, 0.55, 0.8, 0.8, 1.8, 1.8, 0.9, 1.8, 0])
+# The cost of an interval over a bar line, by its semitones. Those that tunes rarely have cost more.
+_JOIN_COSTS = {0: 0.2, 3: 0.25, 4: 0.3, 5: 0.3, 7: 0.55, 8: 0.8, 9: 0.8, 12: 0.9}
+_AWKWARD_JOIN_COST = 1.8
 _ENOUGH_BARS = 1000
 
 
@@ -210,7 +218,7 @@ def _out_of_place(bars: Ticks, sources: Requests, nearness: Floats) -> Floats:
     new, old, context = bars.reshape(each.ticks.shape), each.ticks, each.context
     near = nearness.repeat(bars.shape[1])
     off_chord = time_off_chord(new, context, metre) - time_off_chord(old, context, metre)
-    new_joins, old_joins = (_JOINS[joins(b, context).clip(max=len(_JOINS) - 2)] for b in (new, old))
+    new_joins, old_joins = _join_costs(new, context), _join_costs(old, context)
     closes, clashing = context.closing >= 0, clashes(new, context)
     changed = ((new != old) & (np.arange(bars.shape[-1]) >= context.closing[:, None])).any(1)
     cost = (
@@ -223,6 +231,13 @@ def _out_of_place(bars: Ticks, sources: Requests, nearness: Floats) -> Floats:
         + 1.5 * near * (context.closing > 0) * changed
     )
     return (cost * (0.3 + 0.7 * near)).reshape(bars.shape[:2])
+
+
+def _join_costs(bars: Ticks, context: Contexts[Ticks]) -> Floats:
+    """(n, 2): the cost of the interval into each bar and of the one out of it. Steps are free."""
+    sizes = joins(bars, context)
+    costs = np.select([sizes == size for size in _JOIN_COSTS], list(_JOIN_COSTS.values()))
+    return np.where(is_awkward(sizes), _AWKWARD_JOIN_COST, costs)
 
 
 def _rhythm_numbers(bars: Ticks) -> Ticks:
@@ -404,9 +419,10 @@ class Steering(Objective):
         return levels.clip(-10, 40)  # a freak value must not swamp a batch
 
     def _cells(self, metre: MetreOrSpan) -> Floats:
-        even = level_values(self.task.limits[metre])
-        whole = [[attribute.whole] for attribute in find_attributes(self.task.controls)]
-        return to_levels(np.where(whole, whole_numbers(even), even).T, self.task.limits[metre]).T
+        """(4, 10): the levels that the pads' cells ask for, which are uneven for whole numbers."""
+        limits = self.task.limits[metre]
+        whole = [attribute.whole for attribute in find_attributes(self.task.controls)]
+        return to_levels(asked_values(limits, whole).T, limits).T
 
     def _at_levels(self, metre: MetreOrSpan, levels: Floats) -> Tensor:
         return self._tensor(from_levels(levels, self.anchors(metre)))

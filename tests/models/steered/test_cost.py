@@ -45,6 +45,14 @@ def test_a_passing_note_is_the_cheapest_way_to_add_one():
         assert cost(PASSING, distance=1) < cost(other, distance=1)
 
 
+def test_a_leap_wider_than_an_octave_is_awkward_however_wide():
+    def leap(semitones):
+        return cost(bar_of((0, 60), (6, 60 + semitones), (12, 67), (18, 65)))
+
+    # To C, D and E, which are all in the key.
+    assert leap(12) + 1 < leap(14) < leap(16)
+
+
 def test_chopping_a_note_costs_unless_rests_are_a_control():
     chopped = Bar.from_notes([(0, 3, 60), *SOURCE.notes[1:]])
     assert cost(chopped) > cost(SOURCE) + 0.5
