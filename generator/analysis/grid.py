@@ -23,13 +23,13 @@ PADS = ((0, 1), (2, 3))
 
 
 def to_levels(values: Floats, limits: Floats, steps: int = STEPS) -> Floats:
-    """Where values (..., 4) fall between limits (4, 2): 0 at the first, steps - 1 at the second."""
+    """Values (..., 4) as fractional levels: 0 at the low limit, `steps` - 1 at the high one."""
     low, high = limits.T
     return (values - low) / (high - low) * (steps - 1)
 
 
 def from_levels(levels: Floats, limits: Floats) -> Floats:
-    """The values at levels (..., 4) of a ten-step grid."""
+    """The values at levels (..., 4) of a ten-step grid: the inverse of `to_levels`."""
     low, high = limits.T
     return low + levels / (STEPS - 1) * (high - low)
 
@@ -55,14 +55,16 @@ class Tie(StrEnum):
     FOUND = "found"
     """A direction found after training, by regression on a corpus."""
     TOLD = "told"
-    """It is no part of the latent: the decoder is told the attribute, as a condition."""
+    """A condition: the decoder is told the attribute, which is no part of the latent."""
     NONE = "none"
-    """Nothing: the model's dimension is held to the attribute only for comparison."""
+    """Nothing: an untrained dimension stands in for the attribute, for comparison."""
     NUMBERED = "numbered"
     """Nothing: the user chose the dimension. It is shown with the attribute it best predicts."""
 
 
 class Control(NamedTuple):
+    """One side of a pad: the attribute that is measured along it, and what it moves."""
+
     attribute: str
     tie: Tie
     dimension: int | None
@@ -74,13 +76,13 @@ class Control(NamedTuple):
 
     @property
     def moves(self) -> str:
-        """What it is in its model, in a few words."""
+        """What the control moves, in words such as `dimension 3` or `a condition`."""
         kinds = {Tie.FOUND: "a found direction", Tie.TOLD: "a condition"}
         return kinds.get(self.tie, f"dimension {self.dimension}")
 
     @property
     def tied(self) -> bool:
-        """Whether there is any reason to expect it to move its attribute."""
+        """Whether the control is meant to move its attribute."""
         return self.tie not in (Tie.NONE, Tie.NUMBERED)
 
 
@@ -90,21 +92,22 @@ class Directions(NamedTuple):
     moves: Floats
     """(4, d): what one unit of each control adds to a latent."""
     readout: Floats
-    """(d, 4)"""
+    """(d, 4): the weights of the linear map from a latent to the controls."""
     offset: Floats
-    """(4,)"""
+    """(4,): that map's intercept."""
 
     def read(self, latents: Floats) -> Floats:
-        """Where latents (..., d) lie on the controls, (..., 4)."""
+        """The four controls' values (..., 4) at latents (..., d)."""
         return latents @ self.readout + self.offset
 
     def move(self, latents: Floats, wanted: Floats) -> Floats:
+        """The latents, moved along the directions from their own values to `wanted` (..., 4)."""
         return latents + (wanted - self.read(latents)) @ self.moves
 
 
 @dataclass(frozen=True, repr=False)
 class Axes:
-    """The four controls in one metre, and where the training bars lie among them."""
+    """The four controls in one metre, with histograms of the training bars along them."""
 
     directions: Directions
     latent_limits: Floats
@@ -140,9 +143,9 @@ class Axes:
         return np.where(self.snapped[:, None], from_levels(levels, self.latent_limits).T, even)
 
     def asking_as(self, other: "Axes", tied: Flags) -> "Axes":
-        """These controls, with levels that ask for what another model's do.
+        """These axes, rescaled so that each level asks for the same attribute value as `other`'s.
 
-        A `tied` control goes to where its own levels would ask for that. Any other stays.
+        A `tied` control's latent limits follow the new requests. Any other keeps its own.
         """
         ends = to_levels(other.attribute_limits.T, self.attribute_limits).T  # in the old levels
         moved = np.where(tied[:, None], ends, [0, STEPS - 1])
@@ -153,8 +156,8 @@ class Axes:
             attribute_limits=other.attribute_limits,
             whole=other.whole,
             snapped=self.snapped & other.whole,
-            pad_density=np.stack([_recounted(counts, moved[list(pad)]) for counts, pad in pads]),
-            attribute_density=_recounted(self.attribute_density, ends),
+            pad_density=np.stack([_rebinned(counts, moved[list(pad)]) for counts, pad in pads]),
+            attribute_density=_rebinned(self.attribute_density, ends),
         )
 
     def similar_bars(self, values: Floats) -> Ticks:
@@ -167,10 +170,10 @@ class Axes:
         return counts[tuple(np.moveaxis(np.clip(levels + 2, 0, STEPS + 3), -1, 0))]
 
 
-def _recounted(counts: Ticks, ends: Floats) -> Ticks:
-    """Counts on new levels, given where each axis's first and last lie among the old ones.
+def _rebinned(counts: Ticks, ends: Floats) -> Ticks:
+    """A histogram on new levels. `ends` gives each axis's new first and last level, in old levels.
 
-    A checkpoint keeps no bars, so each old level's are taken to be spread evenly over it.
+    A checkpoint keeps no bars, so the bars in an old bin are taken to be spread evenly over it.
     """
     for axis, (first, last) in enumerate(ends):
         edges = first + (last - first) * (np.arange(1, STEPS) - 0.5) / (STEPS - 1)
@@ -183,7 +186,7 @@ def _recounted(counts: Ticks, ends: Floats) -> Ticks:
 
 
 def whole_numbers(asked: Floats) -> Floats:
-    """Rising rows (..., steps), rounded. The ends of a row never round to the same number."""
+    """Rising rows (..., steps), rounded half up. The ends of a row never round to the same number."""
     rounded = np.floor(asked + 0.5) + 0.0
     rounded[..., -1] = np.maximum(rounded[..., -1], rounded[..., 0] + 1)
     return rounded
@@ -191,12 +194,12 @@ def whole_numbers(asked: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Space:
-    """What a model's four controls are."""
+    """A model's four controls, with their axes in each metre that it takes."""
 
     layout: tuple[Control, ...]
     axes: Mapping[MetreOrSpan, Axes]
     found_from: str | None = None
-    """Where some were set from a corpus after training: what to call that corpus."""
+    """The name of the corpus from which any controls were set after training."""
     failing: tuple[str, ...] = ()
     """The found directions that ran backwards on held-out bars."""
 
@@ -226,10 +229,11 @@ class Space:
         return metre if metre in self.axes else next(alike, None)
 
     def at(self, metre: MetreOrSpan) -> Axes:
+        """The axes for bars of this metre."""
         return self.axes[self.metre_for(metre) or metre]
 
     def asking_as(self, main: "Space") -> "Space":
-        """With the requests of a space of the same attributes, in every metre that both have."""
+        """This space with levels that ask for what `main`'s do, in every metre that both have."""
         tied = np.array([control.tied for control in self.layout])
         axes = {
             metre: own.asking_as(main.at(metre), tied) if main.metre_for(metre) else own
@@ -253,13 +257,13 @@ class Grid(Displayed):
     surfaces: Ticks
     """(2, steps, steps, ticks): each pad's cells with the other pad at the input's exact values."""
     position: Floats
-    """(4,): the input's place in levels, which may be fractional or off the grid."""
+    """(4,): the input's own levels, which may be fractional or off the grid."""
     latent_levels: Floats
     """(4, steps): the latent value at each level."""
     asked: Floats
     """(4, steps): the attribute value that each level asks for."""
     lowest: int
-    """Where the usual 30 pitches begin, once moved back to the input's; `codes` spells from it."""
+    """The lowest of the usual 30 pitches, moved back by `shift`. A site spells pitches from it."""
     space: Space | None = None
     """Its model's controls."""
 
@@ -277,7 +281,7 @@ class Grid(Displayed):
 
     @property
     def heard(self) -> int:
-        """The ticks that are played. In a short bar, every cell is silent from there on."""
+        """How many ticks are played. In a short bar, every cell is silent after them."""
         return self.request.context.heard
 
     @property
@@ -296,15 +300,15 @@ class Grid(Displayed):
 
 @dataclass(frozen=True)
 class ModelGrids:
-    """One model's part in a site. `Model.gather` makes it."""
+    """One model's grids for a site, with its name and description."""
 
     name: str
     label: str
-    """For the model switch. Two models of one recipe have the same."""
+    """The text on the page's model switch. Two models of one recipe have the same label."""
     lesson: str
     """One sentence: what was done to this model, and what to expect of it."""
     space: Space
     grids: tuple[Grid | None, ...]
-    """One for each input bar: None where the model sits it out."""
+    """One for each input bar: None where the model does not take the bar."""
     reasons: tuple[str | None, ...]
     """For each input bar that the model was given and could not take, why."""

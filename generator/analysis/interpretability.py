@@ -1,8 +1,8 @@
 """What latents and layers hold: linear probes, Concept Whitening, and disentanglement measures.
 
 `latents` is (n, d), and `values` holds the same bars' attributes, (n, a). The definitions are those
-of Pati and Lerch's AR-VAE, and the estimators those of Latte for continuous attributes. Tables of
-attributes against dimensions are (1 + draws, d, a), as `resampling` explains.
+of Pati and Lerch's AR-VAE, and the estimators those of Latte for continuous attributes. A table that
+scores each dimension against each attribute is (1 + draws, d, a): see `Draws`.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,6 +17,9 @@ from generator.music.bar import Flags, Floats
 
 # With fewer bars off an attribute's commonest value, its R² is the luck of those few.
 FEWEST_THAT_DIFFER = 20
+DISENTANGLEMENT = ("mig", "sap", "modularity", "scc")
+_NEIGHBOURS = 3  # the k of Kraskov's estimator
+_LATTES_SEED = 42
 
 
 class Examples(NamedTuple):
@@ -47,17 +50,17 @@ def probe(fit: Examples, test: Examples) -> Floats:
 def single_units(fit: Examples, test: Examples) -> tuple[Floats, Floats]:
     """The R² of a line learned on `fit` from each unit to each attribute, on `fit` and on `test`.
 
-    Both are (width, a). Choose a unit by the first, and quote the second.
+    Both are (width, a). Choose a unit by its `fit` score, and report its `test` score.
     """
     x, y = (part - part.mean(0) for part in fit)
     slopes = x.T @ y / np.square(x).sum(0).clip(1e-12)[:, None]
 
-    def fits(examples: Examples) -> Floats:
+    def r_squared(examples: Examples) -> Floats:
         x, y = (part - learned.mean(0) for part, learned in zip(examples, fit, strict=True))
         error = (y**2).sum(0) - 2 * slopes * (x.T @ y) + slopes**2 * (x**2).sum(0)[:, None]
         return 1 - error / len(y) / y.var(0)
 
-    return fits(fit), fits(test)
+    return r_squared(fit), r_squared(test)
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,7 @@ class Concepts:
 
     @classmethod
     def fit(cls, layer: str, names: Sequence[str], fit: Examples, test: Examples) -> Self:
+        """The named attributes' least-squares readers on `fit`, with their statistics."""
         x, unseen = (each.activations - each.activations.mean(0) for each in (fit, test))
         y, truth = (
             (each.attributes - each.attributes.mean(0)) / each.attributes.std(0)
@@ -95,7 +99,7 @@ class Concepts:
         return cls(layer, list(names), readers.T.tolist(), *(each.tolist() for each in moments))
 
     def axes(self, names: Sequence[str]) -> tuple[Floats, Floats]:
-        """The axes (a, width), and each one's correlation with its attribute on the test bars."""
+        """The whitened axes (a, width), and each one's test correlation with its attribute."""
         rows = [self.attributes.index(name) for name in names]
         fitted, tested, agreement = (
             np.array(each)[np.ix_(rows, rows)]
@@ -107,24 +111,19 @@ class Concepts:
         return whiten @ np.array(self.readers)[rows], (whiten @ agreement).diagonal() / spread
 
 
-DISENTANGLEMENT = ("mig", "sap", "modularity", "scc")
-_NEIGHBOURS = 3
-_LATTES_SEED = 42
-
-
 def disentanglement(latents: Floats, values: Floats, draws: Draws) -> dict[str, Estimate | None]:
-    """A gap needs two dimensions, and modularity two attributes."""
-    shared = _by_attribute(lambda each: _information(latents, each), values, draws).clip(0)
+    """MIG, SAP, modularity and SCC. A gap needs two dimensions, and modularity two attributes."""
+    information = _by_attribute(lambda each: _information(latents, each), values, draws).clip(0)
     own = _by_attribute(lambda each: _information(each[:, None], each), values, draws)
     ranked = _correlations(
         scipy.stats.rankdata(latents, axis=0), scipy.stats.rankdata(values, axis=0), draws
     )
     rows = {"scc": np.abs(ranked).max(1)}
     if latents.shape[1] > 1:
-        rows["mig"] = _gap(shared) / own[:, 0]
+        rows["mig"] = _gap(information) / own[:, 0]
         rows["sap"] = _gap(np.square(_correlations(latents, values, draws)))
     if values.shape[1] > 1:
-        rows["modularity"] = _modularity(shared)
+        rows["modularity"] = _modularity(information)
     return {
         name: Estimate.of(rows[name].mean(1)) if name in rows else None for name in DISENTANGLEMENT
     }
@@ -136,26 +135,27 @@ def interpretability(latents: Floats, values: Floats, draws: Draws) -> list[Esti
 
 
 def _gap(table: Floats) -> Floats:
-    """For each attribute, how far its best dimension is ahead of the next."""
+    """For each attribute, its best dimension's score less the second best's."""
     ranked = np.sort(table, axis=1)
     return ranked[:, -1] - ranked[:, -2]
 
 
-def _modularity(shared: Floats) -> Floats:
-    """For each dimension: 1 if it tells of one attribute alone, and 0 if of all alike, or none."""
-    squares = np.square(shared)
+def _modularity(information: Floats) -> Floats:
+    """Each dimension's modularity: 1 if it informs of one attribute alone, 0 if of all equally."""
+    squares = np.square(information)
     most = squares.max(-1)
     others = (squares.sum(-1) - most) / (squares.shape[-1] - 1)
     return (most - others) / most.clip(1e-24)
 
 
 def _by_attribute(terms: Callable[[Floats], Floats], values: Floats, draws: Draws) -> Floats:
+    """(1 + draws, d, a): the mean over bars of `terms(attribute)`, (n, d), for each attribute."""
     return np.stack([draws.mean(terms(each)) for each in values.T], -1)
 
 
 def _correlations(latents: Floats, values: Floats, draws: Draws) -> Floats:
-    """Pearson's r; 0 where either side is constant."""
-    x, y = ((each - each.mean(0)) / _spread(each) for each in (latents, values))
+    """(1 + draws, d, a): Pearson's r of each dimension and attribute; 0 if either is constant."""
+    x, y = ((each - each.mean(0)) / _std_or_one(each) for each in (latents, values))
     x_mean, y_mean = draws.mean(x)[:, :, None], draws.mean(y)[:, None]
     x_variance = draws.mean(x**2)[:, :, None] - x_mean**2
     y_variance = draws.mean(y**2)[:, None] - y_mean**2
@@ -163,7 +163,7 @@ def _correlations(latents: Floats, values: Floats, draws: Draws) -> Floats:
     return covariance / np.sqrt((x_variance * y_variance).clip(1e-12))
 
 
-def _spread(columns: Floats) -> Floats:
+def _std_or_one(columns: Floats) -> Floats:
     return np.where(np.ptp(columns, axis=0) > 0, columns.std(0), 1)
 
 
@@ -174,31 +174,29 @@ def _information(latents: Floats, attribute: Floats) -> Floats:
     an interval has to weigh the terms instead. Ties are broken by noise, drawn just as
     scikit-learn draws it for Latte, since weak dimensions' modularity depends on it.
     """
-    random = np.random.RandomState(_LATTES_SEED)
+    random, digamma = np.random.RandomState(_LATTES_SEED), scipy.special.digamma
 
-    def untied(columns: Floats) -> Floats:
-        scaled = columns / _spread(columns)
+    def jittered(columns: Floats) -> Floats:
+        scaled = columns / _std_or_one(columns)
         return scaled + 1e-10 * np.abs(scaled).mean(0).clip(1) * random.randn(*scaled.shape)
 
-    dimensions, y = untied(latents).T, untied(attribute)
+    dimensions, y = jittered(latents).T, jittered(attribute)
     terms = np.empty(dimensions.shape)
     for x, row in zip(dimensions, terms, strict=True):
         points = np.column_stack([x, y])
         tree = scipy.spatial.KDTree(points, balanced_tree=False)
-        reach = tree.query(points, [_NEIGHBOURS + 1], p=np.inf)[0][:, 0]
-        row[:] = -scipy.special.digamma(_nearer_than(reach, x)) - scipy.special.digamma(
-            _nearer_than(reach, y)
-        )
-    return terms.T + scipy.special.digamma(len(y)) + scipy.special.digamma(_NEIGHBOURS)
+        radii = tree.query(points, [_NEIGHBOURS + 1], p=np.inf)[0][:, 0]
+        row[:] = -digamma(_count_within(radii, x)) - digamma(_count_within(radii, y))
+    return terms.T + digamma(len(y)) + digamma(_NEIGHBOURS)
 
 
-def _nearer_than(reach: Floats, places: Floats) -> Floats:
-    """For each place, how many lie within its reach, itself included."""
-    order = np.argsort(places)
-    places, reach = places[order], reach[order]
-    # The neighbour that set the reach lies exactly on it, and rounding must not let it in.
-    reach = (reach - 2 * np.spacing(np.abs(places) + reach)).clip(0)
-    counts = np.empty(len(places))
-    above, below = places.searchsorted(places + reach, "right"), places.searchsorted(places - reach)
+def _count_within(radii: Floats, points: Floats) -> Floats:
+    """For each point on a line, how many points lie strictly within its radius, itself included."""
+    order = np.argsort(points)
+    points, radii = points[order], radii[order]
+    # The neighbour that set the radius lies exactly on it, and rounding must not let it in.
+    radii = (radii - 2 * np.spacing(np.abs(points) + radii)).clip(0)
+    counts = np.empty(len(points))
+    above, below = points.searchsorted(points + radii, "right"), points.searchsorted(points - radii)
     counts[order] = above - below
     return counts

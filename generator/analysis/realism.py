@@ -1,9 +1,6 @@
 """Whether variations pass for real music: as single bars, and as takes in their tunes.
 
-Plain arrays of bars are (n, ticks), in one metre.
-
-docs/measures.md defines each measure. Every one is a mean, and comes as a total and a count for
-each tune, so that tunes can be resampled.
+docs/measures.md defines each measure. Plain arrays of bars are (n, ticks), in one metre.
 """
 
 from collections import defaultdict
@@ -39,7 +36,7 @@ from generator.music.slots import (
 from generator.music.tune import Tune
 
 Vary = Callable[[Requests, Floats], Ticks]
-"""Bars, and the attributes (n, 4) asked of each, to their variations."""
+"""Gives the variations of bars, from the bars and the attributes (n, 4) asked of each."""
 Cases = tuple[Flags, Ticks]
 """Whether something holds in each case, and the tune that each case comes from."""
 
@@ -47,7 +44,6 @@ Cases = tuple[Flags, Ticks]
 FEWEST_TO_TELL_APART = 100
 FEWEST_TO_COUNT = 20
 _MOST_BARS, _NEARBY_CELLS = 1500, 3000
-# Tritones, sevenths and ninths, in semitones.
 _LARGEST_INTERVAL = 13  # and any above it
 _FOLDS = 5
 
@@ -60,7 +56,7 @@ def naturalness(
     controls: Sequence[str] = DEFAULT_CONTROLS,
     tune_numbers: Callable[[Ticks], Ticks] = one_tune,
 ) -> dict[str, Any]:
-    """The measures over unseen `real` bars, by name, as docs/measures.md has them.
+    """The measures of naturalness, by name, for variations of the held-out `real` bars.
 
     `limits` are each metre's attributes at the lowest and highest level, (4, 2). A measure is None
     where it cannot be taken, as with no `training` bars to compare with.
@@ -88,7 +84,7 @@ def naturalness(
 
 
 class _Audition:
-    """Some inputs in one metre, and what a model makes of them."""
+    """Input bars of one metre, and a model's variations of them."""
 
     def __init__(
         self, vary: Vary, controls: Sequence[str], limits: Floats, inputs: Requests, tunes: Ticks
@@ -102,26 +98,26 @@ class _Audition:
         self.typical = vary(inputs, np.roll(values, 1, axis=0))
 
     def cases(self, training: Ticks, repeats: int, random: np.random.Generator) -> dict[str, Cases]:
+        """Each measure's cases, from `repeats` random cells within a level of each input."""
         offsets = random.integers(-1, 2, (repeats, *self.nearest_cells.shape))
         (sources, nearby), tunes = self._moved(offsets), np.tile(self.tunes, repeats)
 
-        def of(flags: Flags) -> Cases:
-            """For the inputs, or for copies of them one after another."""
+        def with_tunes(flags: Flags) -> Cases:
             return flags, tunes[: len(flags)]
 
         def against_training(test: Callable[[Ticks, Ticks], Flags], bars: Ticks) -> Cases:
-            return of(test(bars, training) if len(training) else np.zeros(0, dtype=bool))
+            return with_tunes(test(bars, training) if len(training) else np.zeros(0, dtype=bool))
 
         on_beats = onsets(sources[:, ::TICKS_PER_PULSE]).sum(1)
         return {
-            "typical_unchanged": of((self.typical == self.inputs.ticks).all(1)),
+            "typical_unchanged": with_tunes((self.typical == self.inputs.ticks).all(1)),
             "typical_copies": against_training(found_in, self.typical),
-            "awkward_leaps": of(has_awkward_leap(nearby)),
-            "awkward_leaps_in_inputs": of(has_awkward_leap(sources)),
+            "awkward_leaps": with_tunes(has_awkward_leap(nearby)),
+            "awkward_leaps_in_inputs": with_tunes(has_awkward_leap(sources)),
             "unseen_rhythms": against_training(has_unseen_rhythm, nearby),
             "unseen_rhythms_in_inputs": against_training(has_unseen_rhythm, sources),
             "beats_kept": (beats_kept(nearby, sources), tunes.repeat(on_beats)),
-            "nearby_unchanged": of((nearby == sources).all(1)),
+            "nearby_unchanged": with_tunes((nearby == sources).all(1)),
             "nearby_copies": against_training(found_in, nearby),
             "repeats_when_denser": self._repeats_when_denser(),
         }
@@ -136,7 +132,7 @@ class _Audition:
         return (repeated_notes(new) > repeated_notes(old))[denser], np.tile(self.tunes, 2)[denser]
 
     def _moved(self, offsets: Ticks) -> tuple[Ticks, Ticks]:
-        """Copies of the inputs, and for each the bar so many levels from its nearest cell."""
+        """The inputs, repeated, and the variations `offsets` levels from their nearest cells."""
         cells = (self.nearest_cells + offsets).clip(0, STEPS - 1).reshape(-1, CONTROLS)
         sources = self.inputs.take(np.arange(len(cells)) % len(self.tunes))
         return sources.ticks, self.vary(sources, self.asked[cells, np.arange(CONTROLS)])
@@ -147,7 +143,7 @@ def has_awkward_leap(bars: Ticks) -> Flags:
 
 
 def has_unseen_rhythm(bars: Ticks, training: Ticks) -> Flags:
-    """Whether no training bar has the same onsets."""
+    """For each bar, whether no training bar has the same onsets."""
     known = {row.tobytes() for row in onsets(training)}
     return np.array([row.tobytes() not in known for row in onsets(bars)], dtype=bool)
 
@@ -166,7 +162,7 @@ def interval_shares(bars: Ticks) -> Floats:
 
 
 def features(bars: Requests, width: int) -> Floats:
-    """Onsets, beat patterns, the shares of interval sizes, turns, and the first and last intervals.
+    """The classifier's row for each bar: onsets, pulse patterns, intervals, turns and metre.
 
     Onsets are padded to `width` ticks, so that several metres can share a classifier.
     """
@@ -184,9 +180,9 @@ def features(bars: Requests, width: int) -> Floats:
 
 
 def told_apart(real: Sequence[Requests], variations: Sequence[Requests], tunes: Ticks) -> Estimate:
-    """The cross-validated AUC of gradient-boosted trees: 0.5 if they cannot tell the two apart.
+    """The AUC of a classifier of real bars against variations: 0.5 if it cannot tell them apart.
 
-    Each variation shares a fold with the real bar in its place, which may be its source. Otherwise
+    Each variation shares a fold with the real bar of the same index, which may be its source. Otherwise
     a model that changed little would be scored below 0.5, by trees that had learnt its sources.
     """
     width = max(tick_count(bars.metre) for bars in real)
@@ -197,7 +193,7 @@ def told_apart(real: Sequence[Requests], variations: Sequence[Requests], tunes: 
 
 
 def auc_of_trees(rows: Floats, labels: Ticks, groups: Ticks, tunes: Ticks) -> Estimate:
-    """Cross-validated, with each group in one fold. The interval is for these fitted trees."""
+    """The cross-validated AUC of gradient-boosted trees, with each group's rows in one fold."""
     # Slow to import, and needed nowhere else.
     from scipy.stats import rankdata
     from sklearn.ensemble import HistGradientBoostingClassifier
@@ -212,8 +208,8 @@ def auc_of_trees(rows: Floats, labels: Ticks, groups: Ticks, tunes: Ticks) -> Es
         odds = cross_val_predict(
             trees, rows[:, varying], labels, cv=PredefinedSplit(folds), method="decision_function"
         )
-    # As in DeLong's method: for each row, the share of the other kind that it is rightly ranked
-    # against. Either kind's mean is the AUC, and each moves it by as much as that mean moves.
+    # The interval is DeLong's, for these fitted trees. A row's term is the share of the other class
+    # that it is rightly ranked against, scaled so that the mean of all the terms is the AUC.
     terms = np.empty(len(rows))
     for fold in (np.flatnonzero(folds == each) for each in np.unique(folds)):
         ranks, kinds = rankdata(odds[fold]), labels[fold]

@@ -1,8 +1,8 @@
-"""Measures as results: their confidence intervals, their names, and `evaluate`'s tables.
+"""Measures as results: their bootstrap intervals, their names, and `evaluate`'s tables.
 
-The bars of one tune are alike, so they are drawn together. Every measure is written as a function
-of means over bars, and a mean comes with one row for the tunes as they are and then one for each
-draw. So the same code gives a measure and its interval.
+The bars of one tune are alike, so the bootstrap resamples whole tunes. Every measure is written as
+a function of means over bars, and `Draws.mean` gives a row for the sample itself and then one for
+each bootstrap draw. So the same code gives a measure and its interval.
 
 A model's results are nested dictionaries, in which a measure is an `Estimate`, or None if it could
 not be taken.
@@ -19,61 +19,12 @@ from generator.music.bar import Floats, Ticks
 from generator.words import csv_line, listed, percent, printable
 
 DRAWS = 1000
-
-
-class Draws:
-    """Some bars, given as the tune that each comes from. The same tunes give the same draws."""
-
-    def __init__(self, tunes: Ticks) -> None:
-        self._order = np.argsort(tunes, stable=True)
-        _, self._firsts, sizes = np.unique(tunes[self._order], True, return_counts=True)
-        count = len(sizes)
-        # One tune says nothing of how tunes differ.
-        drawn = np.random.default_rng(0).multinomial(
-            count, [1 / count] * count, DRAWS * (count > 1)
-        )
-        times = np.vstack([np.ones(count), drawn])
-        self._weights = times / (times @ sizes)[:, None]
-
-    def mean(self, values: ArrayLike) -> Floats:
-        """From a value or a row for each bar, (n, ...), to (1 + draws, ...)."""
-        by_tune = np.add.reduceat(np.asarray(values, float)[self._order], self._firsts)
-        return np.tensordot(self._weights, by_tune, 1)
-
-
-class Estimate(NamedTuple):
-    """A measure, and the ends of its 95% interval if it has one."""
-
-    value: float
-    low: float | None = None
-    high: float | None = None
-
-    @classmethod
-    def of(cls, rows: Floats) -> Self:
-        """From the measure itself, followed by its value in each draw."""
-        # A weighted sum's last digits would keep a share of all from being exactly 1.
-        value, *drawn = (rows.round(12) + 0.0).tolist()
-        if not drawn:
-            return cls(value)
-        low, high = np.percentile(drawn, (2.5, 97.5)).tolist()
-        # The gap between two near equals can be smaller than in almost any draw.
-        return cls(value, min(low, value), max(high, value))
-
-
-def mean(values: ArrayLike, tunes: Ticks) -> Estimate:
-    return Estimate.of(Draws(tunes).mean(values))
-
-
-def one_tune(bars: Ticks) -> Ticks:
-    """Tune numbers for bars whose measures need no interval."""
-    return np.zeros(len(bars), dtype=np.int64)
-
-
 Results = dict[str, Any]
 
 SHARE = "%"
 AS_WRITTEN = "_as_written"
 
+# By name: the style in which a measure is formatted, and its meaning.
 MEASURES = {
     "token_accuracy": (".2%", "ticks of unseen bars reproduced"),
     "bar_accuracy": (".2%", "unseen bars reproduced whole"),
@@ -105,8 +56,8 @@ NATURALNESS = {
     "told_apart": (".2f", "Told apart from real bars (0.5 is ideal)"),
     "typical_unchanged": (SHARE, "Typical request: the input comes back"),
     "typical_copies": (SHARE, "Typical request: a copy of {known}"),
-    "awkward_leaps": (SHARE, "Within a level: a tritone, seventh or ninth"),
-    "awkward_leaps_in_inputs": (SHARE, "The inputs: a tritone, seventh or ninth"),
+    "awkward_leaps": (SHARE, "Within a level: an awkward leap"),
+    "awkward_leaps_in_inputs": (SHARE, "The inputs: an awkward leap"),
     "unseen_rhythms": (SHARE, "Within a level: not the rhythm of {known}"),
     "unseen_rhythms_in_inputs": (SHARE, "The inputs: not the rhythm of {known}"),
     "beats_kept": (SHARE, "Within a level: notes on beats kept"),
@@ -165,6 +116,54 @@ _LATEX = str.maketrans(
 )
 
 
+class Draws:
+    """Bootstrap draws of whole tunes, given each bar's tune. The same tunes give the same draws."""
+
+    def __init__(self, tunes: Ticks) -> None:
+        self._order = np.argsort(tunes, stable=True)
+        _, self._firsts, sizes = np.unique(tunes[self._order], True, return_counts=True)
+        count = len(sizes)
+        # One tune says nothing of how tunes differ.
+        draws = DRAWS if count > 1 else 0
+        drawn = np.random.default_rng(0).multinomial(count, [1 / count] * count, draws)
+        times = np.vstack([np.ones(count), drawn])
+        self._weights = times / (times @ sizes)[:, None]
+
+    def mean(self, values: ArrayLike) -> Floats:
+        """The mean over bars of `values` (n, ...), in the sample and each draw: (1 + draws, ...)."""
+        by_tune = np.add.reduceat(np.asarray(values, float)[self._order], self._firsts)
+        return np.tensordot(self._weights, by_tune, 1)
+
+
+class Estimate(NamedTuple):
+    """A measure, and the ends of its 95% interval if it has one."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+    @classmethod
+    def of(cls, rows: Floats) -> Self:
+        """The estimate from a measure's value in the sample, followed by its value in each draw."""
+        # A weighted sum's last digits would keep a share of all from being exactly 1.
+        value, *drawn = (rows.round(12) + 0.0).tolist()
+        if not drawn:
+            return cls(value)
+        low, high = np.percentile(drawn, (2.5, 97.5)).tolist()
+        # The gap between two near equals can be smaller than in almost any draw.
+        return cls(value, min(low, value), max(high, value))
+
+
+def mean(values: ArrayLike, tunes: Ticks) -> Estimate:
+    """The mean of a value for each bar, with its interval. `tunes` gives each bar's tune."""
+    return Estimate.of(Draws(tunes).mean(values))
+
+
+def one_tune(bars: Ticks) -> Ticks:
+    """Tune number 0 for every bar, for measures that need no interval."""
+    return np.zeros(len(bars), dtype=np.int64)
+
+
 def formatted(value: float | None, style: str) -> str:
     if value is None:
         return "n/a"
@@ -172,6 +171,7 @@ def formatted(value: float | None, style: str) -> str:
 
 
 def failures(directions: Sequence[str]) -> str:
+    """A sentence for each named found direction, saying that it runs backwards."""
     return " ".join(
         f"The direction found for {name} is failing: it runs backwards on held-out bars."
         for name in directions
@@ -179,7 +179,7 @@ def failures(directions: Sequence[str]) -> str:
 
 
 def without_intervals(results: Mapping[str, Any]) -> Results:
-    """As `--json` prints them."""
+    """The results with each `Estimate` replaced by its value, as `--json` prints them."""
 
     def plain(item: Any) -> Any:
         if isinstance(item, Estimate):
@@ -190,7 +190,7 @@ def without_intervals(results: Mapping[str, Any]) -> Results:
 
 
 def as_csv(models: Mapping[str, Results]) -> bytes:
-    """A row for each measure that was taken, named by its path: `metres.3/4.control`."""
+    """A CSV file with a row for each measure that was taken, named by its path: `metres.3/4.control`."""
 
     def estimates(results: Results, path: str) -> Iterator[tuple[str, Estimate]]:
         for key, item in results.items():
@@ -217,7 +217,7 @@ def as_latex(models: Mapping[str, Results]) -> bytes:
     header = ["Measure", *map(_latex_text, models)]
     body = [
         [_latex_text(name), *(cell(each, style) for each in row)]
-        for name, style, _, row in _headlines(list(models.values()), natural=True)
+        for name, style, _, row in _main_rows(list(models.values()), with_naturalness=True)
         if any(isinstance(each, Estimate) for each in row)
     ]
     header_line, *body_lines = (" & ".join(row) + r" \\" for row in [header, *body])
@@ -240,55 +240,57 @@ def _latex_text(text: str) -> str:
 
 
 def as_text(results: Results) -> str:
-    """What `evaluate` returns, as the command prints it."""
+    """`evaluate`'s results as the aligned tables that the command prints."""
     models: dict[str, Results] = results.get("models", {"": results})
     several = len(models) > 1
-    rows = [["", *models, ""]] * several + [
+    header = [["", *models, ""]] if several else []
+    rows = [
         [name, *(formatted(each, style) for each in row), words]
-        for name, style, words, row in _headlines(list(models.values()), natural=several)
+        for name, style, words, row in _main_rows(list(models.values()), with_naturalness=several)
     ]
-    blocks = [_aligned(rows)]
+    blocks = [_aligned(header + rows)]
     for name, each in models.items():
-        blocks += [f"{name}: " * several + _note(each), _by_metre(each)]
+        note = _sample_note(each)
+        blocks += [f"{name}: {note}" if several else note, _metres_table(each)]
         if sets := each["naturalness"]:
-            blocks.append(_by_set(sets, each["copies_of"]))
+            blocks.append(_naturalness_table(sets, each["copies_of"]))
     return "\n\n".join(blocks)
 
 
-def _headlines(
-    models: Sequence[Results], *, natural: bool
+def _main_rows(
+    models: Sequence[Results], *, with_naturalness: bool
 ) -> Iterator[tuple[str, str, str, list[Any]]]:
-    """Each main measure's name, style and meaning, and what every model has for it."""
+    """Each main measure's name, style and meaning, and its value for each model."""
     for key, (style, words) in MEASURES.items():
         yield key, style, words, [each[key] for each in models]
     for key, (style, words) in BY_CONTROL.items():
         for name in models[0][key]:
             yield f"{key}.{name}", style, words, [each[key][name] for each in models]
     known = listed(dict.fromkeys(each["copies_of"] for each in models), "or")
-    for key, (style, words) in ((NATURALNESS if natural else {}) | BELONGING).items():
+    for key, (style, words) in ((NATURALNESS if with_naturalness else {}) | BELONGING).items():
         yield key, style, words.format(known=known), [each.get(key) for each in models]
 
 
-def _note(results: Results) -> str:
+def _sample_note(results: Results) -> str:
     return (
         f"{results['unseen_bars']:,} unseen bars, with grids for {results['input_bars']} "
         f"in {results['metre']}. {failures(results['failing_directions'])}"
     ).strip()
 
 
-def _by_metre(results: Results) -> str:
+def _metres_table(results: Results) -> str:
     rows = [
         [
             metre,
             *(formatted(each[key], MEASURES[key][0]) for key in _BY_METRE),
-            f"{each['input_bars']}{' spliced' * each['spliced']}",
+            f"{each['input_bars']} spliced" if each["spliced"] else str(each["input_bars"]),
         ]
         for metre, each in results["metres"].items()
     ]
     return _aligned([["metre", *_BY_METRE.values(), "inputs"], *rows])
 
 
-def _by_set(sets: Mapping[str, Results], known: str) -> str:
+def _naturalness_table(sets: Mapping[str, Results], known: str) -> str:
     rows = [
         [key, *(formatted(each[key], style) for each in sets.values()), words.format(known=known)]
         for key, (style, words) in NATURALNESS.items()
@@ -297,7 +299,7 @@ def _by_set(sets: Mapping[str, Results], known: str) -> str:
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> str:
-    """Words in the first and last columns, and numbers between."""
+    """Rows as lines of text: the first and last columns flush left, and the others flush right."""
     first, *widths, _ = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join(
         "  ".join([name.ljust(first), *map(str.rjust, numbers, widths), words]).rstrip()

@@ -33,20 +33,26 @@ from generator.words import listed
 
 # `hits` counts the cells whose nearest well-formed bar is within this many levels.
 SATISFIABLE = 0.5
+NO_EFFECT = 0.1  # of an attribute's span, from the lowest level to the highest
+_WEAK_EFFECT = 1 / 3
+OBEDIENT = 0.8  # Spearman's correlation
+_USUAL_SHARE = 0.9  # of the training bars, taken from the most crowded cells
+_BLUR = 0.5  # levels
+_IMPOSSIBLE = sum(CONFLICTS)
 
 
 def correlations(left: Floats, right: Floats) -> Floats:
     """Pearson's r between each column of (n, a) and each of (n, b); 0 where one is constant."""
 
-    def unit(columns: Floats) -> Floats:
+    def normalised(columns: Floats) -> Floats:
         centred = (columns - columns.mean(0)) * (np.ptp(columns, axis=0) > 0)
         return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
 
-    return unit(left).T @ unit(right)
+    return normalised(left).T @ normalised(right)
 
 
 def _ranks(values: Floats) -> Floats:
-    """Ranks from 1, with ties sharing their mean."""
+    """As `scipy.stats.rankdata`, whose import would add a second to every build."""
     _, index, counts = np.unique(values, return_inverse=True, return_counts=True)
     return (counts.cumsum() - (counts - 1) / 2)[index]
 
@@ -86,30 +92,26 @@ def effect_matrix(values: Floats, asked: Floats) -> Floats:
 
 
 def misses(values: Floats, asked: Floats) -> Floats:
-    """How far the cells' attributes are from their requests, in levels."""
+    """Each cell's attributes less what the cell asks for, in levels."""
     return (values - targets(asked)) / level_size(asked)
 
 
-def satisfiable(controls: Sequence[str], asked: Floats, metre: MetreOrSpan) -> Flags | None:
-    """The cells that `hits` counts, or None for controls with no known rule."""
-    gap = shortfall(controls, asked, metre)
-    return None if gap is None else gap <= SATISFIABLE
-
-
 def hits(errors: Floats, counted: Flags | None) -> float | None:
-    """Of the counted cells, the share within one level on every control."""
+    """The share of the `counted` cells whose `errors` are one level at most on every control."""
     if counted is None or not counted.any():
         return None
     return float((np.abs(errors[counted]) <= 1 + 1e-9).all(-1).mean())
 
 
 def grid_measures(grid: Grid, values: Floats, controls: Sequence[str]) -> dict[str, float | None]:
+    """One grid's measures, by name, as docs/measures.md defines them."""
     cells, source, metre = grid.cells, grid.source.array, grid.source.metre
     notes = onsets(cells).sum(-1)
     key = key_pitch_classes(source, Requests.of([grid.request]).context.scale[0])
     nearest = cells[grid.nearest_cell]
     best = best_obedience(controls, grid.asked, metre)
-    counted = satisfiable(controls, grid.asked, metre)
+    gap = shortfall(controls, grid.asked, metre)
+    counted = None if gap is None else gap <= SATISFIABLE
     pitches = last_struck(cells).astype(np.int16)
     neighbours = [
         np.abs(np.diff(pitches, axis=k)).mean(-1) * np.delete(notes, 0, k).clip(0, 1)
@@ -131,15 +133,6 @@ def grid_measures(grid: Grid, values: Floats, controls: Sequence[str]) -> dict[s
     }
 
 
-NO_EFFECT = 0.1  # of an attribute's span, from the lowest level to the highest
-_WEAK_EFFECT = 1 / 3
-OBEDIENT = 0.8  # Spearman's correlation
-
-_USUAL_SHARE = 0.9  # of the training bars, taken from the most crowded cells
-_BLUR = 0.5  # levels
-_IMPOSSIBLE = sum(CONFLICTS)
-
-
 def tolerance(asked: Floats) -> Floats:
     """(4,): how far a bar may lie from a request and be as asked: one level, in its own unit."""
     # The excess keeps a value that is exactly one level off from counting as more than one.
@@ -147,23 +140,23 @@ def tolerance(asked: Floats) -> Floats:
 
 
 def judged(controls: Sequence[str]) -> Flags:
-    """(4,): the controls that ask for something, and so can miss."""
+    """(4,): whether each control is an attribute, and so asks for a value that it can miss."""
     return np.array([name in ATTRIBUTES for name in controls])
 
 
 def missed(values: Floats, asked: Floats, controls: Sequence[str] = DEFAULT_CONTROLS) -> Ticks:
-    """The controls that each cell misses, given the cells' attributes (steps, ..., 4)."""
+    """For each cell, bit flags of the controls that it misses by more than a level."""
     beyond = np.abs(values - targets(asked)) > tolerance(asked)
     return (beyond & judged(controls)) @ (1 << np.arange(CONTROLS))
 
 
 def decimals(asked: Floats) -> list[int]:
-    """The places to show for each control: one, or more where its whole span is less than 1."""
+    """The decimal places to show for each control: one, or more if its span is less than 1."""
     return np.maximum(1, 1 - np.floor(np.log10(np.ptp(asked, axis=1)))).astype(int).tolist()
 
 
 def shown(value: float, places: int) -> str:
-    """A value as the instrument shows it."""
+    """A value as the page prints it: to so many decimal places, with no trailing zeros."""
     return np.format_float_positional(np.rint(value * 10**places) / 10**places + 0.0, trim="-")
 
 
@@ -178,7 +171,7 @@ class Response(Enum):
     """It moves another control's attribute more than its own."""
 
 
-# What a model does, for the labels of the controls that it does it to.
+# Clauses whose subject is the model. The blank takes the controls' labels.
 FAULTS = {
     Response.IDLE: "barely responds to {}",
     Response.UNRELIABLE: "does not reliably follow {}",
@@ -189,7 +182,7 @@ _DENIALS = Response.IDLE, Response.UNRELIABLE
 
 
 def responses(values: Floats, asked: Floats) -> tuple[Response, ...]:
-    """The one judgement of each control, which both pages put into words."""
+    """How the model responds to each control over this grid. Both pages put this into words."""
 
     def response(own: float, strongest: float, correlation: float) -> Response:
         if strongest < NO_EFFECT:
@@ -198,11 +191,9 @@ def responses(values: Floats, asked: Floats) -> tuple[Response, ...]:
             return Response.ASTRAY
         if own < 0:
             return Response.REVERSED
-        return (
-            Response.OBEYS
-            if own >= _WEAK_EFFECT and correlation >= OBEDIENT
-            else Response.UNRELIABLE
-        )
+        if own < _WEAK_EFFECT or correlation < OBEDIENT:
+            return Response.UNRELIABLE
+        return Response.OBEYS
 
     moved = effect_matrix(values, asked)
     return tuple(map(response, moved.diagonal(), np.abs(moved).max(1), obedience(values)))
@@ -220,10 +211,10 @@ def faults(labels: Sequence[str], answers: Sequence[Response]) -> list[str]:
 
 @dataclass(frozen=True)
 class Cases:
-    """What stands in the way of each cell, whatever the model."""
+    """For each cell, the musical obstacles to a bar that is as asked, whatever the model."""
 
     index: Ticks
-    """(steps, steps, steps, steps): each cell's place in `obstacles`."""
+    """(steps, steps, steps, steps): each cell's index in `obstacles`."""
     obstacles: tuple[Obstacle, ...]
 
     @property
@@ -235,6 +226,7 @@ class Cases:
 def cases(
     controls: Sequence[str], asked: Floats, metre: MetreOrSpan, heard: int | None = None
 ) -> Cases:
+    """The obstacles to each cell's request, in a bar of which `heard` ticks are played."""
     flags = obstacles(controls, asked, metre, tolerance(asked), heard)
     kinds, index = np.unique(flags, return_inverse=True)
     return Cases(index.reshape(flags.shape), tuple(map(Obstacle, kinds.tolist())))
@@ -243,14 +235,10 @@ def cases(
 def reasons(
     found: Cases, controls: Sequence[str], labels: Sequence[str], answers: Sequence[Response]
 ) -> list[list[str]]:
-    """[case][missed]: why a cell misses. Empty where nothing is missed, or that cannot happen."""
+    """The sentence for a cell that misses, by its index in `found` and then its `missed` flags."""
+    subsets = [[k for k in range(CONTROLS) if bits >> k & 1] for bits in range(2**CONTROLS)]
     return [
-        [
-            _reason(
-                obstacle, [k for k in range(CONTROLS) if bits >> k & 1], controls, labels, answers
-            )
-            for bits in range(2**CONTROLS)
-        ]
+        [_reason(obstacle, subset, controls, labels, answers) for subset in subsets]
         for obstacle in found.obstacles
     ]
 
@@ -262,6 +250,7 @@ def _reason(
     labels: Sequence[str],
     answers: Sequence[Response],
 ) -> str:
+    """Why a cell misses the controls at these indexes. Empty if it misses none, or cannot."""
     names = {controls[k] for k in misses}
     conflicts = [CONFLICTS[each] for each in obstacle if each in CONFLICTS]
     if not misses or not all(names & involved for involved, _ in conflicts):
@@ -294,15 +283,15 @@ def usual_cells(
     counts: Ticks,
     heard: int | None = None,
 ) -> Flags:
-    """The cells whose bars exist and are usual, (steps, steps, steps, steps).
+    """Flags for the cells that some bar can meet, and near which many training bars lie.
 
-    `counts` is the training bars by the levels of their attributes, on a grid of any size with the
-    same limits. A place on one pad that is usual with no place on the other gets the partners that
-    come nearest, so every place on each pad has one.
+    `counts` is the histogram of the training bars' attributes, on a grid of any size with the same
+    limits. A point on one pad that is in no such cell gets its most nearly possible cells flagged,
+    so that every point has a partner on the other pad.
     """
-    free = tuple(np.flatnonzero(~judged(controls)))
+    numbered = tuple(np.flatnonzero(~judged(controls)))
     crowding = _blurred(counts, asked)
-    crowding[...] = crowding.mean(free, keepdims=True)
+    crowding[...] = crowding.mean(numbered, keepdims=True)
     gap = shortfall(controls, asked, metre, heard)
     if gap is None:
         gap = cases(controls, asked, metre, heard).impossible.astype(float)
@@ -319,26 +308,26 @@ def usual_cells(
 
 
 def linked_shares(usual: Flags, as_asked: Flags, start: Floats) -> list[float]:
-    """For each pad, the share of its places that are as asked beside a usual partner.
+    """For each pad, the share of its points that are as asked when the other pad's dot follows.
 
-    That is the nearest one on the other pad to `start` (4,), in levels.
+    That dot goes to the usual cell nearest to `start`, (4,) in levels.
     """
-    places, shares = np.indices(usual.shape[:2]).reshape(2, -1).T, []
+    points, shares = np.indices(usual.shape[:2]).reshape(2, -1).T, []
     for pad, other in (PADS, PADS[::-1]):
         allowed, met = (
-            np.moveaxis(each, pad, (0, 1)).reshape(len(places), -1) for each in (usual, as_asked)
+            np.moveaxis(each, pad, (0, 1)).reshape(len(points), -1) for each in (usual, as_asked)
         )
-        distance = np.square(places - start[list(other)]).sum(1)
+        distance = np.square(points - start[list(other)]).sum(1)
         partners = np.where(allowed, distance, np.inf).argmin(1, keepdims=True)
         shares.append(float(np.take_along_axis(met, partners, 1).mean()))
     return shares
 
 
 def _blurred(counts: Ticks, asked: Floats) -> Floats:
-    """A kernel density estimate at each cell, one axis at a time."""
+    """A Gaussian kernel density estimate of the histogram `counts`, at each cell of the grid."""
     density = counts.astype(float)
     for levels, bins in zip(asked, counts.shape, strict=True):
-        places = (levels - levels[0]) / np.ptp(levels) * (bins - 1)
-        kernel = np.exp(-0.5 * np.square((np.arange(bins)[:, None] - places) / _BLUR))
+        centres = (levels - levels[0]) / np.ptp(levels) * (bins - 1)
+        kernel = np.exp(-0.5 * np.square((np.arange(bins)[:, None] - centres) / _BLUR))
         density = np.tensordot(density, kernel, (0, 0))
     return density

@@ -1,4 +1,4 @@
-"""Scoring models on bars that they never saw."""
+"""The `evaluate` command: scoring models on held-out bars."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -66,15 +66,17 @@ _TABLES = {".csv": as_csv, ".tex": as_latex}
 
 
 class _Trial(NamedTuple):
-    """The music that every model is given, in groups of bars that each can divide."""
+    """The music that every model is given, in groups of bars that each model can cut to size."""
 
     unseen: HeldOut
     pools: BarsByMetre
     """For each metre that is scored, its unseen bars, or else spliced ones."""
     inputs: BarsByMetre
-    """Those of the pools that get a whole grid."""
+    """The bars of the pools that get a grid."""
     other: HeldOut | None
+    """A second collection's bars."""
     tunes: list[Tune]
+    """The whole tunes that get takes."""
 
 
 @checked
@@ -101,8 +103,6 @@ def evaluate(
     tunes. Under `"metres"` they are given for each of `metres` (by default all that the models
     share), the others from a quarter as many bars. `corpus` defaults to the collection that the
     first model was trained on. `validation` scores the tunes set aside for choosing settings.
-
-    >>> evaluate("lsr.pt", compare="paper.pt", table="results.tex")  # doctest: +SKIP
     """
     sources = choose_models(checkpoint, model, compare)
     if table is not None:
@@ -114,7 +114,7 @@ def evaluate(
         *(held_out(each, music, validation=validation) for each in models), strict=True
     )
     if not (unseen := in_common(new_bars, shared)).bars:
-        whom = "every one of these models" if models[1:] else "this model"
+        whom = "every one of these models" if len(models) > 1 else "this model"
         source = corpus or music.collection
         raise LatentPadsError(f"{source} has no bar that is sure to be new to {whom}.")
     other = None
@@ -130,10 +130,11 @@ def evaluate(
     }
     if table is not None:
         save({Path(table): _TABLES[Path(table).suffix.lower()](results)}, overwrite=overwrite)
-    return without_intervals({"models": results} if models[1:] else results[models[0].name])
+    return without_intervals({"models": results} if len(models) > 1 else results[models[0].name])
 
 
 def _check_table(path: Path, overwrite: bool) -> None:
+    """Refuse a table that could not be written, before any work is done."""
     if path.suffix.lower() not in _TABLES:
         raise BadArgument("table", f"must end in .csv or .tex, and {path} does not.")
     check_ours(path, overwrite=overwrite)
@@ -145,14 +146,14 @@ def _check_table(path: Path, overwrite: bool) -> None:
 def _metres(
     models: Sequence[Model], names: Sequence[Metre | str] | None
 ) -> tuple[list[Metre], list[Metre]]:
-    """Those that every model takes, and those of them to score."""
+    """The metres that every model takes, and those of them to score: `names`, or else all."""
     shared = [m for m in models[0].shape.metres if all(m in each.shape.metres for each in models)]
     if not shared:
         whom = listed(each.name for each in models)
         raise LatentPadsError(f"{whom} share no metre, so they cannot be scored on the same bars.")
     chosen = [Metre.parse(str(name)) for name in names or shared]
     if unknown := [metre for metre in chosen if metre not in shared]:
-        whose = "those that the models share" if models[1:] else "the model's"
+        whose = "those that the models share" if len(models) > 1 else "the model's"
         raise BadArgument(
             "metres", f"must be among {whose}, {listed(map(str, shared))}, not {unknown[0]}."
         )
@@ -160,7 +161,7 @@ def _metres(
 
 
 def _introduce(models: Sequence[Model], corpus: str | Path | None) -> str | Path:
-    """Say what is scored, and give the corpus."""
+    """Name the models and warn of their caveats, and return the corpus to score them on."""
     main = models[0]
     introduce(models)
     for each in models:
@@ -180,9 +181,9 @@ def _introduce(models: Sequence[Model], corpus: str | Path | None) -> str | Path
 def _trial(
     new: HeldOut, other: HeldOut | None, metres: list[Metre], inputs: int, *, splice: bool
 ) -> _Trial:
+    """Choose the bars and tunes to score. With `splice`, a missing metre gets spliced bars."""
     wanted = [span(metre, new.shape.bars) for metre in metres]
     bars = {metre: each for metre, each in new.bars.items() if metre in wanted}
-    # A metre that the corpus lacks is tried on bars spliced from the unseen bars of others.
     lacking = [metre for metre in wanted if metre not in bars and splice]
     pools = pooled(bars) | supply_metres(new.bars, lacking)
     main = main_metre(bars or pools)
@@ -196,17 +197,18 @@ def _trial(
 
 
 def _results(model: Model, trial: _Trial, training: BarsByMetre) -> Results:
+    """All of one model's measures on the trial's music."""
     length, unseen = model.shape.bars, as_taken(trial.unseen, model.shape)
     main, tune_numbers = main_metre(trial.unseen.bars or trial.pools), unseen.tune_numbers()
     pools = {metre: cut(groups, length) for metre, groups in trial.pools.items()}
-    # Of a longer group, the first bars.
+    # A model that takes fewer bars than a group holds gets the group's first bars.
     inputs = {
         metre: cut(groups, length).take(slice(None, None, unspanned(metre)[1] // length))
         for metre, groups in trial.inputs.items()
     }
     other = trial.other and as_taken(trial.other, model.shape)
     sets = audition_sets(unseen, other) if unseen.bars else {}
-    found = _all_at_once(
+    found = _run_jobs(
         model,
         {
             "takes": [lambda: measures(Taker(model).audition(trial.tunes))],
@@ -241,8 +243,8 @@ def _results(model: Model, trial: _Trial, training: BarsByMetre) -> Results:
     }
 
 
-def _all_at_once(model: Model, jobs: dict[Any, list[Callable[[], Any]]]) -> dict[Any, list[Any]]:
-    """As one queue, so that no core waits while another fits a classifier."""
+def _run_jobs(model: Model, jobs: dict[Any, list[Callable[[], Any]]]) -> dict[Any, list[Any]]:
+    """The jobs' results, under the same keys. All share one queue, so that no core is idle."""
     queue = [(kind, job) for kind, each in jobs.items() for job in each]
     found: dict[Any, list[Any]] = {kind: [] for kind in jobs}
     with progress_bar("Scoring", len(queue), "step") as progress, threadpool_limits(1, "blas"):
@@ -278,6 +280,8 @@ def measure_grid(model: Model, request: Bar | Request) -> dict[str, Any]:
 
 
 def mean_of_grids(grids: Sequence[dict[str, Any]], tunes: Ticks) -> Results:
+    """Each grid measure's mean over the inputs, with its interval. `tunes` gives their tunes."""
+
     def over_grids(values: list[Any]) -> Any:
         if isinstance(values[0], dict):
             return {key: over_grids([each[key] for each in values]) for key in values[0]}
@@ -290,7 +294,7 @@ def mean_of_grids(grids: Sequence[dict[str, Any]], tunes: Ticks) -> Results:
 def _latent_measures(
     model: Model, bars: Requests, tune_numbers: Callable[[Ticks], Ticks]
 ) -> Results:
-    """An attribute that the model is told is not looked for in its latent."""
+    """Disentanglement and interpretability, for the attributes that vary and are no conditions."""
     bars = sample(bars, _MOST_ENCODED) if len(bars.ticks) > _MOST_ENCODED else bars
     controls = model.space.controls
     values = measure(bars.ticks, controls, bars.metre)
@@ -304,6 +308,6 @@ def _latent_measures(
 
 
 def _failing(model: Model, correlations: dict[str, Estimate]) -> list[str]:
-    """Those known to run backwards since they were found, and any that do so on these bars."""
+    """The found directions that run backwards, either when they were found or on these bars."""
     found = (control.name for control in model.space.layout if control.tie is Tie.FOUND)
     return [name for name in found if name in model.space.failing or correlations[name].value < 0]

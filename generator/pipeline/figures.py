@@ -1,4 +1,4 @@
-"""From a model and a bar to figures."""
+"""The `figures` command: from models and a bar to plots for a paper."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -48,8 +48,6 @@ def figures(
     With `out`, they are saved in that folder, each with a CSV of its numbers, and the result is a
     list of the files. The models and the music are chosen as for `build`. The figures are of the
     first bar that every model takes.
-
-    >>> figures("paper.pt", compare="plain.pt")["effects"].savefig("effects.pdf")  # doctest: +SKIP
     """
     sources = choose_models(checkpoint, model, compare)
     if out is not None:
@@ -62,12 +60,12 @@ def figures(
         longer = with_whole_slots(passage, count, each.shape, read)
         if longer is not passage:
             passage, count = longer, sum(bar.number > 0 for bar in longer.tune.bars)
-    places = _first_in_common(models, passage.tune)
-    on_slots = dict.fromkeys(each for slot in places for each in slot_remarks([slot]))
+    slots = _first_in_common(models, passage.tune)
+    on_slots = dict.fromkeys(each for slot in slots for each in slot_remarks([slot]))
     for sentence in COMMAND.sentences([*passage.remarks, *on_slots]):
         say(sentence)
     subjects = []
-    for each, slot in zip(models, places, strict=True):
+    for each, slot in zip(models, slots, strict=True):
         say(f"Drawing {named_bars(slot.numbers)} for {each.name}.")
         subjects.append(Subject(each.name, each.space, each.grid(slot.request, steps)))
 
@@ -85,7 +83,7 @@ def figures(
 
 
 def _first_in_common(models: Sequence[Model], tune: Tune) -> list[Slot]:
-    """Each model's slot. They start together, though one may hold more bars than another."""
+    """Each model's slot at the first bar that all take. One slot may be longer than another."""
     taken = []
     for model in models:
         view = TuneView(tune, model.shape)
