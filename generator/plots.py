@@ -102,7 +102,7 @@ class Plot(NamedTuple):
 
 
 def every_plot(subjects: Sequence[Subject]) -> dict[str, Plot]:
-    """All the plots, by name. The models must have the same controls and the same number of steps."""
+    """All the plots, by name. The models must have the same controls and number of steps."""
     strip = max(6, 1.6 + 1.25 * subjects[0].grid.steps), 2.4
     plots = {
         "pads": pads_plot(subjects),
@@ -128,7 +128,7 @@ def pads_plot(subjects: Sequence[Subject]) -> Plot:
 def _plot(
     subjects: Sequence[Subject], draw: Draw, size: tuple[float, float], *, across: bool = False
 ) -> Plot:
-    """A figure with a panel of `size` inches for each model, named if there are several."""
+    """A figure with a panel of `size` inches for each model, titled if there are several."""
     rows, columns = (1, len(subjects)) if across else (len(subjects), 1)
     with matplotlib.rc_context(_STYLE):
         figure = PaperFigure((size[0] * columns, size[1] * rows), layout="constrained")

@@ -171,7 +171,7 @@ class Axes:
 
 
 def _rebinned(counts: Ticks, ends: Floats) -> Ticks:
-    """A histogram on new levels. `ends` gives each axis's new first and last level, in old levels.
+    """A histogram on new levels. `ends` gives each axis's new first and last, in old levels.
 
     A checkpoint keeps no bars, so the bars in an old bin are taken to be spread evenly over it.
     """
@@ -186,7 +186,7 @@ def _rebinned(counts: Ticks, ends: Floats) -> Ticks:
 
 
 def whole_numbers(asked: Floats) -> Floats:
-    """Rising rows (..., steps), rounded half up. The ends of a row never round to the same number."""
+    """Rising rows (..., steps), rounded half up. A row's ends never round to one number."""
     rounded = np.floor(asked + 0.5) + 0.0
     rounded[..., -1] = np.maximum(rounded[..., -1], rounded[..., 0] + 1)
     return rounded

@@ -1,8 +1,8 @@
 """What latents and layers hold: linear probes, Concept Whitening, and disentanglement measures.
 
 `latents` is (n, d), and `values` holds the same bars' attributes, (n, a). The definitions are those
-of Pati and Lerch's AR-VAE, and the estimators those of Latte for continuous attributes. A table that
-scores each dimension against each attribute is (1 + draws, d, a): see `Draws`.
+of Pati and Lerch's AR-VAE, and the estimators those of Latte for continuous attributes. A table
+that scores each dimension against each attribute is (1 + draws, d, a): see `Draws`.
 """
 
 from collections.abc import Callable, Sequence

@@ -182,8 +182,8 @@ def features(bars: Requests, width: int) -> Floats:
 def told_apart(real: Sequence[Requests], variations: Sequence[Requests], tunes: Ticks) -> Estimate:
     """The AUC of a classifier of real bars against variations: 0.5 if it cannot tell them apart.
 
-    Each variation shares a fold with the real bar of the same index, which may be its source. Otherwise
-    a model that changed little would be scored below 0.5, by trees that had learnt its sources.
+    Each variation shares a fold with the real bar of the same index, which may be its source.
+    Otherwise trees that had learnt the sources would score a model that changes little below 0.5.
     """
     width = max(tick_count(bars.metre) for bars in real)
     rows = np.vstack([features(bars, width) for bars in (*real, *variations)])
@@ -239,8 +239,8 @@ class Taken(NamedTuple):
     def free(self) -> tuple[Tune, list[Slot]]:
         """The free take, and the same slots in it: with their neighbours as varied."""
         varied = replace_bars(self.tune, self.takes["free"])
-        again = {slot: slot for slot in TuneView(varied, self.slots[0].view.shape).slots}
-        return varied, [again[slot] for slot in self.slots]
+        again = {slot.start: slot for slot in TuneView(varied, self.slots[0].view.shape).slots}
+        return varied, [again[slot.start] for slot in self.slots]
 
 
 def tally(taken: Taken) -> Tally:

@@ -117,7 +117,7 @@ _LATEX = str.maketrans(
 
 
 class Draws:
-    """Bootstrap draws of whole tunes, given each bar's tune. The same tunes give the same draws."""
+    """Bootstrap draws of whole tunes, given each bar's tune. Equal tunes give equal draws."""
 
     def __init__(self, tunes: Ticks) -> None:
         self._order = np.argsort(tunes, stable=True)
@@ -130,7 +130,7 @@ class Draws:
         self._weights = times / (times @ sizes)[:, None]
 
     def mean(self, values: ArrayLike) -> Floats:
-        """The mean over bars of `values` (n, ...), in the sample and each draw: (1 + draws, ...)."""
+        """The mean of `values` (n, ...) in the sample and in each draw: (1 + draws, ...)."""
         by_tune = np.add.reduceat(np.asarray(values, float)[self._order], self._firsts)
         return np.tensordot(self._weights, by_tune, 1)
 
@@ -190,7 +190,7 @@ def without_intervals(results: Mapping[str, Any]) -> Results:
 
 
 def as_csv(models: Mapping[str, Results]) -> bytes:
-    """A CSV file with a row for each measure that was taken, named by its path: `metres.3/4.control`."""
+    """A CSV file with a row for each measure, named by its path: `metres.3/4.control`."""
 
     def estimates(results: Results, path: str) -> Iterator[tuple[str, Estimate]]:
         for key, item in results.items():

@@ -15,11 +15,12 @@ from generator.models.findings import Findings
 from generator.music.bar import Floats
 
 TOO_LITTLE_VARIATION = "too little variation to tell"
+_MOST_COUNTED = 13  # up to so many numbered things each get a tick
 
 
 @dataclass(frozen=True)
 class Answer:
-    """By itself, an answer with nothing to show: its sentence says why."""
+    """One model's answer to one question. A subclass adds the evidence, if there is any."""
 
     sentence: str
     headline: str = field(default="Not measured", kw_only=True)
@@ -31,6 +32,7 @@ class Answer:
 
 
 def why_unscored(attribute: str, findings: Findings) -> str:
+    """The reason why the findings hold no probe's score for an attribute."""
     if not findings.probing:
         return "no unseen bars to test"
     if attribute in findings.probing.flat:
@@ -39,16 +41,14 @@ def why_unscored(attribute: str, findings: Findings) -> str:
 
 
 def scored_on(findings: Findings) -> str:
+    """The bars that the probes were scored on, in words."""
     kind = "unseen" if findings.origin.trained else "held-out"
     if not (probing := findings.probing):
         return f"no {kind} bars"
     return f"{probing.scored_bars:,} {kind} bars of {probing.metre}"
 
 
-_MOST_COUNTED = 13
-
-
-def _short(tick: float) -> str:
+def _tick_label(tick: float) -> str:
     return f"{tick / 1000:,g}k" if abs(tick) >= 1000 else f"{tick:g}"
 
 
@@ -64,12 +64,11 @@ class Axis:
         """An axis with round ticks that holds all the values."""
         low, high = float(np.min(values)), float(np.max(values))
         rough = (high - low or abs(high) or 1) / 4
-        step = min(
-            s for s in np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(rough)) if s >= rough
-        )
+        round_steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(rough))
+        step = round_steps[round_steps >= rough][0]
         first, last = np.floor(low / step), np.ceil(high / step)
         ticks = (np.arange(first, max(last, first + 1) + 1) * step + 0.0).tolist()
-        return cls(title, ticks[0], ticks[-1], {tick: _short(tick) for tick in ticks})
+        return cls(title, ticks[0], ticks[-1], {tick: _tick_label(tick) for tick in ticks})
 
     @classmethod
     def counting(cls, title: str, first: int, last: int) -> "Axis":
@@ -77,19 +76,19 @@ class Axis:
         few = last - first < _MOST_COUNTED
         ticks = range(first, last + 1) if few else cls.spanning("", [first, last]).ticks
         margin = max(0.3, (last - first) / 200)
-        labels = {tick: _short(tick) for tick in ticks if first <= tick <= last}
+        labels = {tick: _tick_label(tick) for tick in ticks if first <= tick <= last}
         return cls(title, first - margin, last + margin, labels)
 
     @classmethod
     def powers_of_ten(cls, title: str, exponents: ArrayLike) -> "Axis":
+        """A logarithmic axis, for values that are given as their exponents."""
         low = int(np.floor(np.min(exponents)))
         high = max(int(np.ceil(np.max(exponents))), low + 1)
         return cls(title, low, high, {power: f"{10.0**power:g}" for power in range(low, high + 1)})
 
     def percent(self, values: ArrayLike) -> Floats:
-        return (
-            (100 * (np.asarray(values) - self.low) / (self.high - self.low)).clip(0, 100).round(2)
-        )
+        """The values' positions along the axis, from 0 to 100."""
+        return np.interp(np.asarray(values), (self.low, self.high), (0, 100)).round(2)
 
 
 class Series(NamedTuple):
@@ -107,17 +106,16 @@ class Chart:
     series: list[Series] = field(default_factory=list)
 
     def line(self, style: str, label: str, xs: ArrayLike, ys: ArrayLike) -> None:
-        self.series.append(Series(style, label, "M" + "L".join(self._points(xs, ys))))
+        self.series.append(Series(style, label, "M" + "L".join(self._svg_points(xs, ys))))
 
     def band(self, label: str, xs: Sequence[float], lows: ArrayLike, highs: ArrayLike) -> None:
-        outline = self._points(xs, lows) + self._points(xs, highs)[::-1]
+        outline = self._svg_points(xs, lows) + self._svg_points(xs, highs)[::-1]
         self.series.append(Series("band", label, "M" + "L".join(outline) + "Z"))
 
     def stems(self, style: str, label: str, xs: ArrayLike, ys: ArrayLike) -> None:
-        self.series.append(
-            Series(style, label, "".join(f"M{top}V100" for top in self._points(xs, ys)))
-        )
+        path = "".join(f"M{top}V100" for top in self._svg_points(xs, ys))
+        self.series.append(Series(style, label, path))
 
-    def _points(self, xs: ArrayLike, ys: ArrayLike) -> list[str]:
+    def _svg_points(self, xs: ArrayLike, ys: ArrayLike) -> list[str]:
         across, up = self.x.percent(xs), self.y.percent(ys)
         return [f"{x:g} {100 - y:g}" for x, y in zip(across, up, strict=True)]

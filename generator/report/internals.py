@@ -27,7 +27,11 @@ from generator.words import coefficient, listed
 
 # How far a dimension is moved to show what it does, in its standard deviations.
 MOVE = 2
+_MOVED_DIMENSIONS = 4
+# The usual test for an active unit: its mean has a variance above 0.01, where the prior's is 1.
+_ACTIVE_SPREAD = 0.1
 _CANDIDATES, _BARS_PER_END = 250, 2
+_CLEAR, _NOTICEABLE = 0.95, 0.05  # an R², and a gain in it
 
 
 class Move(NamedTuple):
@@ -43,6 +47,7 @@ class Move(NamedTuple):
 def move_dimensions(
     model: Model, request: Request, dimensions: list[int], spread: Floats
 ) -> list[Move]:
+    """A `Move` for each of `dimensions`. `spread` has every dimension's standard deviation."""
     latent = model.encode(request)
     tick_of = getattr(model.network, "tick_of_dimension", lambda dimension: None)
 
@@ -79,16 +84,12 @@ def concept_ends(model: Model, grid: Grid, layer: str, axes: Floats) -> list[lis
     ]
 
 
-# The usual test for an active unit: its mean has a variance above 0.01, where the prior's is 1.
-_ACTIVE_SPREAD = 0.1
-_MOVES = 4
-
-
 class Trace(NamedTuple):
-    """Where one attribute shows in the latent space."""
+    """How well one attribute can be read from the latent space."""
 
     label: str
     leak: float | None
+    """The R² of a probe on the dimensions that are not the model's own controls."""
     nearest: list[tuple[int, float]]
     """The best single dimensions, each with its R²."""
     excuse: str
@@ -109,7 +110,7 @@ class Dimensions(Answer):
 def examine_dimensions(
     model: Model, findings: Findings, grid: Grid | None, attributes: Sequence[Attribute]
 ) -> Answer:
-    """`grid` is this model's, if it takes the input."""
+    """Which dimensions are active, and what they hold. `grid` is None for an untaken input."""
     if not findings.spread:
         return Answer("Its corpus has no bars in a metre that it takes.")
     probing = findings.probing or Probing(metre="", scored_bars=0, flat=[])
@@ -133,30 +134,24 @@ def examine_dimensions(
             "it scored them on, so those figures are left out."
         )
     if grid and metre == own and len(others):
-        liveliest = others[np.argsort(-spread[others], stable=True)[:_MOVES]].tolist()
+        liveliest = others[np.argsort(-spread[others], stable=True)[:_MOVED_DIMENSIONS]].tolist()
         moved = move_dimensions(model, grid.request, liveliest, spread)
         heard = sum({move.lowered, move.raised} != {grid.reconstruction} for move in moved)
         sentences.append(f"Of the {len(moved)} most active, {heard} can change this bar alone.")
-        moves = [(_place(move, grid.metre), move) for move in moved]
+        moves = [(_beat_of(move, grid.metre), move) for move in moved]
     elif len(others):
         why = f"its corpus has no bars of {grid.metre}" if grid else "it does not take this bar"
         notes.append(f"No dimension is moved here, since {why}.")
 
-    traces = [
-        Trace(
-            each.label,
-            probing.leaks.get(each.name),
-            probing.nearest.get(each.name, []),
-            ""
-            if each.name in probing.leaks | probing.nearest
-            else why_unscored(each.name, findings),
-        )
-        for each in attributes
-    ]
+    traces = []
+    for each in attributes:
+        leak, nearest = probing.leaks.get(each.name), probing.nearest.get(each.name, [])
+        excuse = why_unscored(each.name, findings) if leak is None and not nearest else ""
+        traces.append(Trace(each.label, leak, nearest, excuse))
     named = [dimension for trace in traces for dimension, _ in trace.nearest]
     if grid and max(named, default=0) >= (size := model.latent_size(grid.metre)):
         notes.append(f"In {grid.metre}, its latent stops at dimension {size - 1}.")
-    probed = _probed(probing.left_out, on_pads)
+    probed = _probed_dimensions(probing.left_out, on_pads)
     if leaks := [(trace.leak, trace.label) for trace in traces if trace.leak is not None]:
         leak, label = max(leaks)
         sentences.append(f"From {probed}, a line reads “{label}” best (R² {coefficient(leak)}).")
@@ -172,19 +167,12 @@ def examine_dimensions(
     if on_pads:
         chart.stems("main", "on the pads", on_pads, spread[on_pads])
     chart.line("reference", "active above this", [across.low, across.high], [least] * 2)
-    return Dimensions(
-        " ".join(sentences),
-        chart,
-        moves,
-        traces,
-        probed,
-        scored_on(findings),
-        notes,
-        headline=headline,
-    )
+    sentence, scored = " ".join(sentences), scored_on(findings)
+    return Dimensions(sentence, chart, moves, traces, probed, scored, notes, headline=headline)
 
 
-def _probed(left_out: list[int], on_pads: list[int]) -> str:
+def _probed_dimensions(left_out: list[int], on_pads: list[int]) -> str:
+    """Words for the dimensions that a leak was read from: all but `left_out`."""
     if not left_out:
         return "all its dimensions together"
     if set(left_out) == set(on_pads):
@@ -192,23 +180,14 @@ def _probed(left_out: list[int], on_pads: list[int]) -> str:
     return f"all its dimensions but {listed(map(str, sorted(left_out)))}"
 
 
-def _place(move: Move, metre: MetreOrSpan) -> str:
+def _beat_of(move: Move, metre: MetreOrSpan) -> str:
+    """The beat that the moved dimension belongs to, such as `beat 2 + 1/2`, or else nothing."""
     if move.tick is None:
         return ""
     times, pulse = tick_times(metre), move.tick // TICKS_PER_PULSE
     part = (times[move.tick] - times[pulse * TICKS_PER_PULSE]) / pulses(metre)[pulse]
-    return f"{'beat' if pulses(metre) == metre.beats else 'quarter'} {pulse + 1}" + (
-        f" + {part}" if part else ""
-    )
-
-
-_CLEAR = 0.95  # R²
-_NOTICEABLE = 0.05
-_LINES = (
-    ("reference", "shuffled labels", "shuffled"),
-    ("second", "untrained", "untrained"),
-    ("main", "trained", "trained"),
-)
+    name = f"{'beat' if pulses(metre) == metre.beats else 'quarter'} {pulse + 1}"
+    return f"{name} + {part}" if part else name
 
 
 class Concept(NamedTuple):
@@ -232,7 +211,7 @@ class Layers(Answer):
 def examine_layers(
     model: Model, findings: Findings, grid: Grid, attributes: Sequence[Attribute]
 ) -> Answer:
-    """`grid` is the main model's."""
+    """How well each layer holds each attribute. The example bars come from `grid`."""
     probing, offered = findings.probing, layers_of(model.network)
     if probing and probing.nearest and not probing.probes.trained:
         reason = "The model points to no torch.nn.Module, so it has no layers."
@@ -251,8 +230,10 @@ def examine_layers(
         return Answer(" ".join(["No layer could be probed.", *excuses]))
 
     names = list(trained)
-    charts = [_chart(scores, names, each) for each in probed]
-    sentence = " ".join([_first_clear(scores, probed), _gain(scores, probed), *excuses])
+    charts = [_probe_chart(scores, names, each) for each in probed]
+    sentence = " ".join(
+        [_clear_layers_sentence(scores, probed), _training_gain(scores, probed), *excuses]
+    )
     layer = probing.concepts.layer
     axes, correlations = probing.concepts.axes([each.name for each in probed])
     ends = concept_ends(model, grid, layer, axes)
@@ -260,40 +241,36 @@ def examine_layers(
         Concept(each.label, correlations[k], ends[k] if ends else [])
         for k, each in enumerate(probed)
     ]
-    notes = (
-        [] if ends else ["No bars are shown: too few of this site’s can be placed in this layer."]
-    )
-    left_out = ""
+    notes, left_out = [], ""
+    if not ends:
+        notes.append("No bars are shown: too few of this site’s can be placed in this layer.")
     if (missing := offered.keys() - trained.keys()) and not findings.from_version_1:
         left_out = (
             f"Left out: {len(missing)} of its {len(offered)} layers. Each did not run, gave no "
             f"output of its own for each bar, or was passed over to keep to {MOST_LAYERS}."
         )
+    headline, scored = _headline(names, _clear_layers(scores, probed)), scored_on(findings)
     return Layers(
-        sentence,
-        names,
-        charts,
-        scored_on(findings),
-        layer,
-        concepts,
-        notes,
-        left_out,
-        headline=_headline(names, _clear_layers(scores, probed)),
+        sentence, names, charts, scored, layer, concepts, notes, left_out, headline=headline
     )
 
 
-def _chart(scores: LayerScores, names: list[str], attribute: Attribute) -> Chart:
+def _probe_chart(scores: LayerScores, names: list[str], attribute: Attribute) -> Chart:
     across = Axis.counting("layer", 1, len(names))
     chart = Chart(attribute.label, across, Axis.spanning("probe R²", [0, 1]))
-    for style, label, kind in _LINES:
-        if layers := getattr(scores, kind):
+    for style, label, layers in (
+        ("reference", "shuffled labels", scores.shuffled),
+        ("second", "untrained", scores.untrained),
+        ("main", "trained", scores.trained),
+    ):
+        if layers:
             numbers = [names.index(layer) + 1 for layer in layers]
             chart.line(style, label, numbers, [each[attribute.name] for each in layers.values()])
     return chart
 
 
 def _clear_layers(scores: LayerScores, attributes: Sequence[Attribute]) -> dict[str, str | None]:
-    """For each attribute's label, the first layer from which a line reads it clearly."""
+    """For each attribute's label, the first layer whose probe reaches `_CLEAR`, if any."""
     layers = scores.trained.items()
     return {
         each.label: next((layer for layer, at in layers if at[each.name] >= _CLEAR), None)
@@ -307,24 +284,20 @@ def _headline(names: list[str], clear: dict[str, str | None]) -> str:
     return f"{len(layers)} of {len(clear)} are clear by “{max(layers, key=names.index)}”"
 
 
-def _first_clear(scores: LayerScores, attributes: Sequence[Attribute]) -> str:
-    places: dict[str, list[str]] = {}
+def _clear_layers_sentence(scores: LayerScores, attributes: Sequence[Attribute]) -> str:
+    by_layer: dict[str, list[str]] = {}
     for label, layer in _clear_layers(scores, attributes).items():
-        places.setdefault(f"from “{layer}”" if layer else "from no layer", []).append(f"“{label}”")
-    readings = "; ".join(f"{listed(which)} {where}" for where, which in places.items())
+        by_layer.setdefault(f"“{layer}”" if layer else "no layer", []).append(f"“{label}”")
+    readings = "; ".join(f"{listed(labels)} from {layer}" for layer, labels in by_layer.items())
     return f"A line can first read (R² {_CLEAR} or more) {readings}."
 
 
-def _gain(scores: LayerScores, attributes: Sequence[Attribute]) -> str:
+def _training_gain(scores: LayerScores, attributes: Sequence[Attribute]) -> str:
+    """A sentence on the layer and attribute whose probe gains most from training."""
     # Below zero, an R² says only that the probe failed, and not by how much.
     pairs = [
-        (
-            max(scores.trained[layer][each.name], 0),
-            max(blank[each.name], 0),
-            layer,
-            each,
-        )
-        for layer, blank in scores.untrained.items()
+        (max(scores.trained[layer][each.name], 0), max(untrained[each.name], 0), layer, each)
+        for layer, untrained in scores.untrained.items()
         for each in attributes
     ]
     if not pairs:

@@ -1,4 +1,4 @@
-"""Do the controls obey?"""
+"""The report's first question: do the controls obey?"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ _FEWEST_STEPS = 5  # on a coarser grid, almost any bar is "within a level"
 
 class WorstCell(NamedTuple):
     levels: list[int]
-    """From 1."""
+    """Counted from 1."""
     bar: Bar
     complaint: str
 
@@ -40,13 +40,13 @@ class WorstCell(NamedTuple):
 class Obedience(Answer):
     labels: list[str]
     moves: list[str]
-    """What each control is in this model."""
+    """What each control moves in this model, such as `dimension 3`."""
     counts: dict[str, tuple[int, int]]
     """For each kind of cell, how many are as asked, and how many there are."""
     charts: list[Chart]
     correlations: Floats
     best_correlations: Floats | None
-    """Those of the nearest possible bars, where a rule for them is known."""
+    """The correlations of the nearest possible bars, where a rule for them is known."""
     effects: Floats
     worst: list[WorstCell]
     worst_among: str
@@ -63,6 +63,8 @@ class Levels(NamedTuple):
 
 
 def levels_of(grid: Grid, space: Space) -> tuple[Levels, ...]:
+    """The columns of the report's table of what each level asks for."""
+
     def column(k: int, label: str, attribute: Attribute) -> Levels:
         if not verdicts.judged(space.names)[k]:
             return Levels(label, space.names[k], "asks for nothing", ("–",) * grid.steps, "–")
@@ -71,9 +73,8 @@ def levels_of(grid: Grid, space: Space) -> tuple[Levels, ...]:
         tolerance = verdicts.shown(verdicts.tolerance(grid.asked)[k], places + 1)
         return Levels(label, attribute.name, attribute.unit, asked, f"±{tolerance}")
 
-    return tuple(
-        map(column, range(CONTROLS), control_labels(space), find_attributes(space.controls))
-    )
+    attributes = find_attributes(space.controls)
+    return tuple(map(column, range(CONTROLS), control_labels(space), attributes))
 
 
 def examine_controls(grid: Grid, space: Space) -> Obedience:
@@ -145,6 +146,7 @@ def _verdict(
     effects: Floats,
     correlations: Floats,
 ) -> str:
+    """Sentences on how the model follows each control. `moved` has the attributes' labels."""
     strongest, names = np.abs(effects).argmax(1), [f"“{label}”" for label in labels]
     faults, remarks, obedient = [], [], []
     vague: dict[Response, list[str]] = {Response.UNRELIABLE: [], Response.IDLE: []}
@@ -184,6 +186,7 @@ def _verdict(
 def _worst_cells(
     grid: Grid, values: Floats, missed: Ticks, labels: Sequence[str]
 ) -> list[WorstCell]:
+    """The `missed` cells that lie furthest from their requests, each with its largest miss."""
     flags = missed[..., None] >> np.arange(CONTROLS) & 1
     errors = np.abs(misses(values, grid.asked)) * flags
     badness, places = np.square(errors).sum(-1), verdicts.decimals(grid.asked)

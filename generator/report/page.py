@@ -1,4 +1,4 @@
-"""The files of the report."""
+"""Assemble `report.html` from each model's answers to the five questions."""
 
 from collections.abc import Sequence
 
@@ -39,7 +39,7 @@ def report_files(
 ) -> dict[str, bytes]:
     """`report.html` and its assets, by relative path.
 
-    It examines the first of the main model's bars that the most models take.
+    The pads are tried on one bar: the first of those that the most models take.
     """
     main = grids[0]
     varied = [index for index, grid in enumerate(main.grids) if grid]
@@ -83,6 +83,7 @@ def report_files(
 
 
 def _answers(model: Model, own: ModelGrids, main: ModelGrids, index: int) -> dict[str, Answer]:
+    """One model's answer to each of `QUESTIONS`, for the bar at `index`."""
     attributes, findings = find_attributes(model.space.controls), model.findings
     grid, first = own.grids[index], main.grids[index]
     assert findings is not None and first is not None
@@ -98,8 +99,7 @@ def _answers(model: Model, own: ModelGrids, main: ModelGrids, index: int) -> dic
 
 
 def _requests(models: Sequence[ModelGrids], index: int) -> dict[tuple[Levels, ...], str]:
-    """What the levels ask, and of whom. A bar that must be moved into one model's range, and not
-    another's, can be asked for another height."""
+    """Each different table of requests, with the models that get it. Transposition can alter it."""
     asked: dict[tuple[Levels, ...], list[str]] = {}
     for model, label in zip(models, model_labels(models), strict=True):
         if grid := model.grids[index]:

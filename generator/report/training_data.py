@@ -8,11 +8,12 @@ import numpy as np
 
 from generator.analysis.realism import FEWEST_TO_COUNT, FEWEST_TO_TELL_APART
 from generator.analysis.results import AS_WRITTEN, BELONGING, NATURALNESS, formatted
-from generator.models.findings import Findings, Origin
+from generator.models.findings import Findings, Measures, Origin
 from generator.models.survey import OTHER_COLLECTION
 from generator.report.charts import Answer, Axis, Chart
 from generator.words import listed, percent
 
+_OFTEN_UNCHANGED, _ENOUGH_TUNES = 0.25, 20
 _CURVES = {
     "reconstruction": ("Reconstruction loss", "nats a tick"),
     "kl": ("KL divergence", "nats a bar"),
@@ -34,15 +35,15 @@ def examine_provenance(findings: Findings) -> Provenance:
     if findings.reproduction:
         kind = "Unseen" if origin.trained else "Held-out"
         figures[f"{kind} ticks reproduced"] = percent(findings.reproduction.token_accuracy)
-    charts = [_curve(name, points) for name, points in origin.curves.items() if points]
+    charts = [_loss_chart(name, points) for name, points in origin.curves.items() if points]
     headline = "Unknown: it was trained elsewhere"
     if origin.trained:
         headline = f"{origin.training_bars:,} bars of {origin.corpus}"
-    sentence = f"{_source(origin)} {_results(findings)}"
+    sentence = f"{_corpus_sentence(origin)} {_reproduction_sentence(findings)}"
     return Provenance(sentence, figures, charts, headline=headline)
 
 
-def _source(origin: Origin) -> str:
+def _corpus_sentence(origin: Origin) -> str:
     source = f"music21’s “{origin.collection}”" if origin.collection else origin.corpus
     bars = f"{origin.training_bars:,} different bars of {source}"
     if not origin.trained:
@@ -51,7 +52,7 @@ def _source(origin: Origin) -> str:
     return f"It learned from {bars}{start}."
 
 
-def _results(findings: Findings) -> str:
+def _reproduction_sentence(findings: Findings) -> str:
     origin, reproduction, variations = findings.origin, findings.reproduction, findings.variations
     if not reproduction:
         return "No bar of that corpus was left unseen to test it on."
@@ -74,20 +75,16 @@ def _results(findings: Findings) -> str:
     return sentence
 
 
-def _curve(name: str, points: list[tuple[int, float]]) -> Chart:
+def _loss_chart(name: str, points: list[tuple[int, float]]) -> Chart:
     title, unit = _CURVES.get(name, (name.capitalize(), ""))
     steps, values = np.array(points).T
+    up = Axis.spanning(unit, values)
     if name == "reconstruction":
         values = np.log10(values.clip(1e-6))
-    up = (Axis.powers_of_ten if name == "reconstruction" else Axis.spanning)(unit, values)
+        up = Axis.powers_of_ten(unit, values)
     chart = Chart(title, Axis.spanning("training step", [0, steps[-1]]), up)
     chart.line("main", "", steps, values)
     return chart
-
-
-_OFTEN_UNCHANGED, _ENOUGH_TUNES = 0.25, 20
-
-Measures = Mapping[str, float | None]
 
 
 class Table(NamedTuple):
@@ -128,11 +125,11 @@ def examine_realism(findings: Findings) -> Answer:
             f"n/a: fewer than {FEWEST_TO_COUNT} cases to count, or than {FEWEST_TO_TELL_APART} "
             "bars for the classifier, or no known bars to compare with."
         )
-    first, takes = _known(next(iter(sets.values()))), _known(variations.belonging)
-    sentence = _alone(columns[0], first)
+    first, takes = _without_none(next(iter(sets.values()))), _without_none(variations.belonging)
+    sentence = _single_bars_sentence(columns[0], first)
     if takes.get("tunes_taken"):
         tables.append(_takes_table(takes, corpus))
-        sentence += _in_place(takes)
+        sentence += _takes_sentence(takes)
         notes.append("The fewer the tunes and the changed bars, the nearer to 0.5 any model comes.")
         if "clashing_bars" not in takes:
             notes.append(
@@ -146,6 +143,7 @@ def examine_realism(findings: Findings) -> Answer:
 
 
 def _headline(known: Mapping[str, float]) -> str:
+    """The classifier's scores in a few words, unless changing little would explain them."""
     if "told_apart" not in known:
         return "Too few bars to tell"
     headline = f"Told apart at {known['told_apart']:.2f}"
@@ -158,7 +156,7 @@ def _headline(known: Mapping[str, float]) -> str:
     return f"{headline}, where 0.5 is ideal"
 
 
-def _known(measures: Measures) -> dict[str, float]:
+def _without_none(measures: Measures) -> dict[str, float]:
     return {name: value for name, value in measures.items() if value is not None}
 
 
@@ -174,7 +172,7 @@ def _takes_table(takes: Mapping[str, float], corpus: str) -> Table:
     return Table("Bars in their tune", f"held out from {corpus}", ["A take", "As written"], rows)
 
 
-def _alone(metre: str, known: Mapping[str, float]) -> str:
+def _single_bars_sentence(metre: str, known: Mapping[str, float]) -> str:
     sentence = f"There are too few unseen bars of {metre} to train a classifier."
     if "told_apart" in known:
         sentence = (
@@ -192,7 +190,7 @@ def _alone(metre: str, known: Mapping[str, float]) -> str:
     )
 
 
-def _in_place(takes: Mapping[str, float]) -> str:
+def _takes_sentence(takes: Mapping[str, float]) -> str:
     kinds = {"clashing_bars": "bars clash with their chords", "awkward_joins": "joins are awkward"}
     clauses = [
         f"{percent(takes[key])} of {words} ({percent(takes[key + AS_WRITTEN])} as written)"

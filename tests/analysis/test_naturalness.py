@@ -40,9 +40,9 @@ def heard(vary, count=300):
 
 
 @pytest.mark.parametrize("leap", range(17))
-def test_tritones_sevenths_and_ninths_are_awkward_either_way(leap):
+def test_tritones_sevenths_and_leaps_over_an_octave_are_awkward_either_way(leap):
     bars = np.array([ticks((2, 70), (4, 70 + leap)), ticks((0, 70), (6, 70), (8, 70 - leap))])
-    assert naturalness.has_awkward_leap(bars).tolist() == [leap in (6, 10, 11) or leap > 12] * 2
+    assert naturalness.has_awkward_leap(bars).tolist() == [leap in (6, 10, 11, 13, 14, 15, 16)] * 2
 
 
 def test_a_repeat_is_a_note_struck_again_even_after_a_rest():
