@@ -28,11 +28,7 @@ from generator.music.context import Requests, clashes, is_awkward, joins, time_o
 from generator.music.metre import MetreOrSpan, unspanned
 from generator.music.rhythm import PATTERNS, pulse_patterns
 from generator.music.similarity import found_in, intervals, repeated_notes
-from generator.music.slots import (
-    Slot,
-    TuneView,
-    replace_bars,
-)
+from generator.music.slots import Slot, TuneView, replace_bars
 from generator.music.tune import Tune
 
 Vary = Callable[[Requests, Floats], Ticks]
@@ -239,8 +235,8 @@ class Taken(NamedTuple):
     def free(self) -> tuple[Tune, list[Slot]]:
         """The free take, and the same slots in it: with their neighbours as varied."""
         varied = replace_bars(self.tune, self.takes["free"])
-        again = {slot.start: slot for slot in TuneView(varied, self.slots[0].view.shape).slots}
-        return varied, [again[slot.start] for slot in self.slots]
+        view = TuneView(varied, self.slots[0].view.shape)
+        return varied, [view.slot(slot.written) for slot in self.slots]
 
 
 def tally(taken: Taken) -> Tally:
