@@ -1,8 +1,8 @@
-"""Files in and out: MIDI, ABC and MusicXML, each with a folder that `registry` lists.
+"""Files in and out: MIDI, ABC and MusicXML, each in a folder that `registry` lists.
 
-In: a reader turns a file into a `Score`. `melody` picks one line from it, `counting` numbers its
-bars, `choosing` cuts out those that the user asked for, and `reading` makes a `Tune` of them.
+In: a format's reader turns a file into a `Score`, `melody` picks one line of notes from it, and
+`reader` makes a `Tune` of the bars that the user asked for.
 
-Out: `writing` gives a take to its format's replacer, which puts the `difference` into the user's
-own file, or else to its writer, which makes a new file. Both get their note values from `layout`.
+Out: `writer` gives a take to its format's replacer, which edits the user's own file, or else to its
+writer, which makes a new file. Both get their note values from `notation`.
 """

@@ -53,7 +53,9 @@ def choose_part(score: Score, track: int | None) -> tuple[Part, list[Remark]]:
             raise Unreadable("there are only drums, and no melody")
         most = max(len({note.start for note in parts[index].notes}) for index in pitched)
         # Scores put the melody first, so the first part wins when it is close.
-        best = max(pitched, key=lambda i: _tunefulness(parts[i], most) + 4 * (i == pitched[0]))
+        scores = {index: _tunefulness(parts[index], most) for index in pitched}
+        scores[pitched[0]] += 4
+        best = max(pitched, key=scores.__getitem__)
         remark = Kind.TRACK_CHOSEN.remark(chosen=labels[best], tracks=tuple(labels[:32]))
         return parts[best], [remark] if len(parts) > 1 else []
     if not 1 <= track <= len(parts):
@@ -64,76 +66,82 @@ def choose_part(score: Score, track: int | None) -> tuple[Part, list[Remark]]:
 
 
 def track_labels(score: Score) -> list[str]:
-    """The number and name of each part that has notes."""
+    """A label such as `2 (Bass)` for each part that has notes."""
     names = ["drums" if part.drums else part.name[:40] for part in score.parts if part.notes]
     return [f"{number} ({name})" if name else str(number) for number, name in enumerate(names, 1)]
 
 
 def _tunefulness(part: Part, most_onsets: int) -> float:
-    """The part's mean pitch, marked up or down in semitones by the other signs of a melody."""
+    """How much a part looks like the melody: its mean pitch, plus or minus other signs of one."""
     chords = Counter(round(note.start / _TOGETHER / 1.25) for note in part.notes)
     thickness = fmean(min(size - 1, 2) for size in chords.values())
     sparseness = max(0.0, log2(most_onsets / 4 / len(chords)))
-    backing = bool(_BACKING_NAME.search(part.name))
-    named = part.sung or (bool(_MELODY_NAME.search(part.name)) and not backing)
+    backing = _BACKING_NAME.search(part.name)
+    named = part.sung or (_MELODY_NAME.search(part.name) and not backing)
+    by_name = (36 if named else 0) - (24 if backing else 0)
     height = fmean(min(note.pitch, 84) for note in part.notes)
-    return height - 10 * thickness - 12 * sparseness + 36 * named - 24 * backing
+    return height - 10 * thickness - 12 * sparseness + by_name
 
 
 class Line:
-    """One part of a score as a single line of notes in counted bars, each with its key."""
+    """One part of a score, reduced to a single line of notes in numbered bars with keys."""
 
     def __init__(self, score: Score, part: Part, barring: Barring, key: Key | None = None) -> None:
         if not all(0 <= note.pitch <= 127 for note in part.notes):
             raise Unreadable("a note is too high or too low to have a MIDI pitch")
         self.notes = top_line(_right_hand(part.notes) if score.performed else part.notes)[0]
-        self.under = _others(part.notes, self.notes)
+        self.under = _not_in_line(part.notes, self.notes)
         """The part's other notes."""
-        self.assumed_metre = None if part.states_metre or barring.metre else self._metre(part.bars)
+        self.assumed_metre = (
+            None if part.states_metre or barring.metre else self._guess_metre(part.bars)
+        )
         bars = part.bars
         if self.assumed_metre:
             bars = [replace(bar, metre=self.assumed_metre) for bar in bars]
-        if barring != Barring() and not score.performed:  # The MIDI reader has seen to it.
+        if barring != Barring() and not score.performed:  # The MIDI reader rebars its own.
             bars = rebarred(bars, barring)
         self.bars = count_bars(bars)
         self._downbeat_is_given = barring.downbeat is not None
         self._keys = {bar.start: key for bar in self.bars} if key else self._find_keys(score, part)
 
-    def written(self, bar: FileBar) -> WrittenBar:
+    def written_bar(self, bar: FileBar) -> WrittenBar:
         return WrittenBar(bar.number, bar.start, bar.length, bar.metre, self._keys[bar.start])
 
-    def struck(self, bar: FileBar) -> Sequence[WrittenNote]:
+    def struck_in(self, bar: FileBar) -> Sequence[WrittenNote]:
+        """The notes that start in the bar, so not one that is tied into it."""
         notes = sounding(self.notes, bar.start, bar.end)
         return notes[1:] if notes and notes[0].start < bar.start else notes
 
     def opening(self) -> int:
-        """The place of the first bar with notes, or of the bar that it leads to if a pick-up."""
-        places = (place for place, bar in enumerate(self.bars) if self.struck(bar))
-        first = next(places, 0)
+        """The index of the first bar with notes or, if that is a pick-up, of the bar after it."""
+        with_notes = (index for index, bar in enumerate(self.bars) if self.struck_in(bar))
+        first = next(with_notes, 0)
         bar = self.bars[first]
         if bar.leads_in or not bar.number:
             later = range(first, len(self.bars))
-            full = (p for p in later if self.bars[p].number and not self.bars[p].leads_in)
+            full = (i for i in later if self.bars[i].number and not self.bars[i].leads_in)
             return next(full, first)
         late = self.notes[0].start - bar.start > bar.length * _MOSTLY_REST
-        return first + (late and not self._downbeat_is_given and next(places, None) == first + 1)
+        is_pick_up = late and not self._downbeat_is_given and next(with_notes, None) == first + 1
+        return first + 1 if is_pick_up else first
 
-    def _metre(self, bars: list[FileBar]) -> Metre:
-        """For a score that states none: the length that most of its bars have."""
+    def _guess_metre(self, bars: list[FileBar]) -> Metre:
+        """The metre for a score that states none, from the commonest length of bar."""
         length, count = Counter(bar.length for bar in bars).most_common(1)[0]
         if count < max(2, len(bars) / 2):
             return COMMON_TIME
-        places = Counter(note.start - bar.start for bar in bars for note in self.struck(bar))
-        if length == 3 and 2 * places[length / 2] > places[length / 3] + places[2 * length / 3]:
+        onsets = Counter(note.start - bar.start for bar in bars for note in self.struck_in(bar))
+        if length == 3 and 2 * onsets[length / 2] > onsets[length / 3] + onsets[2 * length / 3]:
             return Metre(6, 8)
         return _METRE_BY_LENGTH.get(float(length), COMMON_TIME)
 
     def _find_keys(self, score: Score, part: Part) -> dict[Fraction, Key]:
+        """Each bar's key, by the bar's start. The notes decide what the signature leaves open."""
         keys = {bar.start: bar.key for bar in self.bars if bar.key}
         if not part.states_mode:
             for signature in set(keys.values()):
                 bars = [bar for bar in self.bars if bar.key == signature]
-                notes = [note for bar in bars for note in self.struck(bar)]
+                notes = [note for bar in bars for note in self.struck_in(bar)]
                 found = major_or_minor(signature.fifths, notes)
                 keys |= {bar.start: found for bar in bars}
         if len(keys) == len(self.bars):
@@ -144,7 +152,7 @@ class Line:
         return dict(zip(starts, estimate_keys(starts, self.notes, backing), strict=True)) | keys
 
 
-def _others(notes: list[WrittenNote], line: list[WrittenNote]) -> list[WrittenNote]:
+def _not_in_line(notes: list[WrittenNote], line: list[WrittenNote]) -> list[WrittenNote]:
     if len(line) == len(notes):
         return []
     kept = {(note.start, note.pitch) for note in line}
@@ -152,7 +160,7 @@ def _others(notes: list[WrittenNote], line: list[WrittenNote]) -> list[WrittenNo
 
 
 def top_line(notes: list[WrittenNote]) -> tuple[list[WrittenNote], list[WrittenNote]]:
-    """The highest line with its overlaps trimmed, and the notes that lay under it."""
+    """The highest line of notes, with overlaps trimmed, and then the notes that lay under it."""
     line: list[WrittenNote] = []
     under = []
     for note in sorted(notes, key=lambda note: (float(note.start), -note.pitch)):
@@ -176,13 +184,14 @@ def _is_chord(first: WrittenNote, second: WrittenNote) -> bool:
 
 
 def _is_held_over(first: WrittenNote, second: WrittenNote) -> bool:
+    """Whether `first` is a higher note that is sustained above `second`, and not just legato."""
     overlap = first.end - second.start
     enough = min(_HELD, max(_TOGETHER, 0.9 * (second.end - second.start)))
     return first.pitch > second.pitch and overlap >= enough
 
 
 def _right_hand(notes: list[WrittenNote]) -> list[WrittenNote]:
-    """All the notes, unless many lie under others. Then, those in the upper line's range.
+    """The notes of a played track, without a pianist's left hand if it has one.
 
     The highest line will not do for a pianist, whose left hand shows through the melody's rests.
     Wherever both hands sound, though, it is plain which is which, and that gives the range of each.
@@ -190,20 +199,23 @@ def _right_hand(notes: list[WrittenNote]) -> list[WrittenNote]:
     line, under = top_line(notes)
     starts = [float(note.start) for note in line]
     pairs = [(line[max(bisect_right(starts, note.start + 0.1) - 1, 0)], note) for note in under]
-    in_octaves = sum(_together(*pair) and pair[0].pitch - pair[1].pitch == 12 for pair in pairs)
+    in_octaves = sum(_same_rhythm(*pair) and pair[0].pitch - pair[1].pitch == 12 for pair in pairs)
     pairs = [
         (over, note)
         for over, note in pairs
-        if over.pitch - note.pitch >= _OTHER_HAND or not _together(over, note)
+        if over.pitch - note.pitch >= _OTHER_HAND or not _same_rhythm(over, note)
     ]
     if len(pairs) < max(2, len(line) / 8) or in_octaves > 0.9 * len(line):
         return notes
-    lower = _Range([note for _, note in pairs])
+    lower = _HandRange([note for _, note in pairs])
     # Where it plays alone, as in an introduction, the left hand lies over itself.
     overs = sorted({over for over, _ in pairs})
     highest = sorted(note.pitch for _, note in pairs)[len(pairs) * 19 // 20]
     clear = [over for over in overs if over.pitch > highest]
-    upper, surely_upper = _Range(overs), _Range(clear if len(clear) >= len(overs) / 2 else overs)
+    upper, surely_upper = (
+        _HandRange(overs),
+        _HandRange(clear if len(clear) >= len(overs) / 2 else overs),
+    )
 
     def is_melody(note: WrittenNote) -> bool:
         ceiling = lower.near(note)[-1]
@@ -223,21 +235,23 @@ def _right_hand(notes: list[WrittenNote]) -> list[WrittenNote]:
     return [note for note in notes if (note.start, note.pitch) in kept]
 
 
-def _together(first: WrittenNote, second: WrittenNote) -> bool:
+def _same_rhythm(first: WrittenNote, second: WrittenNote) -> bool:
     return (first.start, first.length) == (second.start, second.length)
 
 
-class _Range:
+class _HandRange:
+    """The pitches that one hand plays, as they move through the piece."""
+
     def __init__(self, notes: Sequence[WrittenNote]) -> None:
         self._starts = [float(note.start) for note in notes]
         self._pitches = [note.pitch for note in notes]
 
     def near(self, note: WrittenNote) -> list[int]:
-        """The pitches of the notes nearest in time, lowest first."""
-        place = bisect_left(self._starts, float(note.start))
-        return sorted(self._pitches[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS])
+        """The pitches of the hand's notes that are nearest in time to this note, lowest first."""
+        index = bisect_left(self._starts, float(note.start))
+        return sorted(self._pitches[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS])
 
     def floor(self, note: WrittenNote) -> int:
-        """The pitch that three quarters of those notes reach."""
+        """The lower quartile of the pitches `near` this note."""
         pitches = self.near(note)
         return pitches[len(pitches) // 4]

@@ -30,13 +30,15 @@ from generator.music.tune import (
 )
 
 _LONGEST_VALUE = Fraction(8)
-# The median pitch under which a part leaves the treble clef. A melody stays there for longer.
-_BASS_BELOW = {False: 60, True: 57}
+# The median pitches under which a melody, and any other part, get a bass clef.
+_LOW_MELODY, _LOW_BACKING = 57, 60
 # In quarter notes. Notes that go on for longer after a syllable are an instrument's.
 _LONGEST_MELISMA = 8
 
 
 class Head(NamedTuple):
+    """A note head as it is printed, and whether it is tied to the symbols before and after."""
+
     letter: str
     alteration: int
     octave: int
@@ -75,7 +77,7 @@ class Measure(NamedTuple):
 
     @property
     def beats(self) -> list[Fraction]:
-        """When each starts. A pick-up's are counted back from its end."""
+        """The time at which each beat starts. A pick-up's beats are counted back from its end."""
         bar = self.bar
         origin = bar.start if bar.number else bar.end - bar.metre.length
         beats = bar.metre.beats * int(bar.length / bar.metre.length + 1)
@@ -93,7 +95,7 @@ class Stave(NamedTuple):
 
 
 def signs_at(tune: Tune) -> dict[Fraction, set[str]]:
-    """The tune's signs, and a double bar line before any pick-up in mid-tune that has none."""
+    """The repeat signs and double bar lines, by time. A pick-up in mid-tune gains a double bar."""
     signs: dict[Fraction, set[str]] = {}
     for time, kind in tune.signs:
         signs.setdefault(time, set()).add(kind)
@@ -105,16 +107,16 @@ def signs_at(tune: Tune) -> dict[Fraction, set[str]]:
 
 
 def speeds_at(tune: Tune) -> dict[Fraction, float]:
-    """The changes of tempo where a score can show them.
+    """The tempo changes, by the time at which a score shows each.
 
-    One that is alone in a note, on an eighth, cuts the note. A played slowing would shred it, so
-    each of its steps goes to the nearer end.
+    A change on an eighth, with no other in the same note, splits that note. Any other moves to
+    the note's nearer end, so that a played ritardando does not cut the notes to shreds.
     """
     lines = {tune.bars[0].start, *(bar.end for bar in tune.bars)}
     edges = sorted(lines.union(*((note.start, note.end) for note in tune.notes)))
     speeds = {}
-    for place, inside in groupby(tune.tempo_changes, lambda each: bisect_left(edges, each[0])):
-        changes, ends = list(inside), edges[max(place - 1, 0) : place + 1]
+    for index, inside in groupby(tune.tempo_changes, lambda each: bisect_left(edges, each[0])):
+        changes, ends = list(inside), edges[max(index - 1, 0) : index + 1]
         alone = sum(time not in ends for time, _ in changes) == 1
         for time, speed in changes:
             stays = alone and time.denominator <= 2
@@ -127,9 +129,9 @@ def endings(signs: Iterable[str]) -> list[str]:
 
 
 def staves(tune: Tune) -> list[Stave]:
-    """The melody, and then each track of backing that has pitches.
+    """A stave for the melody, and then one for each pitched track of the backing.
 
-    Whatever is printed over or under the melody has a symbol that starts with it.
+    The melody's notes are split wherever a chord symbol, syllable, mark or tempo change starts.
     """
     lines = sorted({*signs_at(tune), *(bar.start for bar in tune.bars), tune.bars[-1].end})
     chords = {chord.start: chord.text for chord in as_written(tune).chords if chord.text}
@@ -143,8 +145,8 @@ def staves(tune: Tune) -> list[Stave]:
         )
         staff = part.staff
         if staff == Staff() and part.notes:
-            is_low = median(note.pitch for note in part.notes) < _BASS_BELOW[is_melody]
-            staff = Staff("bass") if is_low else staff
+            lowest = _LOW_MELODY if is_melody else _LOW_BACKING
+            staff = Staff("bass") if median(n.pitch for n in part.notes) < lowest else staff
         return Stave(name, part.program, staff, list(measures), chords if is_melody else {})
 
     others = (stave(backing_name(track), track, False) for track in tune.backing if not track.drums)
@@ -152,7 +154,7 @@ def staves(tune: Tune) -> list[Stave]:
 
 
 def left_out(tune: Tune) -> list[str]:
-    """What `staves` has no place for."""
+    """Names for the things in the tune that `staves` cannot show."""
     return ["the drums"] if any(track.drums for track in tune.backing) else []
 
 
@@ -163,7 +165,7 @@ def lay_out(
     notes: Sequence[WrittenNote],
     cuts: Iterable[Fraction] = (),
 ) -> Measure:
-    """A stretch of one bar, with a symbol starting at each of `cuts`.
+    """Part of one bar as a `Measure`, with a new symbol starting at each time in `cuts`.
 
     Notes that reach beyond the stretch are tied over its edges.
     """
@@ -171,7 +173,7 @@ def lay_out(
 
 
 def beamed(measure: Measure) -> list[list[Symbol]]:
-    """Every symbol, in runs that share a beam. One that has no beam is a run by itself.
+    """The measure's symbols, grouped by beam. A symbol with no beam is a group by itself.
 
     A beam spans a beat or a tuplet, or in 4/4 half a bar of plain eighths.
     """
@@ -182,17 +184,17 @@ def beamed(measure: Measure) -> list[list[Symbol]]:
     if measure.bar.metre.lower == 2:  # Sixteenths are read by the quarter note.
         beats = [beats[0] + count for count in range(int(beats[-1] - beats[0]))]
 
-    def beam(place: int, group: Group, symbol: Symbol) -> tuple[object, ...]:
+    def beam(index: int, group: Group, symbol: Symbol) -> tuple[object, ...]:
         if symbol.value >= 1 or not symbol.heads:
             return ("none", symbol.start)
         if group.actual > 1:
-            return ("tuplet", place)
+            return ("tuplet", index)
         half = bisect_right(halves, symbol.start)
         return (half, half in broken and bisect_right(beats, symbol.start))
 
     keyed = (
-        (beam(place, group, symbol), symbol)
-        for place, group in enumerate(measure.groups)
+        (beam(index, group, symbol), symbol)
+        for index, group in enumerate(measure.groups)
         for symbol in group.symbols
     )
     return [[symbol for _, symbol in run] for _, run in groupby(keyed, lambda pair: pair[0])]
@@ -201,9 +203,9 @@ def beamed(measure: Measure) -> list[list[Symbol]]:
 def melismas(
     notes: Sequence[WrittenNote], words: Iterable[Syllable], written: Sequence[WrittenNote] = ()
 ) -> list[tuple[Fraction, Fraction]]:
-    """The starts of the first and last notes of each syllable that is sung to several.
+    """For each syllable that is sung to several notes, the onsets of its first and last note.
 
-    A syllable lasts until the next, or until a rest. In a variation, that is a `written` rest.
+    A syllable lasts until the next syllable or rest. If `written` is given, its rests are used.
     """
     phrased = written or notes
     rests = {note.end for note in phrased} - {note.start for note in phrased}
@@ -219,6 +221,7 @@ def melismas(
 
 
 def _printed_bars(tune: Tune) -> list[WrittenBar]:
+    """The tune's bars, with the pick-up in the tune's metre. MIDI gives a pick-up its own."""
     first, *others = tune.bars
     if not first.number and first.length < others[0].metre.length:  # MIDI gives it its own metre.
         first = first._replace(metre=others[0].metre)
@@ -231,7 +234,7 @@ def _measures(
     notes: Sequence[WrittenNote],
     cuts: Iterable[Fraction],
 ) -> Iterator[Measure]:
-    """A note is cut at each bar line, wherever another starts or ends, and at `cuts`."""
+    """The measures between the bar `lines`. Notes are split at `cuts` and at each other's ends."""
     times = sorted({*lines, *cuts, *(time for note in notes for time in (note.start, note.end))})
     waiting = sorted(notes, reverse=True)
     held: dict[int, tuple[WrittenNote, Key]] = {}
@@ -245,7 +248,7 @@ def _measures(
                         held[waiting[-1].pitch] = waiting[-1], bar.key
                         waiting.pop()
                     held = {pitch: each for pitch, each in held.items() if each[0].end > now}
-                    again = {note.pitch for note in _starting(waiting, until)}
+                    again = {note.pitch for note in _due_by(waiting, until)}
                     heads = tuple(
                         _head(note, key, note.start < now, note.end > until and pitch not in again)
                         for pitch, (note, key) in sorted(held.items())
@@ -255,7 +258,8 @@ def _measures(
             yield measure
 
 
-def _starting(waiting: list[WrittenNote], time: Fraction) -> Iterator[WrittenNote]:
+def _due_by(waiting: list[WrittenNote], time: Fraction) -> Iterator[WrittenNote]:
+    """The waiting notes that start by `time`. `waiting` is sorted with the latest first."""
     for note in reversed(waiting):
         if note.start > time:
             return
@@ -274,10 +278,12 @@ def _head(note: WrittenNote, key: Key, tied_from: bool, tied_on: bool) -> Head:
 
 
 def _odd_part(number: int) -> int:
+    """The number with its factors of 2 divided out: 3 for 12."""
     return number // (number & -number)
 
 
 def _is_one_value(value: Fraction) -> bool:
+    """Whether one plain or dotted note has this length."""
     simple = _odd_part(value.denominator) == 1 and _odd_part(value.numerator) in (1, 3)
     return simple and value <= _LONGEST_VALUE
 
@@ -285,11 +291,14 @@ def _is_one_value(value: Fraction) -> bool:
 def _tuplets(
     points: list[Fraction], beats: list[Fraction], may_cut: bool = True
 ) -> Iterator[tuple[list[Fraction], int, int]]:
-    """Runs of points, each ending where plain note values could, with the ratio that it needs."""
+    """Split the times into runs, each with its tuplet's `actual` and `normal` counts.
+
+    A run ends wherever plain note values could. One that is no tuplet has the counts 1 and 1.
+    """
     plain = [
-        place
-        for place, time in enumerate(points)
-        if place in (0, len(points) - 1) or _odd_part((time - beats[0]).denominator) == 1
+        index
+        for index, time in enumerate(points)
+        if index in (0, len(points) - 1) or _odd_part((time - beats[0]).denominator) == 1
     ]
     for first, last in pairwise(plain):
         run = points[first : last + 1]
@@ -309,7 +318,10 @@ def _tuplets(
 def _values(
     points: list[Fraction], ratio: Fraction, beats: list[Fraction]
 ) -> Iterator[tuple[Fraction, Fraction, Fraction]]:
-    """The start, printed value and end of each symbol. One off the beat is first tied to it."""
+    """The start, printed value and end of each symbol that is needed between the points.
+
+    A length that no one symbol has is split, first at the next beat.
+    """
     for now, end in pairwise(points):
         while now < end:
             value = (end - now) * ratio
@@ -321,6 +333,7 @@ def _values(
 
 
 def _longest_within(length: Fraction) -> Fraction:
+    """The longest plain or dotted note value that fits in the length."""
     value = _LONGEST_VALUE
     while value > length:
         value /= 2
@@ -328,7 +341,7 @@ def _longest_within(length: Fraction) -> Fraction:
 
 
 class Difference:
-    """The `old` melody and the `new`, at the file's own times and the pitches that sound."""
+    """The written melody (`old`) and its variation (`new`), at sounding pitch and file times."""
 
     def __init__(self, written: Tune, varied: Tune, shift: Fraction) -> None:
         written, varied = shifted(written, -shift), shifted(varied, -shift)
@@ -337,7 +350,7 @@ class Difference:
         self._melismas = melismas(self.new, written.words, self.old)
 
     def changes(self, bar: FileBar | WrittenBar) -> bool:
-        """A tie over its bar lines does not count."""
+        """Whether the melodies differ within the bar. A tie over its bar lines does not count."""
         old, new = (
             [(max(n.start, bar.start), min(n.end, bar.end), n.pitch) for n in notes]
             for notes in (sounding(each, bar.start, bar.end) for each in (self.old, self.new))
@@ -349,7 +362,7 @@ class Difference:
         return bool(sounding(self.old, time, time)), bool(sounding(self.new, time, time))
 
     def printed(self, note: WrittenNote, key: Key, way: Transposition) -> WrittenNote:
-        """As a part that sounds this `way` reads it.
+        """A new note as it is printed in a part that has the transposition `way`.
 
         It is spelled like an old note of its pitch, whose tie or accidental it may take over.
         """
@@ -358,7 +371,7 @@ class Difference:
         return way.back.note(note._replace(spelling=name))
 
     def to_slur(self, notes: Sequence[Timed]) -> Iterator[tuple[Timed, Timed]]:
-        """The first and last of these new notes for each syllable that has gained one."""
+        """The first and last of these notes in each melisma to which the variation adds a note."""
         if not notes:
             return
         since = bisect_left(self._melismas, notes[0].start, key=itemgetter(1))
@@ -367,5 +380,5 @@ class Difference:
             sung = notes[
                 bisect_left(notes, first, key=start_of) : bisect_right(notes, last, key=start_of)
             ]
-            if sung[1:] and any(note.start in self._added for note in sung):
+            if len(sung) > 1 and any(note.start in self._added for note in sung):
                 yield sung[0], sung[-1]

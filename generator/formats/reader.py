@@ -21,10 +21,7 @@ from generator.music.key import Key
 from generator.music.metre import Metre
 from generator.music.passage import Origin, Passage
 from generator.music.shape import ANY_BAR
-from generator.music.slots import (
-    sounding,
-    why_unvaried,
-)
+from generator.music.slots import sounding, why_unvaried
 from generator.music.tune import (
     DEFAULT_TEMPO,
     Backing,
@@ -46,178 +43,9 @@ if TYPE_CHECKING:
     from pretty_midi import PrettyMIDI
 
 
-_Value = TypeVar("_Value")
-
-
-class Around(NamedTuple):
-    """What a whole tune keeps even where the melody has not begun, or is over."""
-
-    backing: Sequence[WrittenNote]
-    chords: Sequence[Fraction]
-    form: Sequence[Fraction]
-    """The times of repeat signs, endings and marks, and the start if the music goes back there."""
-
-
-class ChosenBars(NamedTuple):
-    bars: list[WrittenBar]
-    """On the passage's clock."""
-    legs: list[Leg]
-    """From the file's clock to the passage's. More than one where a first ending is passed over."""
-    remarks: list[Remark]
-
-    def cut(self, notes: Iterable[WrittenNote]) -> tuple[WrittenNote, ...]:
-        """What sounds within the passage, on its clock."""
-        return notes_in(notes, self.legs)
-
-    def cut_words(self, words: Iterable[Syllable]) -> tuple[Syllable, ...]:
-        in_order = sorted(words, key=lambda each: (each.start, each.verse))
-        return tuple(
-            each._replace(start=each.start + leg.shift, text=printable(each.text))
-            for leg in self.legs
-            for each in in_order[leg.places(in_order)]
-        )
-
-    def in_force(self, changes: dict[Fraction, _Value]) -> dict[Fraction, _Value]:
-        """Chords or speeds on the passage's clock. Each leg starts with the one that holds."""
-        kept: dict[Fraction, _Value] = {}
-        times = sorted(changes)
-        for start, end, shift in self.legs:
-            for time in times[max(bisect_right(times, start) - 1, 0) : bisect_left(times, end)]:
-                if time >= start or changes[time] != next(reversed(kept.values()), None):
-                    kept[max(time, start) + shift] = changes[time]
-        return kept
-
-
-def choose_bars(
-    line: Line, bar: int | None, count: int | Literal["all"], around: Around
-) -> ChosenBars:
-    """`count` numbered bars with their pick-ups, from `bar` or else from the first with notes."""
-    opening = line.opening()
-    first = _place_of(line, bar) if bar is not None else _first_to_vary(line, opening, count)
-    last = max(first, place_until(line.bars, line.notes[-1].end))
-    before = _lead_in(line, first, opening)
-    remarks: list[Remark] = []
-    if count == "all":
-        if bar is None:
-            before, last = _introduction(line, first, before, around), _close(line, last, around)
-        run = [line.written(each) for each in line.bars[first : last + 1]]
-    else:
-        run, remarks = _run(line, line.bars[first : last + 1], count)
-    if bar is None and first != opening:
-        remarks.insert(0, Kind.LATER_START.remark([run[0].number]))
-    if not any(sounding(line.notes, each.start, each.end) for each in before + run):
-        raise Unreadable(f"there are no notes in bar {run[0].number}", _advice(line, first))
-    return _joined(before, run, remarks)
-
-
-def _place_of(line: Line, number: int) -> int:
-    for place, bar in enumerate(line.bars):
-        if bar.number == number:
-            return place
-    last = max(bar.number for bar in line.bars)
-    held = f"bars 1 to {last}" if last > 1 else "only bar 1"
-    raise Unreadable(f"there is no bar {number}", f"The tune has {held}.")
-
-
-def _first_to_vary(line: Line, opening: int, count: int | Literal["all"]) -> int:
-    """The opening, unless a passage that started there would hold nothing to vary."""
-    for place, bar in enumerate(line.bars[opening:] if count != "all" else [], opening):
-        if bar.number and bar.full and not why_unvaried(line.notes, (line.written(bar),), ANY_BAR):
-            return opening if place < opening + int(count) else place
-    return opening
-
-
-def _advice(line: Line, place: int) -> str:
-    numbers = (bar.number for bar in line.bars[place:] + line.bars if line.struck(bar))
-    return next((f"Try --bar {number}." for number in numbers if number), "")
-
-
-def _lead_in(line: Line, first: int, opening: int) -> list[WrittenBar]:
-    """The pick-up to a bar, less the beats of silence that pad it to a whole one."""
-    earlier = reversed(line.bars[:first])
-    found = list(takewhile(lambda bar: first == opening or not bar.number, earlier))[::-1]
-    while found and not line.struck(found[0]):
-        del found[0]
-    bars = [line.written(bar)._replace(number=0) for bar in found]
-    if found and found[0].number:
-        note, end = line.struck(found[0])[0], found[0].end
-        beats = accumulate(reversed(found[0].metre.beats))
-        length = next((each for each in beats if end - each <= note.start), found[0].length)
-        length = min(length, found[0].length)
-        if length == found[0].metre.length:
-            length = end - note.start
-        bars[0] = bars[0]._replace(start=end - length, length=length)
-    return bars
-
-
-def _introduction(
-    line: Line, first: int, lead_in: list[WrittenBar], around: Around
-) -> list[WrittenBar]:
-    """The bars from where anything begins. The pick-up is still one, but keeps its rests."""
-    entry = first - len(lead_in)
-    start = lead_in[0].start if lead_in else line.bars[first].start
-    chords = [time for time in around.chords if time < line.bars[entry].start]
-    since = min([start, *chords, *around.form, *(note.start for note in around.backing)])
-    if since == start:
-        return lead_in
-    earlier = [line.written(bar) for bar in line.bars[:entry] if bar.end > since]
-    return earlier + [line.written(bar)._replace(number=0) for bar in line.bars[entry:first]]
-
-
-def _close(line: Line, last: int, around: Around) -> int:
-    end = max([line.bars[last].end, *around.form, *(note.end for note in around.backing)])
-    chord = max(around.chords, default=Fraction(0))
-    return max(place_until(line.bars, end), place_at(line.bars, chord))
-
-
-def _run(line: Line, onward: list[FileBar], count: int) -> tuple[list[WrittenBar], list[Remark]]:
-    """Repeats are not played out, so a run takes the last ending, unless it starts in the first."""
-    within_ending = len(list(takewhile(lambda bar: bar.first_ending, onward)))
-    run: list[WrittenBar] = []
-    remarks: list[Remark] = []
-    numbered = 0
-    for place, bar in enumerate(onward):
-        if numbered == count:
-            break
-        if not bar.first_ending or place < within_ending:
-            run.append(line.written(bar))
-            numbered += bar.number > 0
-            continue
-        remarks = [Kind.ENDINGS_SKIPPED.remark()]
-        if bar.before_ending:
-            run.append(line.written(bar)._replace(number=0, length=bar.before_ending))
-    while not run[-1].number and numbered == count:
-        run.pop()
-    if numbered < count:
-        remarks.append(Kind.TUNE_ENDS.remark(found=numbered, asked=count))
-    return run, remarks
-
-
-def _joined(before: list[WrittenBar], run: list[WrittenBar], remarks: list[Remark]) -> ChosenBars:
-    """Lay the bars end to end, with the first of `run` at time zero."""
-    now = -sum((bar.length for bar in before), Fraction(0))
-    bars: list[WrittenBar] = []
-    legs: list[Leg] = []
-    for bar in before + run:
-        follows_on = bool(legs) and legs[-1].end == bar.start
-        if follows_on:
-            legs[-1] = legs[-1]._replace(end=bar.end)
-        else:
-            legs.append(Leg(bar.start, bar.end, now - bar.start))
-        # What two endings share of a bar joins the rest of it.
-        shared = bars[-1] if bars and not follows_on and not bars[-1].number else None
-        if shared and shared.length + bar.length <= bar.metre.length:
-            bars[-1] = bar._replace(start=shared.start, length=shared.length + bar.length)
-        else:
-            bars.append(bar._replace(start=now))
-        now += bar.length
-    return ChosenBars(bars, legs, remarks)
-
-
 Source = Union[str, Path, "PrettyMIDI"]
 TuneNumber = Annotated[int, Between(0)]
 Downbeat = Annotated[float, Between(0)]
-
 # What programs write when the user has given no title, or a title that could not be decoded.
 _PLACEHOLDER = re.compile(
     r"(untitled( score)?|title|music21 fragment)[\s\d-]*|.*\ufffd.*"
@@ -228,6 +56,7 @@ _PLACEHOLDER = re.compile(
 _TRACK_NAME = re.compile(
     r"((tempo|control|conductor|master)( track)?|track|inst|seq(uence)?)?[\s\d-]*", re.I
 )
+_Value = TypeVar("_Value")
 
 
 class Selection(TypedDict, total=False):
@@ -249,12 +78,12 @@ def read_tune(path: Source, *, bars: BarCount = 1, **selection: Unpack[Selection
     tune, from its first full bar with notes. `metre`, `key` and `downbeat` overrule the file;
     `downbeat` is the time of the first full bar, in quarter notes from the start.
 
-    >>> read_tune("reel.abc", bar=9, bars=4).numbers  # doctest: +SKIP
+    >>> read_tune("reel.abc", bar=9, bars=4).numbers
     (9, 10, 11, 12)
     """
     is_path = isinstance(path, str | Path)
     name = str(path) if is_path else "the PrettyMIDI"
-    with _naming(name):
+    with _errors_naming(name):
         data = registry.load(Path(path))[1] if is_path else registry.midi_bytes(path)
     return read_bytes(data, name, bars=bars, **selection)
 
@@ -270,7 +99,7 @@ def read_bytes(
         None if downbeat is None else Fraction(downbeat).limit_denominator(960),
     )
     key = None if key is None else Key.parse(str(key))
-    with _naming(name):
+    with _errors_naming(name):
         found = registry.identify(data, name, len(data))
         with registry.blaming_the_file(found):
             entries = registry.entries(found, data)
@@ -297,8 +126,14 @@ def read_bytes(
     return passage
 
 
+def read_passage(score: Score) -> Passage:
+    """The whole of a score that is already parsed."""
+    return _read_score(score, None, None, "all", Barring(), None)[0]
+
+
 @contextmanager
-def _naming(name: str) -> Iterator[None]:
+def _errors_naming(name: str) -> Iterator[None]:
+    """Turn `Unreadable` into an error that names the file."""
     try:
         yield
     except Unreadable as error:
@@ -306,20 +141,199 @@ def _naming(name: str) -> Iterator[None]:
 
 
 def _choose_tune(entries: list[Entry], tune: int | None) -> int:
+    """The index of the tune that `--tune` names: by position, or else by the file's own number."""
     if tune is None:
         return 0
     if 1 <= tune <= len(entries):
         return tune - 1
-    for place, entry in enumerate(entries):
+    for index, entry in enumerate(entries):
         if entry.reference == tune:
-            return place
+            return index
     held = f"tunes 1 to {len(entries)}" if len(entries) > 1 else "only tune 1"
     raise Unreadable(f"there is no tune {tune}", f"The file has {held}.")
 
 
-def read_passage(score: Score) -> Passage:
-    """The whole of a score that is already parsed."""
-    return _read_score(score, None, None, "all", Barring(), None)[0]
+class BesideMelody(NamedTuple):
+    """The things that make a whole tune start before its melody, or end after it."""
+
+    backing: Sequence[WrittenNote]
+    chords: Sequence[Fraction]
+    form: Sequence[Fraction]
+    """The times of repeat signs, endings and marks, and the start if the music goes back there."""
+
+
+class ChosenBars(NamedTuple):
+    bars: list[WrittenBar]
+    """At the passage's times, where the first full bar starts at 0."""
+    legs: list[Leg]
+    """The stretches of the file that the bars cover. A skipped first ending makes several."""
+    remarks: list[Remark]
+
+    def cut(self, notes: Iterable[WrittenNote]) -> tuple[WrittenNote, ...]:
+        """The notes, or parts of notes, that sound within these bars, at the passage's times."""
+        return notes_in(notes, self.legs)
+
+    def cut_words(self, words: Iterable[Syllable]) -> tuple[Syllable, ...]:
+        in_order = sorted(words, key=lambda each: (each.start, each.verse))
+        return tuple(
+            each._replace(start=each.start + leg.shift, text=printable(each.text))
+            for leg in self.legs
+            for each in in_order[leg.places(in_order)]
+        )
+
+    def in_force(self, changes: dict[Fraction, _Value]) -> dict[Fraction, _Value]:
+        """Changes of chord or tempo at the passage's times. Each leg opens with the current one."""
+        kept: dict[Fraction, _Value] = {}
+        times = sorted(changes)
+        for start, end, shift in self.legs:
+            for time in times[max(bisect_right(times, start) - 1, 0) : bisect_left(times, end)]:
+                if time >= start or changes[time] != next(reversed(kept.values()), None):
+                    kept[max(time, start) + shift] = changes[time]
+        return kept
+
+
+def choose_bars(
+    line: Line, bar: int | None, count: int | Literal["all"], beside: BesideMelody
+) -> ChosenBars:
+    """`count` numbered bars with their pick-ups, from `bar` or else from the first with notes."""
+    opening = line.opening()
+    first = _index_of_bar(line, bar) if bar is not None else _first_to_vary(line, opening, count)
+    last = max(first, place_until(line.bars, line.notes[-1].end))
+    before = _lead_in(line, first, opening)
+    remarks: list[Remark] = []
+    if count == "all":
+        if bar is None:
+            before, last = (
+                _introduction(line, first, before, beside),
+                _last_index(line, last, beside),
+            )
+        run = [line.written_bar(each) for each in line.bars[first : last + 1]]
+    else:
+        run, remarks = _counted_bars(line, line.bars[first : last + 1], count)
+    if bar is None and first != opening:
+        remarks.insert(0, Kind.LATER_START.remark([run[0].number]))
+    if not any(sounding(line.notes, each.start, each.end) for each in before + run):
+        raise Unreadable(f"there are no notes in bar {run[0].number}", _advice(line, first))
+    return _end_to_end(before, run, remarks)
+
+
+def _index_of_bar(line: Line, number: int) -> int:
+    for index, bar in enumerate(line.bars):
+        if bar.number == number:
+            return index
+    last = max(bar.number for bar in line.bars)
+    held = f"bars 1 to {last}" if last > 1 else "only bar 1"
+    raise Unreadable(f"there is no bar {number}", f"The tune has {held}.")
+
+
+def _first_to_vary(line: Line, opening: int, count: int | Literal["all"]) -> int:
+    """The index of the bar to start from: `opening`, unless no bar of `count` could be varied."""
+    if count == "all":
+        return opening
+    for index, bar in enumerate(line.bars[opening:], opening):
+        if (
+            bar.number
+            and bar.full
+            and not why_unvaried(line.notes, (line.written_bar(bar),), ANY_BAR)
+        ):
+            return opening if index < opening + count else index
+    return opening
+
+
+def _advice(line: Line, index: int) -> str:
+    """A sentence that suggests the next bar with notes, looking from `index` on."""
+    numbers = (bar.number for bar in line.bars[index:] + line.bars if line.struck_in(bar))
+    return next((f"Try --bar {number}." for number in numbers if number), "")
+
+
+def _lead_in(line: Line, first: int, opening: int) -> list[WrittenBar]:
+    """The pick-up to the bar at index `first`, without the silent beats that pad it."""
+    earlier = reversed(line.bars[:first])
+    found = list(takewhile(lambda bar: first == opening or not bar.number, earlier))[::-1]
+    while found and not line.struck_in(found[0]):
+        del found[0]
+    bars = [line.written_bar(bar)._replace(number=0) for bar in found]
+    if found and found[0].number:
+        note, end = line.struck_in(found[0])[0], found[0].end
+        beats = accumulate(reversed(found[0].metre.beats))
+        length = next((each for each in beats if end - each <= note.start), found[0].length)
+        length = min(length, found[0].length)
+        if length == found[0].metre.length:
+            length = end - note.start
+        bars[0] = bars[0]._replace(start=end - length, length=length)
+    return bars
+
+
+def _introduction(
+    line: Line, first: int, lead_in: list[WrittenBar], beside: BesideMelody
+) -> list[WrittenBar]:
+    """The bars before index `first`, from where any part, chord or repeat begins."""
+    entry = first - len(lead_in)
+    start = lead_in[0].start if lead_in else line.bars[first].start
+    chords = [time for time in beside.chords if time < line.bars[entry].start]
+    since = min([start, *chords, *beside.form, *(note.start for note in beside.backing)])
+    if since == start:
+        return lead_in
+    earlier = [line.written_bar(bar) for bar in line.bars[:entry] if bar.end > since]
+    return earlier + [line.written_bar(bar)._replace(number=0) for bar in line.bars[entry:first]]
+
+
+def _last_index(line: Line, last: int, beside: BesideMelody) -> int:
+    """The index of the last bar that holds anything, given that of the melody's last bar."""
+    end = max([line.bars[last].end, *beside.form, *(note.end for note in beside.backing)])
+    chord = max(beside.chords, default=Fraction(0))
+    return max(place_until(line.bars, end), place_at(line.bars, chord))
+
+
+def _counted_bars(
+    line: Line, onward: list[FileBar], count: int
+) -> tuple[list[WrittenBar], list[Remark]]:
+    """The first `count` numbered bars of `onward`, and remarks on any that were skipped.
+
+    First endings are skipped, unless the bars start inside one.
+    """
+    within_ending = len(list(takewhile(lambda bar: bar.first_ending, onward)))
+    run: list[WrittenBar] = []
+    remarks: list[Remark] = []
+    numbered = 0
+    for index, bar in enumerate(onward):
+        if numbered == count:
+            break
+        if not bar.first_ending or index < within_ending:
+            run.append(line.written_bar(bar))
+            numbered += 1 if bar.number else 0
+            continue
+        remarks = [Kind.ENDINGS_SKIPPED.remark()]
+        if bar.before_ending:
+            run.append(line.written_bar(bar)._replace(number=0, length=bar.before_ending))
+    while not run[-1].number and numbered == count:
+        run.pop()
+    if numbered < count:
+        remarks.append(Kind.TUNE_ENDS.remark(found=numbered, asked=count))
+    return run, remarks
+
+
+def _end_to_end(
+    before: list[WrittenBar], run: list[WrittenBar], remarks: list[Remark]
+) -> ChosenBars:
+    """Lay the bars end to end, with the first of `run` at time zero."""
+    now = -sum((bar.length for bar in before), Fraction(0))
+    bars: list[WrittenBar] = []
+    legs: list[Leg] = []
+    for bar in before + run:
+        follows_on = bool(legs) and legs[-1].end == bar.start
+        if follows_on:
+            legs[-1] = legs[-1]._replace(end=bar.end)
+        else:
+            legs.append(Leg(bar.start, bar.end, now - bar.start))
+        # What two endings share of a bar joins the rest of it.
+        shared = bars[-1] if bars and not follows_on and not bars[-1].number else None
+        if shared and shared.length + bar.length <= bar.metre.length:
+            bars[-1] = bar._replace(start=shared.start, length=shared.length + bar.length)
+        else:
+            bars.append(bar._replace(start=now))
+        now += bar.length
+    return ChosenBars(bars, legs, remarks)
 
 
 def _read_score(
@@ -330,15 +344,17 @@ def _read_score(
     barring: Barring,
     key: Key | None,
 ) -> tuple[Passage, int, Fraction]:
-    """The passage, the melody's place among the parts, and the shift to the passage's clock."""
+    """The passage, the melody's index among the parts, and the shift from file times."""
     part, on_track = choose_part(score, track)
     line = Line(score, part, barring, key)
     backing = _backing(score, part, line)
     form = [sign.time for sign in part.signs if sign.kind != "||"] + [m.time for m in score.marks]
     if repeats_from_the_start(part.signs) or any(mark.kind == "da capo" for mark in score.marks):
         form.append(line.bars[0].start)  # So any rests that pad the pick-up are played again.
-    around = Around([note for each in backing for note in each.notes], list(score.chords), form)
-    chosen = choose_bars(line, bar, bars, around)
+    beside = BesideMelody(
+        [note for each in backing for note in each.notes], list(score.chords), form
+    )
+    chosen = choose_bars(line, bar, bars, beside)
     singer = _singer(score, part, line)
     start, end, shift = chosen.legs[0]
     tempo, tempo_changes = _tempos(score, chosen)
@@ -375,7 +391,7 @@ def _read_score(
         tune = replace(tune, excerpt=_excerpt(score, part, line, chosen))
         if any(start < time <= chosen.legs[-1].end for time in form):
             extras.add("the repeats and jumps")
-    remarks = [*on_track, *part.remarks, *_assumed(part, line, chosen, key), *chosen.remarks]
+    remarks = [*on_track, *part.remarks, *_on_assumptions(part, line, chosen, key), *chosen.remarks]
     remarks += _on_lower_notes(line, chosen) + _on_silent_chords(tune)
     passage = Passage(
         tune,
@@ -398,7 +414,8 @@ def _singer(score: Score, melody: Part, line: Line) -> Part:
 
 
 def _excerpt(score: Score, part: Part, line: Line, chosen: ChosenBars) -> Excerpt:
-    bars, notes = tuple(map(line.written, line.bars)), tuple(line.notes)
+    """What the chosen bars need to know of the whole tune: the pitches around them, and closes."""
+    bars, notes = tuple(map(line.written_bar, line.bars)), tuple(line.notes)
     whole = Tune("", bars, notes, signs=tuple(part.signs), marks=tuple(score.marks))
     ends, (came_from, goes_to) = section_ends(whole), detours(whole)
     first, last = chosen.legs[0].start, chosen.legs[-1].end
@@ -412,6 +429,7 @@ def _excerpt(score: Score, part: Part, line: Line, chosen: ChosenBars) -> Excerp
 
 
 def _title(score: Score) -> str:
+    """The score's title, or "" if a program made it up."""
     title = score.title.strip()
     made_up = _PLACEHOLDER.fullmatch(title) or (score.performed and _TRACK_NAME.fullmatch(title))
     return "" if made_up else printable(title)
@@ -427,7 +445,7 @@ def _backing(score: Score, melody: Part, line: Line) -> list[Backing]:
     return [track for track in tracks if track.notes]
 
 
-def _assumed(part: Part, line: Line, chosen: ChosenBars, key: Key | None) -> list[Remark]:
+def _on_assumptions(part: Part, line: Line, chosen: ChosenBars, key: Key | None) -> list[Remark]:
     remarks: list[Remark] = []
     if line.assumed_metre:
         remarks.append(Kind.METRE_ASSUMED.remark(found=line.assumed_metre))
@@ -455,7 +473,7 @@ def _on_silent_chords(tune: Tune) -> list[Remark]:
 def _tempos(
     score: Score, chosen: ChosenBars
 ) -> tuple[float | None, tuple[tuple[Fraction, float], ...]]:
-    """The speed at the first full bar, and each change. One given within that bar counts too."""
+    """The opening tempo, and each later change. A tempo stated in the first full bar opens it."""
     if not score.tempos:
         return None, ()
     first, opening = min(score.tempos), next(bar for bar in chosen.bars if bar.start >= 0)

@@ -33,7 +33,7 @@ def check_limit(what: Literal["notes", "symbols", "bars"], count: int | Fraction
 
 
 class Barring(NamedTuple):
-    """What the user says of the bar lines, which counts for more than the file."""
+    """The metre and downbeat that the user gave, which overrule the file's."""
 
     metre: Metre | None = None
     downbeat: Fraction | None = None
@@ -54,7 +54,7 @@ class FileBar:
     first_ending: bool = False
     """It is left out the last time through a repeat."""
     before_ending: Fraction = Fraction(0)
-    """Where that ending starts inside the bar: the length that both endings share."""
+    """If a first ending starts inside this bar, the length of the part before it."""
     leads_in: bool = False
     """It is a pick-up that silence pads to a whole bar, as in a sequencer."""
     number: int = 0
@@ -115,7 +115,7 @@ class Score:
     order: tuple[str, ...] = ()
     swing: Fraction | None = None
     extras: set[str] = field(default_factory=set)
-    """As a part's, for what belongs to no one part."""
+    """Like `Part.extras`, for things that belong to no one part."""
 
 
 class Entry(NamedTuple):
@@ -125,11 +125,11 @@ class Entry(NamedTuple):
     reference: int | None = None
     """The number that the file itself gives the tune."""
     title: str = ""
-    """Where it can be had without parsing, to choose among a file's tunes."""
+    """Empty unless it can be read without parsing the tune."""
 
 
 def ending_sign(time: Fraction, text: str) -> Sign:
-    """The start of an ending that is numbered like `2`, `1, 3` or `1-3`."""
+    """The sign that starts an ending, from its numbers as typed: `2`, `1, 3` or `1-3`."""
     ranges = re.findall(r"([1-9])(?:-([1-9]))?", text)
     numbers = {n for first, last in ranges for n in range(int(first), int(last or first) + 1)}
     return Sign(time, "[" + ",".join(map(str, sorted(numbers) or [2])))
@@ -146,7 +146,7 @@ def added_metre(parts: list[tuple[str, str]]) -> Metre | None:
 
 
 def count_bars(written: list[FileBar]) -> list[FileBar]:
-    """Mend split and run-together bars, and number all but the pick-ups from 1."""
+    """The bars, with split ones joined and run-together ones divided, numbered but for pick-ups."""
     check_limit("bars", sum(ceil(bar.length / bar.metre.length) for bar in written))
     bars = _join_split_bars(_divide_long_bars(written))
     number = 0
@@ -158,7 +158,7 @@ def count_bars(written: list[FileBar]) -> list[FileBar]:
 
 
 def rebarred(written: list[FileBar], barring: Barring) -> list[FileBar]:
-    """A score's bars as the user says they are. Its own lines stay if they suit the new metre."""
+    """The bars under the user's metre and downbeat. The file's bar lines stay if they fit."""
     metre = barring.metre or written[0].metre
     suited = sum(bar.length == metre.length for bar in written) >= len(written) / 2
     if barring.downbeat is None and (suited or not barring.metre):
@@ -181,7 +181,7 @@ def rebarred(written: list[FileBar], barring: Barring) -> list[FileBar]:
 
 
 def _divide_long_bars(written: list[FileBar]) -> list[FileBar]:
-    """A rest of several bars, a forgotten bar line, or a tune typed with no bar lines at all."""
+    """Split each bar that lasts several, as a multi-bar rest or a forgotten bar line makes."""
     bars = []
     for bar in written:
         step = bar.metre.length
@@ -197,7 +197,7 @@ def _divide_long_bars(written: list[FileBar]) -> list[FileBar]:
 
 
 def _join_split_bars(written: list[FileBar]) -> list[FileBar]:
-    """A repeat sign often falls inside a bar, just before the pick-up to the next section."""
+    """Join the two parts of each bar that a repeat sign or a double bar line splits."""
     bars: list[FileBar] = []
     section_is_due = False
     for bar in written:

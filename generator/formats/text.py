@@ -1,19 +1,14 @@
-"""Bytes to text and back. Music files seldom say how they are encoded, or say it wrongly."""
+"""Decode a text file, and edit it without changing its encoding."""
 
 import codecs
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import chardet
 
-# Given a free choice, it takes a short Western title for some other alphabet.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
-
 
 class Edit(NamedTuple):
-    """What to put in place of a stretch of decoded text."""
+    """Replace the characters from `start` to `end` of a decoded file with `text`."""
 
     start: int
     end: int
@@ -21,29 +16,26 @@ class Edit(NamedTuple):
 
 
 def decode(data: bytes) -> str:
-    text = data.decode(*_codec(data))
-    return _STRAY_BYTE.sub("\ufffd", text.removeprefix("\ufeff"))
+    return data.decode(_encoding(data), "replace")
 
 
 def edited(data: bytes, edits: Iterable[Edit]) -> bytes:
-    """The file with these changes to `decode(data)`, and every other byte as it was.
+    """The file with these edits to `decode(data)`, and every other byte as it was.
 
-    Those at one place are made in the order given.
+    Insertions at the same position are made in the order given.
     """
-    codec = _codec(data)
-    whole = data.decode(*codec)
-    text = whole.removeprefix("\ufeff")
-    pieces, done = [whole[: len(whole) - len(text)]], 0
-    for edit in sorted(edits, key=lambda edit: edit[:2]):
+    encoding = _encoding(data)
+    text, pieces, done = data.decode(encoding, "surrogateescape"), [], 0
+    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
         pieces += [text[done : edit.start], edit.text]
         done = max(done, edit.end)
-    return "".join([*pieces, text[done:]]).encode(*codec)
+    result = "".join([*pieces, text[done:]])
+    if data.startswith(codecs.BOM_UTF16_BE):  # Python's UTF-16 would swap the byte order.
+        return codecs.BOM_UTF16_BE + result.encode("utf-16-be")
+    return result.encode(encoding, "surrogateescape")
 
 
-def _codec(data: bytes) -> tuple[str, str]:
-    """An encoding and a way with errors that keep the byte order mark, and any stray byte."""
-    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)
-    name = codecs.lookup(found["encoding"] or "utf-8").name.removesuffix("-sig")
-    if name in ("utf-16", "utf-32"):
-        name += "-le" if data.startswith(codecs.BOM_LE) else "-be"
-    return name, "replace" if name.endswith(("-le", "-be")) else "surrogateescape"
+def _encoding(data: bytes) -> str:
+    """chardet heeds a byte order mark or an XML declaration, and otherwise guesses."""
+    found = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True)
+    return found["encoding"] or "utf-8"

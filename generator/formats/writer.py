@@ -24,7 +24,7 @@ def hand_over(
     transpose: int | Key | None = None,
     repeats: bool = True,
 ) -> tuple[bytes, list[Remark]]:
-    """The file for these takes of a passage, each with its heading, and remarks on it.
+    """The bytes of a file that holds these (heading, take) pairs, and remarks on writing it.
 
     One take of a whole tune, in its own format, is its own file with the varied bars replaced.
     """
@@ -51,13 +51,16 @@ def arranged(takes: Sequence[tuple[str, Tune]], transpose: int | Key | None = No
 
 
 def on_left_out(passage: Passage, dropped: Iterable[str]) -> list[Remark]:
-    """One remark on what the passage's file held and its tune does not, and what else is lost."""
+    """A remark that names what a new file lacks: the passage's extras, and the `dropped` things."""
     lost = [*dict.fromkeys([*sorted(passage.extras), *dropped])]
     return [Kind.LEFT_OUT.remark(lost=tuple(lost))] if lost else []
 
 
 def _in_place(passage: Passage, take: Tune, moved: Tune, folder: str) -> bytes | None:
-    """None if more must change than the format can edit. In a score, that is only the notes."""
+    """The user's own file with the take in it, or None if more changed than a replacer can edit.
+
+    `moved` is the take after any transposition.
+    """
     written, editable, how = passage.tune, ["notes"], {}
     if folder == "midi":
         editable += ["tempo", "tempo_changes", "program"]

@@ -13,47 +13,11 @@ from generator.music.bar import Bar, tick_times
 from generator.music.key import Key
 from generator.music.metre import unspanned
 from generator.music.passage import Passage
-from generator.music.slots import (
-    Unvaried,
-    slot_remarks,
-    sounding,
-    written_notes,
-)
+from generator.music.slots import Unvaried, slot_remarks, sounding, written_notes
 from generator.music.tune import WrittenBar, WrittenNote
 from generator.remarks import COMMAND
 
 _COLUMNS_PER_QUARTER, _MOST_COLUMNS = 12, 96
-
-
-def text_roll(bar: Bar) -> str:
-    """A bar of ticks, with a row for each pitch that is used."""
-    times = tick_times(bar.metre)
-    written = WrittenBar(1, times[0], times[-1], unspanned(bar.metre)[0], bar.key or Key(0))
-    return written_roll(written, written_notes(bar, times))
-
-
-def written_roll(bar: WrittenBar, notes: Sequence[WrittenNote]) -> str:
-    """The notes that sound in a written bar. A pick-up shows the last beats of its metre."""
-    scale = min(Fraction(_COLUMNS_PER_QUARTER), _MOST_COLUMNS / bar.length)
-    width = max(int(bar.length * scale), 1)
-    origin = bar.start if bar.number else bar.end - max(bar.metre.length, bar.length)
-
-    def column(time: Fraction) -> int:
-        return min(max(int((time - bar.start) * scale), 0), width)
-
-    ruler, empty = [" "] * width, [" "] * width
-    beats = accumulate(cycle(bar.metre.beats), initial=origin)
-    for count, time in enumerate(takewhile(lambda time: time < bar.end, beats), 1):
-        if time >= bar.start and (place := column(time)) < width:
-            ruler[place : place + len(str(count))], empty[place] = str(count), "."
-    rows = {(note.pitch, bar.key.name(note.pitch, note.spelling)): list(empty) for note in notes}
-    for note in notes:
-        start = min(column(note.start), width - 1)
-        drawn = ("#" if note.start >= bar.start else "=").ljust(column(note.end) - start, "=")
-        row = rows[note.pitch, bar.key.name(note.pitch, note.spelling)]
-        row[start : start + len(drawn)] = drawn
-    lines = [f"{row[1]:>4} |{''.join(rows[row])}|" for row in sorted(rows, reverse=True)]
-    return "\n".join([f"beat  {''.join(ruler)}".rstrip(), *(lines or ["      (silence)"])])
 
 
 @dataclass(frozen=True)
@@ -69,23 +33,21 @@ class Inspection:
         """What `inspect --json` prints."""
         tune = self.passage.tune
         on_ticks = dict(zip(self.passage.numbers, self.passage.bars, strict=True))
-        bars = [
-            {
-                "number": slot.number,
+        bars = []
+        for group in self.passage.view.groups:
+            if group.start < 0:
+                continue
+            bar = on_ticks.get(group.number)
+            data = {
+                "number": group.number,
                 "onsets": [[note.start, note.pitch] for note in bar.notes] if bar else [],
                 "attributes": _attributes(bar) if bar else {},
-                "metre": str(slot.metre),
-                "key": str(slot.key),
+                "metre": str(group.metre),
+                "key": str(group.key),
             }
-            | (
-                {"stays_as_written": COMMAND.clause(slot.reason)}
-                if isinstance(slot, Unvaried)
-                else {}
-            )
-            for slot in self.passage.view.groups
-            if slot.start >= 0
-            for bar in [on_ticks.get(slot.number)]
-        ]
+            if isinstance(group, Unvaried):
+                data["stays_as_written"] = COMMAND.clause(group.reason)
+            bars.append(data)
         melody = {
             "metre": str(tune.first_bar.metre),
             "key": str(tune.first_bar.key),
@@ -116,13 +78,45 @@ class Inspection:
 def inspect(path: Source, *, bars: BarCount = 1, **selection: Unpack[Selection]) -> Inspection:
     """What `build` and `vary` would read from a file. The options are those of `read_tune`.
 
-    >>> inspect("waltz.abc", bars="all").as_data()["melody"]["metre"]  # doctest: +SKIP
-    '3/4'
+    >>> inspect("reel.abc", bars="all").as_data()["melody"]["metre"]
+    '4/4'
     """
     return Inspection(read_tune(path, bars=bars, **selection))
 
 
+def text_roll(bar: Bar) -> str:
+    """A bar of ticks as a piano roll in text, with a row for each pitch that it uses."""
+    times = tick_times(bar.metre)
+    written = WrittenBar(1, times[0], times[-1], unspanned(bar.metre)[0], bar.key or Key(0))
+    return written_roll(written, written_notes(bar, times))
+
+
+def written_roll(bar: WrittenBar, notes: Sequence[WrittenNote]) -> str:
+    """A written bar's notes as a piano roll in text. A pick-up shows its metre's last beats."""
+    scale = min(Fraction(_COLUMNS_PER_QUARTER), _MOST_COLUMNS / bar.length)
+    width = max(int(bar.length * scale), 1)
+    origin = bar.start if bar.number else bar.end - max(bar.metre.length, bar.length)
+
+    def column(time: Fraction) -> int:
+        return min(max(int((time - bar.start) * scale), 0), width)
+
+    ruler, empty = [" "] * width, [" "] * width
+    beats = accumulate(cycle(bar.metre.beats), initial=origin)
+    for count, time in enumerate(takewhile(lambda time: time < bar.end, beats), 1):
+        if time >= bar.start and (left := column(time)) < width:
+            ruler[left : left + len(str(count))], empty[left] = str(count), "."
+    rows = {(note.pitch, bar.key.name(note.pitch, note.spelling)): list(empty) for note in notes}
+    for note in notes:
+        start = min(column(note.start), width - 1)
+        drawn = ("#" if note.start >= bar.start else "=").ljust(column(note.end) - start, "=")
+        row = rows[note.pitch, bar.key.name(note.pitch, note.spelling)]
+        row[start : start + len(drawn)] = drawn
+    lines = [f"{row[1]:>4} |{''.join(rows[row])}|" for row in sorted(rows, reverse=True)]
+    return "\n".join([f"beat  {''.join(ruler)}".rstrip(), *(lines or ["      (silence)"])])
+
+
 def _heading(bar: WrittenBar, before: WrittenBar) -> str:
+    """Such as `Bar 5, 3/4`. The metre and key are named only if they differ from the bar before."""
     news = [
         str(now) for now, was in [(bar.metre, before.metre), (bar.key, before.key)] if now != was
     ]
@@ -134,4 +128,5 @@ def _attributes(bar: Bar) -> dict[str, float]:
 
 
 def _plain(number: float | Fraction) -> float:
+    """A number for JSON: an int if it is whole, and otherwise a rounded float."""
     return int(number) if number % 1 == 0 else round(float(number), 6)

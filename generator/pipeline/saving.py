@@ -43,7 +43,7 @@ def write_tune(
     MIDI plays the repeats and jumps, unless `repeats` is False.
     Without `overwrite`, only a file that Latent Pads wrote, and nobody has edited, is replaced.
 
-    >>> write_tune(read_tune("reel.abc", bars="all"), "reel.musicxml")  # doctest: +SKIP
+    >>> write_tune(read_tune("reel.abc", bars="all"), "reel.musicxml")
     """
     if (suffix := Path(path).suffix.lower()) not in FOLDERS:
         raise LatentPadsError(f"Cannot write {path}: end its name in .mid, .musicxml or .abc.")
@@ -61,7 +61,7 @@ def save_midi(
 ) -> None:
     """As `write_tune`, but as MIDI whatever the file's name.
 
-    >>> save_midi(Bar.from_notes([(0, 24, 60)]), "middle-c.mid")  # doctest: +SKIP
+    >>> save_midi(Bar.from_notes([(0, 24, 60)]), "middle-c.mid")
     """
     save({Path(path): _file(bars, ".mid", tempo, repeats)}, overwrite=overwrite)
 
@@ -81,7 +81,7 @@ def to_pretty_midi(
 
 
 def _file(music: Music, suffix: str, tempo: float | None, repeats: bool) -> bytes:
-    """Always written afresh, so that a program can count on the melody's coming first."""
+    """The bytes of a new file. It never edits the source, so the melody comes first."""
     tune = as_tune(music, tempo)
     passage = Passage(tune, extras=music.extras if isinstance(music, Passage) else frozenset())
     content, remarks = hand_over(passage, [("", tune)], suffix, repeats=repeats)
@@ -91,6 +91,7 @@ def _file(music: Music, suffix: str, tempo: float | None, repeats: bool) -> byte
 
 
 def as_tune(music: Music, tempo: float | None = None) -> Tune:
+    """Any kind of `Music` as a `Tune`, at this tempo if one is given."""
     if isinstance(music, Bar | Iterable):
         music = _joined([music] if isinstance(music, Bar) else list(music))
     elif isinstance(music, Passage):
@@ -99,7 +100,7 @@ def as_tune(music: Music, tempo: float | None = None) -> Tune:
 
 
 def _joined(bars: Sequence[Bar]) -> Tune:
-    """Bars with no key of their own share the one that all the notes suggest."""
+    """Bars of ticks in a row, as a tune. Those with no key get the one that the notes suggest."""
     if not bars:
         raise LatentPadsError("There are no bars to write.")
     notes: list[WrittenNote] = []

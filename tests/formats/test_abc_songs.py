@@ -17,6 +17,7 @@ from generator.music.chords import chord_symbol
 from generator.music.form import played, unfolded
 from generator.music.passage import Passage, published
 from generator.music.tune import Syllable
+from generator.remarks import COMMAND
 from tests.browser import require
 from tests.formats.writing import abc
 
@@ -239,6 +240,6 @@ def test_a_repeat_from_the_start_plays_the_rests_that_pad_the_pick_up():
 def test_some_bars_of_a_tune_say_that_they_lack_its_form():
     def remarks(bar):
         passage = passage_of(abc("C4|D4|1E4:|2F4|G4|A4|]"), bar=bar)
-        return hand_over(passage, [("", passage.tune)], ".abc")[1]
+        return COMMAND.sentences(hand_over(passage, [("", passage.tune)], ".abc")[1])
 
     assert (remarks(2), remarks(5)) == (["Written afresh, without the repeats and jumps."], [])

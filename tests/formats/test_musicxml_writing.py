@@ -16,6 +16,7 @@ from generator.music.chords import chord_symbol
 from generator.music.form import played
 from generator.music.passage import Passage
 from generator.music.tune import Mark, Sign, Staff, Syllable
+from generator.remarks import Kind
 from tests.formats.engraving import engraved, faults, pitch_name
 from tests.formats.writing import abc
 
@@ -242,7 +243,7 @@ def test_music21_plays_each_take_of_a_set_with_its_own_da_capo():
     content, told = hand_over(Passage(tune), [("Written", tune), ("Simple", tune)], ".musicxml")
     heard = music21.converter.parseData(content, format="musicxml").parts[0].expandRepeats()
     assert "".join(note.name for note in heard.flatten().notes) == "CDC" * 2
-    assert [each[:23] for each in told] == ["The form is written out"]
+    assert told == [Kind.FORM_WRITTEN_OUT.remark()]
 
 
 def test_a_takes_last_chord_does_not_play_on_under_the_next_takes_pick_up():

@@ -1,7 +1,6 @@
 """Read ABC: lay each voice's tokens out in time, and match its words to its notes.
 
-`Voice` lays its own out in time.
-
+`Reading` hands each token to its `Voice`, whose `Lyrics` align the `w:` lines.
 music21 is many times slower, drops notes under a fermata, and misreads slurred dotted pairs.
 """
 
@@ -20,10 +19,10 @@ from generator.formats.abc.syntax import (
     Token,
     TuneText,
     are_chords,
+    extra_name,
     is_slash,
     mark_of,
     may_be_chord,
-    plain_word,
     read_order,
     read_tempo,
     read_text,
@@ -38,11 +37,36 @@ from generator.music.key import natural_pitch, spelled
 from generator.music.metre import COMMON_TIME
 from generator.music.tune import Mark, Sign, Staff, Syllable, WrittenNote
 
+_PROGRAM = re.compile(r"MIDI[\s=]+program\s+(?:(\d{1,2})\s+)?(\d{1,3})\b")
+_BACKGROUND = "ABDFGHNORSZ"
+# `(3` puts three notes in the time of two. For a number not here, that depends on the metre.
+_IN_THE_TIME_OF = {2: 3, 3: 2, 4: 3, 6: 2, 8: 3}
 _ITEM = re.compile(r"(?:\\.|[^\s_*|\\-])+-?|[_*|-]")
 
 
+def read(data: bytes) -> list[Entry]:
+    return [
+        Entry(partial(_score, tune), _reference(tune), read_text(_first_field(tune, "T")))
+        for tune in tune_texts(data)
+    ]
+
+
+def _score(tune: TuneText, _barring: Barring) -> Score:
+    return Reading(tune).score
+
+
+def _first_field(tune: TuneText, letter: str) -> str:
+    pattern = re.compile(rf"^[ \t]*{letter}:((?:\\%|[^%\n])*)", re.M)
+    return found[1].strip() if (found := pattern.search(tune.book, tune.start, tune.end)) else ""
+
+
+def _reference(tune: TuneText) -> int | None:
+    """The number in the tune's `X:` field, if it has one."""
+    return int(found[0]) if (found := re.match(r"\d{1,9}", _first_field(tune, "X"))) else None
+
+
 class Item(NamedTuple):
-    """A syllable, a sign that passes over a note, or a `|`, which passes over the rest of a bar."""
+    """One item of a `w:` line: a syllable, a `_`, `*` or `-` that skips a note, or a `|`."""
 
     text: str
     start: int
@@ -52,6 +76,7 @@ class Item(NamedTuple):
 
     @property
     def syllable(self) -> str:
+        """The text that is sung, or "" for a sign."""
         if self.text in "_*|-":
             return ""
         spaced = re.sub(r"\\[-_*|]|\\.|~|-$", _unescaped, self.text)
@@ -82,24 +107,24 @@ class Verse:
     number: int
     start: Fraction
     bar: int
+    """How many bar lines come before this line's music, which lasts from `start` to `end`."""
     end: Fraction
-    """With `start`, the times of its music, before which come `bar` bar lines."""
     notes: list[Singable]
     items: list[Item]
 
     def aligned(self) -> Iterator[tuple[Item, int]]:
-        """Each item and the place of its note, which may be past the last."""
+        """Each item with the index of its note, which may be past the last note."""
         cursor = _Cursor(self.notes, self.bar)
         for item in self.items:
-            yield item, cursor.place
+            yield item, cursor.index
             cursor.follow(item.text)
 
     def refitted(self, notes: list[Singable]) -> Iterator[Edit]:
-        """The changes that keep each syllable at its time when the music has these notes."""
-        places = {note.time: place for place, note in enumerate(notes)}
+        """The edits to this line that keep each syllable at its time over these new notes."""
+        indices = {note.time: index for index, note in enumerate(notes)}
         cursor, before = _Cursor(notes, self.bar), None
         for item, was in self.aligned():
-            now = places.get(self.notes[was].time) if was < len(self.notes) else len(notes)
+            now = indices.get(self.notes[was].time) if was < len(self.notes) else len(notes)
             if item.text != "|" and now is None:
                 if item.syllable:
                     raise Unreadable(f"the variation has no note for '{item.syllable}'")
@@ -107,12 +132,12 @@ class Verse:
                 joins = item.text == "-" and before and before.syllable and not before.hyphen
                 if before and joins:
                     yield Edit(before.end, before.end, "-")
-                yield Edit(item.start - item.spaced, item.end)
+                yield Edit(item.start - 1 if item.spaced else item.start, item.end)
                 continue
-            if item.text != "|" and now is not None and now > cursor.place:
+            if item.text != "|" and now is not None and now > cursor.index:
                 holds = before and (before.text == "_" or (before.syllable and not before.hyphen))
-                signs = ["_" if holds else "*"] * (now - cursor.place)
-                gap = " " * bool(before and not item.spaced)
+                signs = ["_" if holds else "*"] * (now - cursor.index)
+                gap = " " if before and not item.spaced else ""
                 yield Edit(item.start, item.start, f"{gap}{' '.join(signs)} ")
                 for sign in signs:
                     cursor.follow(sign)
@@ -126,16 +151,17 @@ class _Cursor:
 
     notes: list[Singable]
     bar: int
-    place: int = 0
+    index: int = 0
 
     def follow(self, item: str) -> None:
+        """Move on past this item: by one note, or for `|` to the next bar."""
         if item != "|":
-            self.bar = self.notes[self.place].bar if self.place < len(self.notes) else self.bar
-            self.place += 1
+            self.bar = self.notes[self.index].bar if self.index < len(self.notes) else self.bar
+            self.index += 1
             return
         self.bar += 1
-        while self.place < len(self.notes) and self.notes[self.place].bar < self.bar:
-            self.place += 1
+        while self.index < len(self.notes) and self.notes[self.index].bar < self.bar:
+            self.index += 1
 
 
 class Lyrics:
@@ -144,7 +170,7 @@ class Lyrics:
     def __init__(self) -> None:
         self.verses: list[Verse] = []
         self._unsung: list[Singable] = []
-        # For each line of music, by the place of its first note in `_unsung`: its time and its bar.
+        # For each line of music, by the index of its first note in `_unsung`: its time and its bar.
         self._lines = {0: (Fraction(0), 0)}
         self._runs_on, self._count = False, 0
 
@@ -155,6 +181,7 @@ class Lyrics:
         self._lines[len(self._unsung)] = time, bar
 
     def add_words(self, field: Token, continues: bool, now: Fraction) -> None:
+        """Add a `w:` line: a first verse of the notes so far, a continuation, or a next verse."""
         items = [
             Item(
                 match[0],
@@ -179,30 +206,30 @@ class Lyrics:
         self._runs_on = field.text.endswith("\\")
 
     def _start_for(self, count: int) -> int:
-        """Words go with the line of music above, or with as many lines as they fill."""
+        """The index of the first note under a `w:` line that has `count` items.
+
+        The words go with the last line of music, or with as many lines as they best fill.
+        """
         starts = [start for start in reversed(self._lines) if start < len(self._unsung)]
         return min(starts, key=lambda start: abs(len(self._unsung) - start - count))
 
     def syllables(self) -> list[Syllable]:
         found: list[Syllable] = []
         for verse in self.verses:
-            for item, place in verse.aligned():
-                if place < len(verse.notes) and (text := item.syllable):
-                    found.append(Syllable(verse.notes[place].time, text, verse.number, item.hyphen))
+            for item, index in verse.aligned():
+                if index < len(verse.notes) and (text := item.syllable):
+                    found.append(Syllable(verse.notes[index].time, text, verse.number, item.hyphen))
                 elif item.text == "-" and found and found[-1].verse == verse.number:
                     found[-1] = found[-1]._replace(hyphen=True)
         return found
 
     def overflows(self) -> bool:
+        """Whether any `w:` line has more syllables than its music has notes."""
         return any(
-            place >= len(verse.notes) and item.syllable
+            index >= len(verse.notes) and item.syllable
             for verse in self.verses
-            for item, place in verse.aligned()
+            for item, index in verse.aligned()
         )
-
-
-# `(3` puts three notes in the time of two. For a number not here, that depends on the metre.
-_IN_THE_TIME_OF = {2: 3, 3: 2, 4: 3, 6: 2, 8: 3}
 
 
 class TypedHead(NamedTuple):
@@ -222,7 +249,7 @@ class Typed:
     start: Fraction
     end: Fraction
     heads: tuple[TypedHead, ...]
-    """Each with the alteration that it turned out to have. A slash has none."""
+    """With the key and earlier accidentals applied. A rest or a rhythm slash has no heads."""
     staff: StaffSettings
     bar: int
     """How many bar lines come before it."""
@@ -231,9 +258,10 @@ class Typed:
 
 
 class Accidentals(dict[str | int, int]):
-    """Those that hold in a bar so far."""
+    """The accidentals typed so far in a bar, by letter or by pitch, as the staff carries them."""
 
     def implied(self, head: TypedHead, staff: StaffSettings) -> int:
+        """The alteration that a head has if it is typed with no accidental."""
         reach = head.letter if staff.carry == "pitch" else head.natural
         return self.get(reach, staff.signature.get(head.letter, 0))
 
@@ -243,22 +271,22 @@ class Accidentals(dict[str | int, int]):
 
 
 def _units(text: str) -> Fraction:
-    """`3/2`, `/` for a half, `//` for a quarter."""
+    """A typed length, in units of `L:`. It may be `3/2`, `/` for a half or `//` for a quarter."""
     upper, _, lower = text.partition("/")
-    halvings = text.count("/") - bool(lower.strip("/"))
+    halvings = text.count("/") - (1 if lower.strip("/") else 0)
     exact = Fraction(int(upper or 1), (int(lower.strip("/") or 1) or 1) << halvings)
     return exact.limit_denominator(1024)
 
 
 @lru_cache(maxsize=4096)
 def read_note(text: str) -> tuple[tuple[TypedHead, ...], Fraction]:
-    """The heads of a note, rest or chord, and its length in units. A chord's first note sets it."""
+    """The heads of a note, rest or chord, and its length in units: in a chord, the first note's."""
     inside, _, outside = text.partition("]")
     written = re.findall(rf"{NOTE}(-?)", inside)
     heads = []
     for sign, letter, marks, _, tie in written:
         if letter not in "xz":
-            octave = 4 + letter.islower() + marks.count("'") - marks.count(",")
+            octave = (5 if letter.islower() else 4) + marks.count("'") - marks.count(",")
             natural = natural_pitch(letter.upper(), octave)
             heads.append(TypedHead(letter.upper(), natural, ALTERATIONS.get(sign), bool(tie)))
     return tuple(heads), _units(written[0][3]) * _units(outside) if written else Fraction(0)
@@ -276,6 +304,8 @@ class _Tuplet:
 
 
 class Voice:
+    """Builds one voice's `Part` from its tokens, which `play` takes in order."""
+
     def __init__(self, staff: StaffSettings, now: Fraction = Fraction(0)) -> None:
         self.staff, self.now = staff, now
         self.part = Part()
@@ -300,7 +330,7 @@ class Voice:
         self._at_bar_line: list[Mark] = []
         self._overlay: Voice | None = None
         self._overlay_from: Fraction | None = None  # Set between `(&` and `&)`.
-        # The latest note or chord, and the tied part of it: natural pitch to place in `notes`.
+        # The latest note or chord, and the tied part of it: natural pitch to index in `notes`.
         self._last: dict[int, int] = {}
         self._tied: dict[int, int] = {}
 
@@ -309,7 +339,7 @@ class Voice:
         if kind == "break":
             self.new_line()
         elif kind == "overlay":
-            self._lay_over(text)
+            self._start_overlay(text)
         elif self._overlay and (kind != "line" or self._overlay_from is not None):
             self._overlay.play(token)
         elif kind in ("note", "chord"):
@@ -332,10 +362,10 @@ class Voice:
     def new_line(self) -> None:
         self.lyrics.new_line(self.now, self._bar_lines)
         if not self._bar:
-            self._place_marks()
+            self._flush_bar_line_marks()
 
     def begin(self, mark: Mark) -> None:
-        """A part or a heading starts here."""
+        """Record that a part or a heading starts now."""
         self.marks.append(mark._replace(time=self.now))
         self._dividers.append(self.now)
 
@@ -351,13 +381,14 @@ class Voice:
         return part
 
     def _marking(self, token: Token) -> None:
+        """Take in a token that is neither a note nor a bar line, such as a tie or a decoration."""
         kind, text = token.kind, token.text
         follows = kind in ("tie", "dot") or (kind, text) == ("slur", ")")
         (self.typed[-1].markings if follows and self.typed else self._leading).append(token)
         if kind == "tie":
             self._tied = self._last
         elif kind == "dot":
-            self._dot(text)
+            self._broken_rhythm(text)
         elif kind == "tuplet":
             self._tuplet(text)
         elif kind in ("text", "decoration") and (mark := mark_of(token, self.now)):
@@ -367,14 +398,15 @@ class Voice:
         elif kind == "text" and may_be_chord(text):
             self.quoted.setdefault(self.now, []).append(self.staff.transposition.chord(text))
         elif text.strip() and not is_slash(token):
-            self.part.extras.add(plain_word(token))
+            self.part.extras.add(extra_name(token))
 
-    def _place_marks(self) -> None:
+    def _flush_bar_line_marks(self) -> None:
+        """Give the present time to the marks, such as D.C., that waited for a bar line."""
         self.marks += [mark._replace(time=self.now) for mark in self._at_bar_line]
         self._at_bar_line = []
 
-    def _lay_over(self, sign: str) -> None:
-        """What follows `&` accompanies the bar, or all the bars between `(&` and `&)`."""
+    def _start_overlay(self, sign: str) -> None:
+        """Handle `&`, whose notes accompany the bar, or all the bars between `(&` and `&)`."""
         self._close_overlay()
         if sign != "&":
             self._overlay_from = self.now if sign == "(&" else None
@@ -389,6 +421,7 @@ class Voice:
             self._overlay = None
 
     def _advance(self, token: Token, length: Fraction) -> Typed:
+        """Record a note or rest of this length, and move the time on."""
         staff = self.staff
         if not self._bar:
             key = staff.key and staff.transposition.key(staff.key)
@@ -429,32 +462,32 @@ class Voice:
                 self._accidentals.remember(head, staff)
             natural = head.natural + 12 * octaves + moved.semitones
             # Between different pitches, as in many tunebooks, `-` is a slur.
-            place = self._tied.get(head.natural)
-            if place is not None and head.alteration in (None, notes[place].pitch - natural):
-                self._end_now(place)
+            index = self._tied.get(head.natural)
+            if index is not None and head.alteration in (None, notes[index].pitch - natural):
+                self._hold_until_now(index)
             else:
-                place, name = len(notes), moved.name(spelled(head.letter, alteration))
+                index, name = len(notes), moved.name(spelled(head.letter, alteration))
                 notes.append(WrittenNote(typed.start, length, natural + alteration, name))
-            self._last[head.natural] = place
-            typed.heads += (_altered(head, notes[place].pitch - natural),)
+            self._last[head.natural] = index
+            typed.heads += (_altered(head, notes[index].pitch - natural),)
         self._tied = {head.natural: self._last[head.natural] for head in heads if head.tied}
 
-    def _end_now(self, place: int) -> None:
-        note = self.part.notes[place]
-        self.part.notes[place] = note._replace(length=self.now - note.start)
+    def _hold_until_now(self, index: int) -> None:
+        note = self.part.notes[index]
+        self.part.notes[index] = note._replace(length=self.now - note.start)
 
-    def _dot(self, marker: str) -> None:
-        """`>` moves half of the next note's length to the one before; `<` is the reverse."""
+    def _broken_rhythm(self, marker: str) -> None:
+        """`>` moves half of the next note's length to the note before it, and `<` the reverse."""
         moved = (1 - Fraction(1, 2 ** len(marker[:3]))) * (1 if marker[0] == ">" else -1)
         early = self.quoted.pop(self.now, None)
         self.now += self._last_length * moved
         self._last_length, self._next_factor = Fraction(0), 1 - moved
         if early:
             self.quoted[self.now] = early
-        for typed in self.typed[-1:]:
-            typed.end = self.now
-        for place in self._last.values():
-            self._end_now(place)
+        if self.typed:
+            self.typed[-1].end = self.now
+        for index in self._last.values():
+            self._hold_until_now(index)
 
     def _tuplet(self, text: str) -> None:
         """`(p:q:r` puts p notes in the time of q, for the next r notes."""
@@ -467,7 +500,7 @@ class Voice:
     def _bar_line(self, line: str) -> None:
         bars, signs = self.part.bars, self.part.signs
         self._close_overlay()
-        self._place_marks()
+        self._flush_bar_line_marks()
         self._bar_lines += 1
         if self._bar:
             self._bar.length = self.now - self._bar.start
@@ -486,11 +519,12 @@ class Voice:
         if len(line) > 1 and line != "[|]":  # That one is a plain line, made invisible.
             if ":" not in line:
                 signs.append(Sign(self.now, "||"))
-                self._dividers += [self.now] * self._has_repeated
+                if self._has_repeated:
+                    self._dividers.append(self.now)
             self._ending_from, self._opens_section = None, True
 
     def _close_repeat(self) -> None:
-        """With no `|:` it goes back to its part's start, or after other repeats to a double bar."""
+        """Add the `|:` that a repeat lacks: at its part's start, or at the last double bar line."""
         earlier = [time for time in self._dividers if 0 < time < self.now]
         if earlier and not self._repeat_is_open:
             self.part.signs.append(Sign(earlier[-1], "|:"))
@@ -507,32 +541,8 @@ class Voice:
         self._ending_from, self._opens_section = len(self.part.bars), False
 
 
-_PROGRAM = re.compile(r"MIDI[\s=]+program\s+(?:(\d{1,2})\s+)?(\d{1,3})\b")
-_BACKGROUND = "ABDFGHNORSZ"
-
-
-def read(data: bytes) -> list[Entry]:
-    return [
-        Entry(partial(_score, tune), _reference(tune), read_text(_first_field(tune, "T")))
-        for tune in tune_texts(data)
-    ]
-
-
-def _first_field(tune: TuneText, letter: str) -> str:
-    pattern = re.compile(rf"^[ \t]*{letter}:((?:\\%|[^%\n])*)", re.M)
-    return found[1].strip() if (found := pattern.search(tune.book, tune.start, tune.end)) else ""
-
-
-def _reference(tune: TuneText) -> int | None:
-    return int(found[0]) if (found := re.match(r"\d{1,9}", _first_field(tune, "X"))) else None
-
-
-def _score(tune: TuneText, _barring: Barring) -> Score:
-    return Reading(tune).score
-
-
 class Reading:
-    """One tune, read. Its voices are in the order of the score's parts."""
+    """Parses one tune into `score`. `voices` are in the order of the score's parts."""
 
     def __init__(self, tune: TuneText) -> None:
         self.score = Score("", [], {})
@@ -583,26 +593,27 @@ class Reading:
         elif tag in "QR" and re.search(r"(?<!no )\bswing\b", value, re.I):
             score.swing = Fraction(2, 3)
         elif tag == "V" and value:
-            self._choose(value)
+            self._switch_voice(value)
         elif tag == "I" and (program := _PROGRAM.match(value)):
             self._set_program(program[1], int(program[2]) % 128)
         elif tag in "KLMI":
-            self._set(tag, value)
+            self._apply_setting(tag, value)
         elif tag in _BACKGROUND + "%" and value.strip():
             score.extras.add("comments")
         if tag == "Q" and (tempo := read_tempo(value)):
             score.tempos[voice.now if voice else Fraction(0)] = tempo
 
     def _title(self, text: str) -> None:
-        """One among the music heads a piece of its own, as in a set of tunes."""
+        """Take in a `T:` field. One among the music heads a new piece, as in a set of tunes."""
         if self._in_body and self._has_title:
-            self._due += [Mark(Fraction(0), "heading", text)] * bool(text)
+            if text:
+                self._due.append(Mark(Fraction(0), "heading", text))
         elif self.score.title and text:
             self.score.extras.add("other titles")
         else:
             self.score.title, self._has_title = self.score.title or text, True
 
-    def _choose(self, value: str) -> None:
+    def _switch_voice(self, value: str) -> None:
         name = value.split()[0]
         if name not in self.voices:
             self.voices[name] = Voice(replace(self._shared, name=f"V:{name}"))
@@ -612,8 +623,8 @@ class Reading:
         voice.new_line()
         self._voice = voice if self._in_body else None
 
-    def _set(self, tag: str, value: str) -> None:
-        """On a copy, since each note keeps the settings under which it was typed."""
+    def _apply_setting(self, tag: str, value: str) -> None:
+        """Apply a K:, L:, M: or I: field to a copy of the settings: earlier notes keep the old."""
         self._in_body |= tag == "K"
         if not self._voice:
             self._shared.set(tag, value)
@@ -622,7 +633,7 @@ class Reading:
             voice.staff.set(tag, value)
 
     def _set_program(self, channel: str | None, program: int) -> None:
-        """Voices take the channels in turn. In the header, it is for the last voice named."""
+        """Obey `%%MIDI program`. Voice n has channel n. In the header it is the last voice's."""
         if self._voice:
             self._voice.part.program = self._voice.part.program or program
         elif channel:

@@ -44,10 +44,11 @@ from generator.music.tune import Tune, WrittenBar, WrittenNote, in_force, place_
 
 _RHYTHM = ("tie", "dot", "tuplet")
 _Slur = list[tuple[Token, Typed]]
-"""Its two ends, or the one end of a slur that was left open."""
+"""The bracket and the note at each end of a slur. An unmatched bracket has one end."""
 
 
 def replace(origin: Origin, written: Tune, varied: Tune) -> bytes:
+    """The ABC file with the varied notes in place of the written ones."""
     data = uncoloured(origin.data)
     tunes = tune_texts(data)
     text = tunes[origin.entry]
@@ -70,8 +71,8 @@ def replace(origin: Origin, written: Tune, varied: Tune) -> bytes:
 
 
 @dataclass
-class _New:
-    """A note or rest of a varied bar, and the typed one in whose place it goes."""
+class _NewSymbol:
+    """A note or rest of a varied bar. Its `host` is the typed note whose text it replaces."""
 
     symbol: Symbol
     host: Typed
@@ -81,7 +82,7 @@ class _New:
     spaced: bool = False
     opens: int = 0
     closes: int = 0
-    """With `opens`, how many slurs do so on it."""
+    """How many slurs start on this symbol, and how many end on it."""
 
     @property
     def start(self) -> Fraction:
@@ -89,7 +90,7 @@ class _New:
 
 
 class _Editor:
-    """All its times are the file's."""
+    """Works out the edits to one voice's text. All times are the file's."""
 
     def __init__(self, book: str, voice: Voice, difference: Difference) -> None:
         self.book, self.voice, self.difference = book, voice, difference
@@ -105,12 +106,12 @@ class _Editor:
 
         runs = groupby(voice.typed, lambda typed: (typed.bar, varies(typed)))
         self.stretches = [list(run) for (_, is_varied), run in runs if is_varied]
-        """The typed notes that give way, from one bar line to the next."""
+        """The runs of typed notes that are replaced. None crosses a bar line."""
         self.laid_out = [self._lay_out(stretch) for stretch in self.stretches]
         self.stretch_of = {
-            typed.start: place for place, stretch in enumerate(self.stretches) for typed in stretch
+            typed.start: index for index, stretch in enumerate(self.stretches) for typed in stretch
         }
-        self.hosted: dict[Fraction, list[_New]] = {start: [] for start in self.stretch_of}
+        self.hosted: dict[Fraction, list[_NewSymbol]] = {start: [] for start in self.stretch_of}
         for new in (new for run in self.laid_out for new in run):
             self.hosted[new.host.start].append(new)
 
@@ -127,14 +128,16 @@ class _Editor:
         return [bar for bar in near if bar.end > start]
 
     def _stays(self, typed: Typed) -> bool:
-        """The variation has the same pitch from the same moment, or rests here too."""
+        """Whether the variation keeps this note: the same pitch from the same onset, or a rest."""
         bar = self._bars_in(typed.start, typed.end)[0]
-        heard = (_at(notes, typed.start) for notes in (self.difference.old, self.difference.new))
+        heard = (
+            _note_at(notes, typed.start) for notes in (self.difference.old, self.difference.new)
+        )
         old, new = (note and (max(note.start, bar.start), note.pitch) for note in heard)
         return old == new
 
     def _has_fixture(self, before: Typed, typed: Typed) -> bool:
-        """Something between the two must keep its place: a chord symbol, a field, a line's end."""
+        """Whether something between two notes must stay: a chord symbol, a field or a line end."""
         start = before.token.end
         gap = list(self.book[start : typed.token.start])
         for token in (*before.markings, *typed.markings):
@@ -142,7 +145,8 @@ class _Editor:
                 gap[token.start - start : token.end - start] = " " * (token.end - token.start)
         return bool("".join(gap).strip(" \t`")) or any(map(_is_fixture, typed.markings))
 
-    def _lay_out(self, stretch: list[Typed]) -> list[_New]:
+    def _lay_out(self, stretch: list[Typed]) -> list[_NewSymbol]:
+        """The new symbols for a stretch, split wherever something typed must keep its time."""
         start, end = stretch[0].start, stretch[-1].end
         cuts = {
             typed.start
@@ -153,7 +157,7 @@ class _Editor:
             or _is_slash(typed)
             or (any(map(belongs_to_its_note, typed.markings)) and self._stays(typed))
         }
-        found: list[_New] = []
+        found: list[_NewSymbol] = []
         bars = self._bars_in(start, end)
         for bar in bars:
             since = start if bar is bars[0] else bar.start
@@ -164,9 +168,9 @@ class _Editor:
             for group in measure.groups:
                 for symbol in group.symbols:
                     host = in_force(stretch, symbol.start)
-                    sign = tuplet_sign(group) * (symbol is group.symbols[0])
+                    sign = tuplet_sign(group) if symbol is group.symbols[0] else ""
                     found.append(
-                        _New(symbol, host, sign, group.actual > 1, symbol.start in beam_ends)
+                        _NewSymbol(symbol, host, sign, group.actual > 1, symbol.start in beam_ends)
                     )
         has_space = {
             typed.start
@@ -181,20 +185,24 @@ class _Editor:
     def _as_typed(
         self, notes: Sequence[WrittenNote], bar: WrittenBar, like: Typed
     ) -> list[WrittenNote]:
+        """Sounding notes at the pitch at which they are typed, under the settings of `like`."""
         semitones, fifths = like.staff.transposition
         way = Transposition(semitones + 12 * like.staff.octaves, fifths)
         return [self.difference.printed(note, bar.key, way) for note in notes]
 
     def _move_slurs(self) -> Iterator[Edit]:
-        """A slur stays if its notes do. An end that reaches in from outside finds the nearest."""
+        """Delete the slur brackets in varied bars, and give those that survive to new symbols.
+
+        A slur survives if both its notes do, or if it reaches outside the varied bars.
+        """
         touching: list[list[_Slur]] = [[] for _ in self.stretches]
         for slur in _slurs(self.voice.typed):
             inside = [(token, typed) for token, typed in slur if typed.start in self.hosted]
             yield from (Edit(token.start, token.end) for token, _ in inside)
             if len(inside) < len(slur) or all(self._stays(typed) for _, typed in inside):
-                for place in {self.stretch_of[typed.start] for _, typed in inside}:
-                    touching[place].append(slur)
-        for place, (run, slurs) in enumerate(zip(self.laid_out, touching, strict=True)):
+                for index in {self.stretch_of[typed.start] for _, typed in inside}:
+                    touching[index].append(slur)
+        for index, (run, slurs) in enumerate(zip(self.laid_out, touching, strict=True)):
             notes = [new for new in run if new.symbol.heads]
             for first, last in self.difference.to_slur(notes):
                 reaches = [(slur[0][1].start, slur[-1][1].start) for slur in slurs]
@@ -206,13 +214,15 @@ class _Editor:
                         if start < first.start or end > last.start
                     )
             for token, typed in chain(*slurs):
-                if self.stretch_of.get(typed.start) == place:
+                if self.stretch_of.get(typed.start) == index:
                     new = in_force(notes or run, typed.start)
-                    new.closes += token.text == ")"
-                    new.opens += token.text != ")"
+                    if token.text == ")":
+                        new.closes += 1
+                    else:
+                        new.opens += 1
 
     def _clear(self, stretch: list[Typed]) -> Iterator[Edit]:
-        """Take away the old rhythm, its beams, and the marks of notes that are gone."""
+        """Edits that delete the old ties, tuplets and spaces, and the marks of notes that go."""
         for typed in stretch:
             for token in typed.markings:
                 if token.kind in _RHYTHM or (belongs_to_its_note(token) and not self._stays(typed)):
@@ -225,7 +235,7 @@ class _Editor:
                 yield from (Edit(*match.span()) for match in spaces)
 
     def _notes(self) -> Iterator[Edit]:
-        """In order, since each accidental and tie bears on the notes after it."""
+        """The edits to every note, in order, since an accidental or tie affects later notes."""
         every = self.voice.typed
         following = dict(zip((typed.start for typed in every), every[1:], strict=False))
         tied: set[int] = set()
@@ -234,7 +244,7 @@ class _Editor:
             for typed in bar:
                 after = following.get(typed.start)
                 if typed.start not in self.hosted:
-                    yield from self._mend(typed, after, typist)
+                    yield from self._mend_unvaried(typed, after, typist)
                     continue
                 if typed is self.stretches[self.stretch_of[typed.start]][0]:
                     news = self.laid_out[self.stretch_of[typed.start]]
@@ -242,26 +252,26 @@ class _Editor:
                 yield from self._rewrite(typed, typist, lengths)
             tied = typist.tied
             end = self.voice.bar_ends.get(number, bar[-1].token.end)
-            for place in sorted({self.stretch_of[t.start] for t in bar if t.start in self.hosted}):
-                if text := self._overlay(self.stretches[place], bar[0].start, typist):
+            for index in sorted({self.stretch_of[t.start] for t in bar if t.start in self.hosted}):
+                if text := self._overlay(self.stretches[index], bar[0].start, typist):
                     yield Edit(
                         end, end, text.lstrip() if self.book[end - 1] == " " else text.rstrip()
                     )
 
-    def _lengths(self, run: list[_New]) -> list[tuple[str, str]]:
-        """Each length, and any `>` after it, in the way that the rest of the tune is typed."""
+    def _lengths(self, run: list[_NewSymbol]) -> list[tuple[str, str]]:
+        """Each symbol's length as text and any `>` after it, in the style of the typed notes."""
         values, dots = [new.symbol.value for new in run], [""] * len(run)
-        for place, (one, other) in enumerate(pairwise(run)):
+        for index, (one, other) in enumerate(pairwise(run)):
             pair = (one.symbol.value, other.symbol.value)
             if (
                 self.types_dots
                 and max(pair) == 3 * min(pair) < 1
                 and not (one.ends_beam or one.in_tuplet or one.symbol.heads[0].tied_on)
-                and not (place and dots[place - 1])
+                and not (index and dots[index - 1])
                 and one.host.staff.unit == other.host.staff.unit
             ):
-                values[place : place + 2] = [2 * min(pair)] * 2
-                dots[place] = ">" if pair[0] > pair[1] else "<"
+                values[index : index + 2] = [2 * min(pair)] * 2
+                dots[index] = ">" if pair[0] > pair[1] else "<"
         texts = (
             length_text(v / (new.host.staff.unit or 1)) for v, new in zip(values, run, strict=True)
         )
@@ -273,6 +283,7 @@ class _Editor:
     def _rewrite(
         self, typed: Typed, typist: "_Typist", lengths: dict[Fraction, tuple[str, str]]
     ) -> Iterator[Edit]:
+        """Edits that replace one typed note with the new symbols that start while it sounded."""
         token, news, text = typed.token, self.hosted[typed.start], ""
         if token.kind == "bar_rest" and token.text[1:] not in ("", "1"):
             raise Unreadable("a varied bar is part of a rest of several bars")
@@ -286,19 +297,19 @@ class _Editor:
             if new.start == typed.start:
                 # A staccato dot before a bracket would make it a dotted slur.
                 own = [each.start for each in kept if belongs_to_its_note(each)]
-                place = min([token.start, *own])
-                yield Edit(place, place, opening)
+                position = min([token.start, *own])
+                yield Edit(position, position, opening)
                 opening = "".join(self.book[t.start : t.end] for t in kept if t.start > token.start)
             if _is_slash(typed) and not new.symbol.heads:
                 body = re.sub(r"[\d/]*$", length, token.text, count=1)
                 typist.tied = set()
             else:
                 body = typist.type(new.symbol.heads, typed, length)
-            text += opening + body + ")" * new.closes + dot + " " * new.spaced
+            text += opening + body + ")" * new.closes + dot + (" " if new.spaced else "")
         yield Edit(token.start, token.end, text)
 
     def _overlay(self, stretch: list[Typed], bar_start: Fraction, typist: "_Typist") -> str:
-        """The notes that lay under the melody in its chords go on as a second line, after `&`."""
+        """The text, from `&` on, of a second line with the lower notes of the stretch's chords."""
         start, end, staff = stretch[0].start, stretch[-1].end, stretch[0].staff
         first = bisect_right(self.under_reach, start)
         notes = self.under[first : bisect_left(self.under, end, key=start_of)]
@@ -308,7 +319,7 @@ class _Editor:
         bar = bar._replace(length=end - bar.start)
         measure = lay_out(bar, start, end, self._as_typed(notes, bar, stretch[0]))
         spelling = typist.spelling  # Programs differ on whether its accidentals reach this line.
-        text = f"x{length_text((start - bar_start) / unit)} " * (start > bar_start)
+        text = f"x{length_text((start - bar_start) / unit)} " if start > bar_start else ""
         for group in measure.groups:
             text += tuplet_sign(group)
             for _, value, heads in group.symbols:
@@ -317,8 +328,10 @@ class _Editor:
             text += " "
         return f" & {text}"
 
-    def _mend(self, typed: Typed, after: Typed | None, typist: "_Typist") -> Iterator[Edit]:
-        """A note that is not varied may have to gain or lose a tie, or gain an accidental."""
+    def _mend_unvaried(
+        self, typed: Typed, after: Typed | None, typist: "_Typist"
+    ) -> Iterator[Edit]:
+        """Edits that give an unvaried note a tie or accidental that it now needs, or drop a tie."""
         token = typed.token
         ties = [each for each in typed.markings if each.kind == "tie"]
         was, now = self.difference.held_over(typed.end)
@@ -337,6 +350,7 @@ class _Editor:
         typist.tied = {h.natural for h in typed.heads if (whole or h.tied) and not loses_tie}
 
     def _refit_words(self) -> Iterator[Edit]:
+        """The edits to `w:` lines that keep each syllable at its time."""
         notes = []
         for typed in self.voice.typed:
             if typed.start in self.hosted:
@@ -353,7 +367,7 @@ class _Editor:
 
 
 class _Typist:
-    """Follows one bar's accidentals and ties as a reader of the new text will."""
+    """Types one bar's notes, following accidentals and ties as a reader of the new text will."""
 
     def __init__(self, tied: set[int]) -> None:
         self.tied = tied
@@ -369,16 +383,16 @@ class _Typist:
         return text
 
     def retype(self, typed: Typed) -> str:
-        """Its text, with any accidental that it now needs to keep its pitch."""
+        """An unvaried note's text, with any accidental that it now needs to keep its pitch."""
         heads = zip(read_note(typed.token.text)[0], typed.heads, strict=False)
 
         def mended(match: re.Match[str]) -> str:
             pair = None if match[2] in "xz" else next(heads, None)
-            return self._needed(*pair, typed) + match[0] if pair else match[0]
+            return self._accidental_needed(*pair, typed) + match[0] if pair else match[0]
 
         return re.sub(NOTE, mended, typed.token.text)
 
-    def _needed(self, head: TypedHead, meant: TypedHead, typed: Typed) -> str:
+    def _accidental_needed(self, head: TypedHead, meant: TypedHead, typed: Typed) -> str:
         alteration = meant.alteration or 0
         if head.alteration is None and (
             head.natural in self.tied or self._accidentals.implied(head, typed.staff) == alteration
@@ -386,14 +400,15 @@ class _Typist:
             return ""
         self._accidentals.remember(meant, typed.staff)
         self.spelling.mark(head.letter, head.natural // 12 - 1, alteration)
-        return ACCIDENTALS[alteration] * (head.alteration is None)
+        return ACCIDENTALS[alteration] if head.alteration is None else ""
 
 
-def _at(notes: Sequence[WrittenNote], time: Fraction) -> WrittenNote | None:
+def _note_at(notes: Sequence[WrittenNote], time: Fraction) -> WrittenNote | None:
     return note if notes and (note := in_force(notes, time)).start <= time < note.end else None
 
 
 def _is_fixture(token: Token) -> bool:
+    """Whether a token marks a time and not a note, as a chord symbol or a dynamic does."""
     return token.kind in ("text", "decoration") and not belongs_to_its_note(token)
 
 

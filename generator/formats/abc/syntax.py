@@ -53,133 +53,7 @@ _TOKEN = re.compile(
 )
 
 
-class Token(NamedTuple):
-    kind: str
-    """A field's letter, `%` for a comment, "break" for a line's end, or a group of a pattern."""
-    text: str
-    start: int
-    end: int
-
-
-class TuneText(NamedTuple):
-    book: str
-    """The decoded file with plain line ends. Spaces stand for what is gone, so no place moves."""
-    start: int
-    end: int
-    header: tuple[tuple[int, int], ...] = ()
-    """The lines at the head of the file that give settings to all its tunes."""
-
-    def __str__(self) -> str:
-        spans = [*self.header, (self.start, self.end)]
-        lines = "\n".join(self.book[start:end] for start, end in spans).split("\n")
-        return "\n".join(line.strip() for line in lines)
-
-
-def uncoloured(data: bytes) -> bytes:
-    """Text that was saved from a terminal holds its colour codes, which would read as music."""
-    return re.sub(rb"\x1b\[[\d;]*[mK]", b"", data)
-
-
-def tune_texts(data: bytes) -> list[TuneText]:
-    # Files that were joined end to end keep their byte order marks.
-    book = re.sub("[\0\ufeff]", " ", decode(uncoloured(data)))
-    book = re.sub(r"\r+\n?", _line_end, book)
-    if not re.search(r"\S[ \t]*+\n[ \t]*+\S", book):  # Double-spaced, as pasted from a web page.
-        book = re.sub(r"\n[ \t]*\n", _line_end, book)
-    book = _TYPESET_TEXT.sub(lambda match: "%".ljust(len(match[0])), book)
-    starts = [match.start() for match in re.finditer(r"^[ \t]*X:", book, re.M)]
-    if not starts:
-        return [TuneText(book, 0, len(book))]
-    header = tuple(match.span() for match in _SHARED_FIELD.finditer(book, 0, starts[0]))[-16:]
-    return [TuneText(book, start, end, header) for start, end in pairwise([*starts, len(book)])]
-
-
-def _line_end(match: re.Match[str]) -> str:
-    return "\n".rjust(len(match[0])) if match[0].endswith("\n") else "\n" * len(match[0])
-
-
-def tokens(tune: TuneText) -> Iterator[Token]:
-    for count, token in enumerate(_tokens(tune), 1):
-        check_limit("symbols", count)
-        yield token
-
-
-def _tokens(tune: TuneText) -> Iterator[Token]:
-    in_body = has_music = False
-    for line, place in _lines(tune):
-        if has_music and not line:
-            return
-        if line.startswith("%%"):
-            line = "I:" + line[2:]
-        if comment := _COMMENT.search(line):
-            yield Token("%", line[comment.end() :], place + comment.start(), place + len(line))
-            line = line[: comment.start()].rstrip()
-        end = place + len(line)
-        if field := _FIELD.match(line):
-            in_body |= field[1] == "K"
-            value = line[2:].lstrip()
-            yield Token(field[1], value, end - len(value), end)
-        elif in_body and (found := _line_tokens(line, place)):
-            has_music = has_music or any(len(each.kind) > 1 for each in found if _is_sure(each))
-            yield from found
-            if has_music and not line.endswith("\\"):
-                yield Token("break", "", end, end)
-
-
-def _is_sure(token: Token) -> bool:
-    """Stray letters and brackets are no sign of music."""
-    return token.kind not in ("decoration", "slur")
-
-
-def _lines(tune: TuneText) -> Iterator[tuple[str, int]]:
-    for place, end in (*tune.header, (tune.start, tune.end)):
-        for line in tune.book[place:end].split("\n"):
-            yield line.strip(), place + len(line) - len(line.lstrip())
-            place += len(line) + 1
-
-
-def _line_tokens(line: str, place: int) -> list[Token]:
-    """In order, but what stands inside a note or a chord comes before it."""
-    found: list[Token] = []
-    music, done = [], 0
-    length, breaks, shifts = 0, [0], [place]  # From each break, what takes `music` to the file.
-    for match in _ASIDE.finditer(line):
-        kind, span = match.lastgroup, (place + match.start(), place + match.end())
-        stand_in = ""
-        if kind == "chord":
-            stand_in = f"[{match[kind]}]"
-        elif kind == "field":
-            found.append(Token(match[kind][0], match[kind][2:].strip(), *span))
-            stand_in = " "
-        elif kind and match[kind]:
-            found.append(Token(kind, match[kind], *span))
-            stand_in = " " * (kind == "text")
-        music.append(line[done : match.start()] + stand_in)
-        length, done = length + len(music[-1]), match.end()
-        breaks.append(length)
-        shifts.append(span[1] - length)
-    notes = "".join(music) + line[done:]
-    letters = (each for each in found if each.kind == "decoration" and each.text in _PROSE)
-    if "|" not in notes and len(list(letters)) > 1:
-        return [token for token in found if len(token.kind) == 1]
-
-    def token(kind: str, text: str, start: int, end: int) -> Token:
-        if not done:
-            return Token(kind, text, start + place, end + place)
-        first, last = bisect_right(breaks, start) - 1, bisect_right(breaks, end - 1) - 1
-        return Token(kind, text, start + shifts[first], end + shifts[last])
-
-    for match in _TOKEN.finditer(notes):
-        if match["numbered"]:
-            found.append(token("line", match["line"], *match.span("line")))
-            found.append(token("ending", f"[{match['numbered']}", *match.span("numbered")))
-        elif match.lastgroup:
-            found.append(token(match.lastgroup, match[0], *match.span()))
-    return sorted(found, key=attrgetter("end"))
-
-
 ALTERATIONS = {"^^": 2, "^": 1, "=": 0, "_": -1, "__": -2}
-
 _KEY = re.compile(
     r"(?!bass|alto|bari|clef|exp)([A-Ga-g][#b]?)\s*"
     r"((?i:min|aeo|dor|phr|lyd|mix|loc)|[mM](?![A-Za-z=]))?"
@@ -205,6 +79,157 @@ _ESCAPE = re.compile(
     rf"|(?P<accent>[{re.escape(''.join(_ACCENTS))}])\{{?\\?(?P<letter>[A-Za-z])\}}?)"
     r"|(?P<entity>&#?\w+;)"
 )
+JUMPS = {
+    **{"fine": "Fine", "D.C.": "D.C.", "D.S.": "D.S.", "dacapo": "Da Capo", "dacoda": "To Coda"},
+    **{"D.C.alfine": "D.C. al Fine", "D.C.alcoda": "D.C. al Coda"},
+    **{"D.S.alfine": "D.S. al Fine", "D.S.alcoda": "D.S. al Coda"},
+}
+"""The words that each decoration for a jump prints."""
+_ON_A_NOTE = re.compile(
+    r"[^SO]|[0-5]|trill|roll|slide|arpeggio|accent|emphasis|marcato|tenuto|staccato|wedge|plus"
+    r"|snap|open|thumb|breath|sfz?|(up|down)bow|(lower|upper)?mordent|pralltriller"
+    r"|(inverted)?(turnx?|fermata)|trem[1-4]|/+|style=\w+"
+)
+_DYNAMIC = re.compile(r"p+|f+|m[pf]|s?f[zp]|sf|(crescendo|diminuendo|[<>])[()]")
+# By the standard, any text with no sign of its position is a chord symbol. These are not.
+_DIRECTION = re.compile(
+    r"[\W\d]*$(?<![?%])|\W*(\d+(st|nd|rd|th|va|x)|p+|ff+|m[pf]|s?fz|tr|dim|end|bis|sign|tag"
+    r"|a tempo|solo|fast|last|part|rit\w*|rall\w*)\b|\W*(chor|vers|intro|refr|bridge|slow|cresc"
+    r"|accel|segue|break|repeat|variat|ferm|swing)|\W*[a-z]{3,}\W+[a-z]{2}",
+    re.I,
+)
+_LIKE_A_CHORD = re.compile(r"\(?[A-H][#b♯♭]?(m|maj|min|dim|aug|sus|add)?[^A-Za-z\s.]")
+
+
+class Token(NamedTuple):
+    kind: str
+    """A field's letter, `%` for a comment, "break" for a line's end, or a group of a pattern."""
+    text: str
+    start: int
+    end: int
+
+
+class TuneText(NamedTuple):
+    """Where one tune lies in the text of its file."""
+
+    book: str
+    """The decoded file with plain line ends. Spaces stand for what is gone, so offsets hold."""
+    start: int
+    end: int
+    header: tuple[tuple[int, int], ...] = ()
+    """The lines at the head of the file that give settings to all its tunes."""
+
+    def __str__(self) -> str:
+        spans = [*self.header, (self.start, self.end)]
+        lines = "\n".join(self.book[start:end] for start, end in spans).split("\n")
+        return "\n".join(line.strip() for line in lines)
+
+
+def uncoloured(data: bytes) -> bytes:
+    """The data without terminal colour codes, which would be read as music."""
+    return re.sub(rb"\x1b\[[\d;]*[mK]", b"", data)
+
+
+def tune_texts(data: bytes) -> list[TuneText]:
+    # Files that were joined end to end keep their byte order marks.
+    book = re.sub("[\0\ufeff]", " ", decode(uncoloured(data)))
+    book = re.sub(r"\r+\n?", _line_end, book)
+    if not re.search(r"\S[ \t]*+\n[ \t]*+\S", book):  # Double-spaced, as pasted from a web page.
+        book = re.sub(r"\n[ \t]*\n", _line_end, book)
+    book = _TYPESET_TEXT.sub(lambda match: "%".ljust(len(match[0])), book)
+    starts = [match.start() for match in re.finditer(r"^[ \t]*X:", book, re.M)]
+    if not starts:
+        return [TuneText(book, 0, len(book))]
+    header = tuple(match.span() for match in _SHARED_FIELD.finditer(book, 0, starts[0]))[-16:]
+    return [TuneText(book, start, end, header) for start, end in pairwise([*starts, len(book)])]
+
+
+def _line_end(match: re.Match[str]) -> str:
+    """Plain line ends that take up as many characters as those that were matched."""
+    return "\n".rjust(len(match[0])) if match[0].endswith("\n") else "\n" * len(match[0])
+
+
+def tokens(tune: TuneText) -> Iterator[Token]:
+    """The tune's tokens in order, up to the limit on their number."""
+    for count, token in enumerate(_tokens(tune), 1):
+        check_limit("symbols", count)
+        yield token
+
+
+def _tokens(tune: TuneText) -> Iterator[Token]:
+    in_body = has_music = False
+    for line, offset in _lines(tune):
+        if has_music and not line:
+            return
+        if line.startswith("%%"):
+            line = "I:" + line[2:]
+        if comment := _COMMENT.search(line):
+            yield Token("%", line[comment.end() :], offset + comment.start(), offset + len(line))
+            line = line[: comment.start()].rstrip()
+        end = offset + len(line)
+        if field := _FIELD.match(line):
+            in_body |= field[1] == "K"
+            value = line[2:].lstrip()
+            yield Token(field[1], value, end - len(value), end)
+        elif in_body and (found := _line_tokens(line, offset)):
+            has_music = has_music or any(len(each.kind) > 1 for each in found if _is_music(each))
+            yield from found
+            if has_music and not line.endswith("\\"):
+                yield Token("break", "", end, end)
+
+
+def _is_music(token: Token) -> bool:
+    """Whether a token shows that its line is music. Prose can pass for decorations and slurs."""
+    return token.kind not in ("decoration", "slur")
+
+
+def _lines(tune: TuneText) -> Iterator[tuple[str, int]]:
+    """Each stripped line of the file's header and the tune, with its offset in the file."""
+    for offset, end in (*tune.header, (tune.start, tune.end)):
+        for line in tune.book[offset:end].split("\n"):
+            yield line.strip(), offset + len(line) - len(line.lstrip())
+            offset += len(line) + 1
+
+
+def _line_tokens(line: str, offset: int) -> list[Token]:
+    """The tokens of a line of music. One that is typed inside a note comes before that note."""
+    found: list[Token] = []
+    music, done = [], 0
+    # From position `breaks[i]` of the joined `music`, adding `shifts[i]` gives the file's offset.
+    length, breaks, shifts = 0, [0], [offset]
+    for match in _ASIDE.finditer(line):
+        kind, span = match.lastgroup, (offset + match.start(), offset + match.end())
+        stand_in = ""
+        if kind == "chord":
+            stand_in = f"[{match[kind]}]"
+        elif kind == "field":
+            found.append(Token(match[kind][0], match[kind][2:].strip(), *span))
+            stand_in = " "
+        elif kind and match[kind]:
+            found.append(Token(kind, match[kind], *span))
+            stand_in = " " if kind == "text" else ""
+        music.append(line[done : match.start()] + stand_in)
+        length, done = length + len(music[-1]), match.end()
+        breaks.append(length)
+        shifts.append(span[1] - length)
+    notes = "".join(music) + line[done:]
+    letters = (each for each in found if each.kind == "decoration" and each.text in _PROSE)
+    if "|" not in notes and len(list(letters)) > 1:
+        return [token for token in found if len(token.kind) == 1]
+
+    def token(kind: str, text: str, start: int, end: int) -> Token:
+        if not done:
+            return Token(kind, text, start + offset, end + offset)
+        first, last = bisect_right(breaks, start) - 1, bisect_right(breaks, end - 1) - 1
+        return Token(kind, text, start + shifts[first], end + shifts[last])
+
+    for match in _TOKEN.finditer(notes):
+        if match["numbered"]:
+            found.append(token("line", match["line"], *match.span("line")))
+            found.append(token("ending", f"[{match['numbered']}", *match.span("numbered")))
+        elif match.lastgroup:
+            found.append(token(match.lastgroup, match[0], *match.span()))
+    return sorted(found, key=attrgetter("end"))
 
 
 @dataclass
@@ -233,10 +258,11 @@ class StaffSettings:
 
     @cached_property
     def octaves(self) -> int:
-        """From the letters to what is read, before any transposition."""
+        """The octaves that `octave=` and the clef add to the typed letters."""
         return self.octave + clef_octaves(self.clef)
 
     def set(self, tag: str, value: str) -> None:
+        """Apply a field, given its letter and its value."""
         if tag == "M":
             self.metre = _read_metre(value)
         elif tag == "L" and (unit := re.match(r"([1-9]\d*)(?:\s*/\s*([1-9]\d*))?", value)):
@@ -244,7 +270,7 @@ class StaffSettings:
         elif tag == "K":
             self._set_key(_standard_key(value))
         elif tag == "I":
-            self._obey(value)
+            self._set_directive(value)
         if tag in "KV":
             self._set_properties(value)
 
@@ -268,7 +294,7 @@ class StaffSettings:
             modes = [Key(fifths_of(self.key.tonic) - up, mode) for mode, up in MODES.items()]
             self.key = next((key for key in modes if key.signature == self.signature), self.key)
 
-    def _obey(self, directive: str) -> None:
+    def _set_directive(self, directive: str) -> None:
         if carry := re.match(r"propagate-accidentals\s+(not|octave|pitch)", directive):
             self.carry = carry[1]
         elif re.match(r"MIDI[\s=]+nobarlines", directive):
@@ -276,7 +302,7 @@ class StaffSettings:
         elif re.match(r"MIDI[\s=]+channel\s+10\b", directive):
             self.drums = True
         elif moved := re.match(r"MIDI[\s=]+(r?)transpose\s+([+-]?\d+)", directive):
-            self.playback_transpose = int(moved[2]) + self.playback_transpose * bool(moved[1])
+            self.playback_transpose = int(moved[2]) + (self.playback_transpose if moved[1] else 0)
 
     def _set_properties(self, value: str) -> None:
         if name := re.search(r'\b(?:name|nm)=(?:"([^"]*)"|(\S+))', value):
@@ -294,19 +320,19 @@ class StaffSettings:
 
 
 def clef_octaves(clef: str) -> int:
-    """In ABC a note under `treble-8` is typed an octave higher than it sounds."""
+    """The octaves that a clef adds: under `treble-8`, a note sounds one lower than it is typed."""
     return {"+8": 1, "-8": -1}.get(clef[-2:], 0)
 
 
 def _standard_key(value: str) -> str:
-    """People also write `B flat` and `F♯`, and in German `Es`, `Fis` and `H`."""
+    """A `K:` value with a keynote such as `B flat`, `F♯`, `Es` or `H` spelled as ABC does."""
     value = re.sub(r"^H(?![Pp]\b)", "B", value)
     value = re.sub(r"^([A-G])(?:♭|[ -]?[Ff]lat|e?s(?!harp))", r"\1b", value)
     return re.sub(r"^([A-G])(?:♯|[ -]?[Ss]harp|is)", r"\1#", value)
 
 
 def _read_metre(value: str) -> Metre | None:
-    """None for free metre. `2+3/8`, `(2+3)/8` and `2/8+3/8` are all 5/8."""
+    """An `M:` field's metre, or None if it is free. `2+3/8`, `(2+3)/8` and `2/8+3/8` are 5/8."""
     if value.startswith("C"):
         return Metre(2, 2) if value.startswith("C|") else COMMON_TIME
     parts = re.findall(r"(?:^|\+)\s*\(?([1-9][\d+ ]*+)\)?\s*/\s*([1-9]\d*)", value)
@@ -314,7 +340,7 @@ def _read_metre(value: str) -> Metre | None:
 
 
 def read_tempo(value: str) -> float | None:
-    """Quarter notes per minute. A bare number counts quarters, as it does in abc2midi."""
+    """A `Q:` field's quarter notes a minute. A bare number counts quarters, as in abc2midi."""
     plain = re.sub(r'"[^"]*"', "", value)
     found = re.match(r"\s*((?:[1-9]\d*/[1-9]\d*\s*)+=)?\s*(\d+(?:\.\d+)?)(?![\d/])", plain)
     if not found:
@@ -324,7 +350,7 @@ def read_tempo(value: str) -> float | None:
 
 
 def read_text(value: str) -> str:
-    r"""ABC may spell é as `\'e`, `\u00e9`, `\351` or `&eacute;`."""
+    r"""Text with its escapes decoded. ABC may spell é as `\'e`, `\u00e9`, `\351` or `&eacute;`."""
 
     def letter(match: re.Match[str]) -> str:
         if match["code"] or match["octal"]:
@@ -341,7 +367,7 @@ def read_text(value: str) -> str:
 
 
 def read_order(value: str) -> tuple[str, ...]:
-    """The parts of `A(BC)2.D`, as they are played. Words, such as `Play twice`, give none."""
+    """The labels in a `P:` field such as `A(BC)2.D`, in playing order. Prose gives none."""
     order = re.sub(r"[.\s]", "", value)
     if not re.fullmatch(r"[A-Z()\d]{1,1000}", order):
         return ()
@@ -349,7 +375,7 @@ def read_order(value: str) -> tuple[str, ...]:
     for sign, count in re.findall(r"([A-Z()])0*(\d{0,4})", order):
         if sign == "(":
             groups.append("")
-        elif sign != ")" or groups[1:]:
+        elif sign != ")" or len(groups) > 1:
             repeated = groups.pop() if sign == ")" else sign
             # One that is longer than this is refused when it is played.
             room = max(MOST_BARS_PLAYED + 1 - sum(map(len, groups)), 0)
@@ -357,35 +383,12 @@ def read_order(value: str) -> tuple[str, ...]:
     return tuple("".join(groups))
 
 
-JUMPS = {
-    **{"fine": "Fine", "D.C.": "D.C.", "D.S.": "D.S.", "dacapo": "Da Capo", "dacoda": "To Coda"},
-    **{"D.C.alfine": "D.C. al Fine", "D.C.alcoda": "D.C. al Coda"},
-    **{"D.S.alfine": "D.S. al Fine", "D.S.alcoda": "D.S. al Coda"},
-}
-"""The words that these decorations print."""
-
-_ON_A_NOTE = re.compile(
-    r"[^SO]|[0-5]|trill|roll|slide|arpeggio|accent|emphasis|marcato|tenuto|staccato|wedge|plus"
-    r"|snap|open|thumb|breath|sfz?|(up|down)bow|(lower|upper)?mordent|pralltriller"
-    r"|(inverted)?(turnx?|fermata)|trem[1-4]|/+|style=\w+"
-)
-_DYNAMIC = re.compile(r"p+|f+|m[pf]|s?f[zp]|sf|(crescendo|diminuendo|[<>])[()]")
-# By the standard, any text with no sign of its position is a chord symbol. These are not.
-_DIRECTION = re.compile(
-    r"[\W\d]*$(?<![?%])|\W*(\d+(st|nd|rd|th|va|x)|p+|ff+|m[pf]|s?fz|tr|dim|end|bis|sign|tag"
-    r"|a tempo|solo|fast|last|part|rit\w*|rall\w*)\b|\W*(chor|vers|intro|refr|bridge|slow|cresc"
-    r"|accel|segue|break|repeat|variat|ferm|swing)|\W*[a-z]{3,}\W+[a-z]{2}",
-    re.I,
-)
-_LIKE_A_CHORD = re.compile(r"\(?[A-H][#b♯♭]?(m|maj|min|dim|aug|sus|add)?[^A-Za-z\s.]")
-
-
 def _name(decoration: Token) -> str:
     return decoration.text[1:-1] or decoration.text
 
 
 def belongs_to_its_note(token: Token) -> bool:
-    """As a trill or a grace note does. A dynamic or a jump belongs to its place in the bar."""
+    """Whether a token goes with its note, as a trill does, and not its time, as a dynamic does."""
     if token.kind == "text":
         return bool(re.fullmatch(r"[\^_]?([0-5]+|tr|[~>])", token.text))
     if token.kind != "decoration":
@@ -398,6 +401,7 @@ def is_slash(token: Token) -> bool:
 
 
 def mark_of(token: Token, time: Fraction) -> Mark | None:
+    """The jump, or target of one, that a decoration or a quoted text stands for, if any."""
     if token.kind == "text":
         words = read_text(token.text).lstrip("^_<>")
         return None if token.text.startswith("\\") else read_mark(time, words)
@@ -407,8 +411,8 @@ def mark_of(token: Token, time: Fraction) -> Mark | None:
     return Mark(time, "coda") if name in ("O", "coda") else read_mark(time, JUMPS.get(name, name))
 
 
-def plain_word(token: Token) -> str:
-    """What a user would call a marking that a tune does not hold."""
+def extra_name(token: Token) -> str:
+    """The name under which a marking that a `Tune` cannot hold is reported, such as "slurs"."""
     if token.kind in ("grace", "slur"):
         return "slurs" if token.kind == "slur" else "grace notes"
     if token.kind == "decoration" and _DYNAMIC.fullmatch(_name(token)):
@@ -417,26 +421,27 @@ def plain_word(token: Token) -> str:
 
 
 def may_be_chord(quoted: str) -> bool:
+    """Whether a quoted text could be a chord symbol, and is not plainly a direction."""
     if parse_chord(quoted) or not is_unknown(chord_symbol(Fraction(0), quoted)):
         return bool(quoted.strip())
     return quoted[0] not in "^_<>@" and not _DIRECTION.match(quoted)
 
 
 def are_chords(quoted: list[str]) -> bool:
-    """Whether these texts, which may be chords, are. In some old books `H` is a fermata."""
+    """Whether a tune's quoted texts are chord symbols. `H` alone may be an old fermata."""
     return any(
-        text != "H" and (not is_unknown(chord_symbol(Fraction(0), text)) or _is_like_one(text))
+        text != "H" and (not is_unknown(chord_symbol(Fraction(0), text)) or _resembles_chord(text))
         for text in quoted
     )
 
 
-def _is_like_one(text: str) -> bool:
-    """An escape at the start is how `writer` marks a chord that might be taken for a direction."""
+def _resembles_chord(text: str) -> bool:
+    """Whether a text starts as a chord symbol does, or with our writer's escape for one."""
     return text.startswith("\\") or bool(_LIKE_A_CHORD.match(text))
 
 
 def stacked_chords(quoted: list[str]) -> str:
-    """Symbols over one note offer a choice, so `"G""Em"` is `G(Em)`."""
+    """One symbol for the alternatives that stand over one note: `"G""Em"` gives `G(Em)`."""
     texts = dict.fromkeys(read_text(text).strip() for text in quoted)
     first, *others = sorted(texts, key=lambda text: not parse_chord(text))
     return first + "".join(text if text.startswith("(") else f"({text})" for text in others)

@@ -46,7 +46,7 @@ def file_bytes(tune: Tune) -> bytes:
 
 
 def _with_one_order(tune: Tune) -> Tune:
-    """ABC has one order for the whole piece, so each take of a set gets letters of its own."""
+    """A set of takes, with new part labels for each take, since ABC has only one `P:` order."""
     headings = sorted(mark.time for mark in tune.marks if mark.kind == "heading")
     if not tune.order or len(headings) < 2:
         return tune
@@ -60,14 +60,16 @@ def _with_one_order(tune: Tune) -> Tune:
             text = letters.setdefault((take, mark.text), ascii_uppercase[len(letters)])
             mark = mark._replace(text=text)
         marks.append(mark)
-    places = [(take, label) for take in range(len(headings) + 1) for label in tune.order]
-    order = tuple(letters[place] for place in places if place in letters)
+    turns = [(take, label) for take in range(len(headings) + 1) for label in tune.order]
+    order = tuple(letters[index] for index in turns if index in letters)
     return replace(tune, marks=tuple(marks), order=order)
 
 
 class _Sheet:
+    """Lays a tune out as lines of ABC."""
+
     def __init__(self, tune: Tune) -> None:
-        self.tune, self.staves, self.signs = tune, staves(tune), _signs(tune)
+        self.tune, self.staves, self.signs = tune, staves(tune), _explicit_signs(tune)
         melody = self.staves[0]
         self.first = melody.measures[0].bar
         metre = self.first.metre
@@ -88,68 +90,79 @@ class _Sheet:
         for mark in sorted(tune.marks, key=lambda mark: mark.kind != "heading"):
             field = {"heading": "T", "part": "P"}.get(mark.kind)
             if field and mark.time in bar_lines:
-                self.headings[mark.time].append(f"{field}:{_text(mark.text)}")
+                self.headings[mark.time].append(f"{field}:{_escaped(mark.text)}")
             else:
-                place = bisect_left(starts, mark.time) - (mark.kind in CLOSING_MARKS)
-                self.above[starts[max(0, min(place, len(starts) - 1))]] += _mark(mark)
+                index = bisect_left(starts, mark.time) - (1 if mark.kind in CLOSING_MARKS else 0)
+                self.above[starts[max(0, min(index, len(starts) - 1))]] += _mark_text(mark)
         speed = self._speed(tune.tempo)
         for time, quarters in speeds_at(tune).items():
             if speed != (speed := self._speed(quarters)):
                 self.above[time] = f"[Q:{speed}]{self.above[time]}"
-        quoted = {time: _text(text, '"“”') for time, text in melody.chords.items()}
+        quoted = {time: _escaped(text, '"“”') for time, text in melody.chords.items()}
         sure = are_chords(list(quoted.values()))
         for time, text in quoted.items():
             plain = sure and may_be_chord(text) and not read_mark(time, text)
-            start = text[0] if plain or text[0] == "\\" else _code(text[0])
+            start = text[0] if plain or text[0] == "\\" else _escape_code(text[0])
             self.above[time] += f'"{start}{text[1:]}"'
 
     def _speed(self, quarters: float | None) -> str:
+        """A `Q:` value such as `3/8=110`, or "" for no tempo."""
         pulse = pulse_length(self.tune.first_bar.metre)
         return f"{Fraction(pulse) / 4}={max(1, round(quarters / pulse))}" if quarters else ""
 
     def lines(self) -> Iterator[str]:
         tune, several = self.tune, len(self.staves) > 1
-        yield from ("X:1", f"T:{_text(tune.title)}")
-        yield from (f"C:{_text(name)}" for name in tune.composer.split("; ") if name)
-        yield from [f"P:{''.join(tune.order)}"] * bool(tune.order)
+        yield from ("X:1", f"T:{_escaped(tune.title)}")
+        yield from (f"C:{_escaped(name)}" for name in tune.composer.split("; ") if name)
+        if tune.order:
+            yield f"P:{''.join(tune.order)}"
         yield from (f"M:{self.first.metre}", f"L:{self.unit / 4}")
-        if speed := ('"Swing" ' * bool(tune.swing) + self._speed(tune.tempo)).strip():
+        if speed := (('"Swing" ' if tune.swing else "") + self._speed(tune.tempo)).strip():
             yield f"Q:{speed}"
         for number, stave in enumerate(self.staves if several else [], 1):
-            name = _text(stave.name, '"')
+            name = _escaped(stave.name, '"')
             yield f'V:{number} name="{name}"{_properties(stave.staff)}'
-        yield f"K:{_key(self.first.key)}" + _properties(self.staves[0].staff) * (not several)
+        yield f"K:{_key_text(self.first.key)}" + (
+            "" if several else _properties(self.staves[0].staff)
+        )
         for start, end in pairwise(self._line_breaks()):
             yield from self.headings[self.staves[0].measures[start].start]
             for number, stave in enumerate(self.staves, 1):
-                yield from [f"V:{number}"] * several
-                yield from [f"%%MIDI program {stave.program}"] * bool(stave.program and not start)
+                if several:
+                    yield f"V:{number}"
+                if stave.program and not start:
+                    yield f"%%MIDI program {stave.program}"
                 yield from self._line(stave, start, end)
-        yield from (f"W:{_text(line)}" for line in tune.more_words)
+        yield from (f"W:{_escaped(line)}" for line in tune.more_words)
 
     def _line_breaks(self) -> list[int]:
+        """The index of the measure that starts each line of music, and then their count."""
         measures = self.staves[0].measures
         breaks, count = [0], 0
-        for place, measure in enumerate(measures):
+        for index, measure in enumerate(measures):
             bars = [
-                (stave.measures[place - 1].bar, stave.measures[place].bar) for stave in self.staves
+                (stave.measures[index - 1].bar, stave.measures[index].bar) for stave in self.staves
             ]
-            if place and (
+            if index and (
                 count == _MEASURES_IN_LINE
                 or (count and "|:" in self.signs.get(measure.start, ()))
                 or measure.start in self.headings
                 or any((was.metre, was.key) != (now.metre, now.key) for was, now in bars)
             ):
-                breaks.append(place)
+                breaks.append(index)
                 count = 0
-            count += measure.start == measure.bar.start and measure.bar.number > 0
+            if measure.start == measure.bar.start and measure.bar.number:
+                count += 1
         return [*breaks, len(measures)]
 
     def _line(self, stave: Stave, start: int, end: int) -> Iterator[str]:
+        """One stave's measures from index `start` to `end`, with any fields and `w:` lines."""
         measures = stave.measures[start:end]
         before, bar = stave.measures[start - 1].bar if start else self.first, measures[0].bar
-        yield from [f"M:{bar.metre}"] * (bar.metre != before.metre)
-        yield from [f"K:{_key(bar.key)}"] * (bar.key != before.key)
+        if bar.metre != before.metre:
+            yield f"M:{bar.metre}"
+        if bar.key != before.key:
+            yield f"K:{_key_text(bar.key)}"
         pieces: list[str] = []
         for measure in measures:
             opening, closing = (
@@ -178,8 +191,8 @@ class _Sheet:
             time, tuplet = symbol.start, tuplets.get(symbol.start, "")
             if stave is not self.staves[0]:
                 return tuplet + text
-            opens, closes = time in self.slur_starts, time in self.slur_ends
-            return self.above[time] + tuplet + "(" * opens + text + ")" * closes
+            text = f"({text}" if time in self.slur_starts else text
+            return self.above[time] + tuplet + (f"{text})" if time in self.slur_ends else text)
 
         return " ".join("".join(map(typed, run)) for run in unspaced(measure))
 
@@ -191,9 +204,11 @@ class Spelling:
         self._marked: dict[str, tuple[int, int]] = {}
 
     def mark(self, letter: str, octave: int, alteration: int) -> None:
+        """Record that this accidental has been typed in the bar."""
         self._marked[letter] = octave, alteration
 
     def typed(self, head: Head, signature: dict[str, int], carries: bool = True) -> str:
+        """The head's accidental, letter and octave marks, such as `^f'`."""
         if head.letter in self._marked:
             plain = carries and self._marked[head.letter] == (head.octave, head.alteration)
         else:
@@ -202,11 +217,11 @@ class Spelling:
             self.mark(head.letter, head.octave, head.alteration)
         letter = head.letter.lower() if head.octave > 4 else head.letter
         marks = "'" * (head.octave - 5) + "," * (4 - head.octave)
-        return ACCIDENTALS[head.alteration] * (not plain) + letter + marks
+        return ("" if plain else ACCIDENTALS[head.alteration]) + letter + marks
 
 
 def unspaced(measure: Measure) -> list[list[Symbol]]:
-    """The runs between spaces. A space breaks a beam, so a long note needs none within its beat."""
+    """The symbols, in runs that are typed with no space, since in ABC a space ends a beam."""
     runs: list[list[Symbol]] = []
     beats = measure.beats
     plain = {each.start for group in measure.groups if group.actual == 1 for each in group.symbols}
@@ -221,14 +236,15 @@ def unspaced(measure: Measure) -> list[list[Symbol]]:
 
 
 def length_text(units: Fraction) -> str:
-    upper = f"{units.numerator}" * (units.numerator > 1)
-    return upper + f"/{units.denominator}" * (units.denominator > 1)
+    """A length as it is typed after a note: nothing for 1, `/2` for a half, or `3/2`."""
+    return str(units).removeprefix("1") if units.numerator == 1 else str(units)
 
 
 def symbol_text(letters: Sequence[str], heads: Sequence[Head], length: str) -> str:
-    """A note, a chord or a rest."""
+    """The text of a note, a chord or a rest, given the typed letter of each head."""
     inside = "".join(
-        letter + length + "-" * head.tied_on for letter, head in zip(letters, heads, strict=True)
+        letter + length + ("-" if head.tied_on else "")
+        for letter, head in zip(letters, heads, strict=True)
     )
     return f"[{inside}]" if len(heads) > 1 else inside or f"z{length}"
 
@@ -242,8 +258,8 @@ def _symbols(measures: Sequence[Measure]) -> list[Symbol]:
     return [symbol for measure in measures for symbol in measure.symbols]
 
 
-def _signs(tune: Tune) -> dict[Fraction, set[str]]:
-    """With a `|:` wherever a repeat goes back to, but for the very start."""
+def _explicit_signs(tune: Tune) -> dict[Fraction, set[str]]:
+    """The signs by time, with a `|:` wherever a repeat goes back to, except the tune's start."""
     signs = signs_at(tune)
     closed = {time for time, kind in tune.signs if kind.startswith(":")}
     labelled = any(mark.kind in ("part", "heading") for mark in tune.marks)
@@ -254,33 +270,39 @@ def _signs(tune: Tune) -> dict[Fraction, set[str]]:
     return signs
 
 
-def _mark(mark: Mark) -> str:
+def _mark_text(mark: Mark) -> str:
     if mark.kind in ("segno", "coda"):
         return f"!{mark.kind}!"
     if mark.kind not in USUAL_WORDS:
-        return f"[{'P' if mark.kind == 'part' else 'T'}:{_text(mark.text, '[]')}]"
+        return f"[{'P' if mark.kind == 'part' else 'T'}:{_escaped(mark.text, '[]')}]"
     said = read_mark(mark.time, mark.text)
     words = mark.text if said and said.kind == mark.kind else USUAL_WORDS[mark.kind]
     return (
-        f"!{_DECORATIONS[words]}!" if words in _DECORATIONS else '"^{}"'.format(_text(words, '"“”'))
+        f"!{_DECORATIONS[words]}!"
+        if words in _DECORATIONS
+        else '"^{}"'.format(_escaped(words, '"“”'))
     )
 
 
 def _verses(words: Sequence[Syllable], symbols: list[Symbol]) -> list[dict[Fraction, str]]:
-    """For each verse, what to type under each note. A syllable on a rest joins the next note's."""
+    """For each verse, the text to type by each note's time. A syllable on a rest joins the next."""
     sung = [symbol.start for symbol in symbols if symbol.heads]
     verses: dict[int, dict[Fraction, str]] = defaultdict(dict)
     for each in words if sung else ():
         time = sung[min(bisect_left(sung, each.start), len(sung) - 1)]
-        text = re.sub(r"[-_*|]", r"\\\g<0>", _text(each.text, "~"))
+        text = re.sub(r"[-_*|]", r"\\\g<0>", _escaped(each.text, "~"))
         before = verses[each.verse].get(time, "")
-        joint = before[:-1] if re.search(r"(?<!\\)-$", before) else before + "~" * bool(before)
-        verses[each.verse][time] = joint + (re.sub(r"\s", "~", text) or "~") + "-" * each.hyphen
+        joint = before[:-1] if re.search(r"(?<!\\)-$", before) else before and f"{before}~"
+        text = joint + (re.sub(r"\s", "~", text) or "~")
+        verses[each.verse][time] = f"{text}-" if each.hyphen else text
     return [verses[number] for number in sorted(verses)]
 
 
 def _word_lines(verses: list[dict[Fraction, str]], symbols: list[Symbol]) -> Iterator[str]:
-    """abcjs needs every verse to reach as far, and spends a `*` on a rest. A bare `~` is safe."""
+    """The `w:` lines for a line of music.
+
+    abcjs needs all verses to be equally long, and spends a `*` on a rest, so `~` follows a rest.
+    """
     notes = [
         (symbol.start, bool(before and not before.heads))
         for before, symbol in pairwise([None, *symbols])
@@ -288,7 +310,7 @@ def _word_lines(verses: list[dict[Fraction, str]], symbols: list[Symbol]) -> Ite
     ]
     while notes and not any(notes[-1][0] in verse for verse in verses):
         notes.pop()
-    here = [place for place, verse in enumerate(verses) if any(time in verse for time, _ in notes)]
+    here = [index for index, verse in enumerate(verses) if any(time in verse for time, _ in notes)]
     for verse in verses[: max(here, default=-1) + 1]:
         items = ["*"]
         for time, after_rest in notes:
@@ -299,23 +321,23 @@ def _word_lines(verses: list[dict[Fraction, str]], symbols: list[Symbol]) -> Ite
         yield "w:" + re.sub(r"(?<!\\)- (?![*~])", "-", " ".join(items[1:]))
 
 
-def _text(text: str, special: str = "") -> str:
-    """As text, whatever it holds. `special` is what would end it where it stands."""
+def _escaped(text: str, special: str = "") -> str:
+    """Text with escapes for whatever ABC would read as syntax, and for the `special` characters."""
     return re.sub(
         rf"[\\%{re.escape(special)}]|&(?=[#\w])",
-        lambda match: f"\\{match[0]}" if match[0] in "%&" else _code(match[0]),
+        lambda match: f"\\{match[0]}" if match[0] in "%&" else _escape_code(match[0]),
         printable(text),
     )
 
 
-def _code(letter: str) -> str:
+def _escape_code(letter: str) -> str:
     return f"\\u{ord(letter):04x}" if ord(letter) < 0x10000 else f"\\U{ord(letter):08x}"
 
 
-def _key(key: Key) -> str:
+def _key_text(key: Key) -> str:
     return key.tonic + {"major": "", "minor": "m"}.get(key.mode, key.mode[:3])
 
 
 def _properties(staff: Staff) -> str:
-    clef = f" clef={staff.clef}" * (staff.clef != "treble")
-    return clef + f" transpose={staff.transposition}" * bool(staff.transposition)
+    clef = "" if staff.clef == "treble" else f" clef={staff.clef}"
+    return f"{clef} transpose={staff.transposition}" if staff.transposition else clef

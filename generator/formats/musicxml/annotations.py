@@ -15,7 +15,7 @@ from generator.music.tune import Mark, MarkKind
 
 # Each is played by the attribute of `<sound>` that has its name, less the space.
 _JUMPS: tuple[MarkKind, ...] = ("segno", "coda", "to coda", "fine", "da capo", "dal segno")
-# MusicXML has no element for any of these, so they are words that we know again.
+# MusicXML has no element for any of these, so they are written as words that we can recognise.
 _HEADING_ID, _MORE_WORDS_ID, _ORDER = "heading-", "more-words", "Order of parts: "
 _JUMP_GLYPHS = {"segno": "𝄋", "coda": "𝄌"}
 _MUSIC_FONT = str.maketrans("\ue047\ue048\ue049", "𝄋𝄌𝄌")  # SMuFL's codes.
@@ -23,8 +23,35 @@ _JUMP_WITHIN = re.compile(r"\b(D\. ?[CS]\.|[Tt]o [Cc]oda\b).*")
 _SWING = re.compile(r"(?!no )(\w+ )?swing(ing)?( feel| 8ths| eighths)?", re.I)
 
 
+_KINDS = {
+    **{"major": "", "minor": "m", "augmented": "aug", "diminished": "dim", "power": "5"},
+    **{"dominant": "7", "major-seventh": "maj7", "minor-seventh": "m7", "major-minor": "m(maj7)"},
+    **{"diminished-seventh": "dim7", "augmented-seventh": "aug7", "half-diminished": "m7b5"},
+    **{"major-sixth": "6", "minor-sixth": "m6"},
+    **{"dominant-ninth": "9", "major-ninth": "maj9", "minor-ninth": "m9"},
+    **{"dominant-11th": "11", "major-11th": "maj11", "minor-11th": "m11"},
+    **{"dominant-13th": "13", "major-13th": "maj13", "minor-13th": "m13"},
+    **{"suspended-second": "sus2", "suspended-fourth": "sus4"},
+}
+# Not in the standard, but music21 and others write them.
+_OTHER_KINDS = {
+    **{"dominant-seventh": "7", "half-diminished-seventh": "m7b5", "min": "m", "7": "7"},
+    **{"suspended-fourth-seventh": "7sus4", "minor-major-seventh": "m(maj7)", "maj7": "maj7"},
+    **{"augmented-major-seventh": "maj7#5", "augmented-ninth": "aug9", "maj69": "69"},
+    **{"augmented-dominant-ninth": "aug9", "minor-major": "m(maj7)", "dim7": "dim7", "9": "9"},
+}
+# These have no kind, and read better than a kind with its degrees spelled out.
+_OTHER_SUFFIXES = ["7sus4", "7sus2", "9sus4", "9sus2", "maj7sus4", "maj7#5", "dim(maj7)", "69"]
+_OWN_NAMES = ("root/root-step[@text]", "bass/bass-step[@text]")
+_ROOT_AS_TYPED = re.compile(r"\W*\w([#b♯♭]|is|es)?")
+_DEGREES_AS_TYPED = re.compile(r"\(?((add|no|sus|[#b])\d\d?){1,6}\)?$")
+_GLYPHS = str.maketrans("#b", "♯♭")
+Degrees = Set[tuple[int, int]]
+"""A chord's notes, each as a degree of the major scale and its alteration."""
+
+
 def read_direction(element: Element, time: Fraction, score: Score) -> list[tuple[MarkKind, str]]:
-    """Return its marks, and give the score whatever else it states."""
+    """The kind and text of each mark in a direction. Its tempo, swing and order go in `score`."""
     if tempo := _tempo(element):
         score.tempos[time] = tempo
     words = " ".join("".join(each.text or "" for each in element.iter("words")).split())
@@ -59,6 +86,7 @@ def _tempo(element: Element) -> float | None:
 
 
 def _read_swing(element: Element, words: str, time: Fraction, score: Score) -> bool:
+    """Whether the direction states a swing, which is then put in `score`."""
     swing = next(element.iter("swing"), None)
     if swing is None and not _SWING.fullmatch(words):
         return False
@@ -76,7 +104,7 @@ def _read_swing(element: Element, words: str, time: Fraction, score: Score) -> b
 
 
 def _jumps(element: Element, words: str) -> list[tuple[MarkKind, str]]:
-    """Files state a jump for playback, in words, by its sign, or in several of these ways."""
+    """The kind and text of each jump that is stated for playback, in words or by a sign."""
     heard = {name: value for each in element.iter("sound") for name, value in each.items()}
     heard |= element.attrib if element.tag == "barline" else {}
     kinds = [kind for kind in _JUMPS if heard.get(kind.replace(" ", ""), "no") != "no"]
@@ -96,7 +124,7 @@ def _jumps(element: Element, words: str) -> list[tuple[MarkKind, str]]:
 
 
 def add_mark(measure: Element, mark: Mark, take: int, mid_bar: bool) -> None:
-    """Each take has a segno and a coda of its own, so they are named by its number."""
+    """Add a mark's direction. `take` is its take's number, which keeps segnos and codas apart."""
     direction = add(measure, "direction", placement="above")
     shown = add(direction, "direction-type")
     if mark.kind == "heading":
@@ -119,6 +147,7 @@ def add_mark(measure: Element, mark: Mark, take: int, mid_bar: bool) -> None:
 
 
 def add_tempo(measure: Element, quarters: float, pulse: float) -> None:
+    """Add a metronome mark that counts beats of `pulse` quarter notes, and its playback speed."""
     direction = add(measure, "direction", placement="above")
     metronome = add(add(direction, "direction-type"), "metronome")
     add_note_value(metronome, Fraction(pulse), "beat-unit", "beat-unit-dot")
@@ -153,35 +182,8 @@ def _add_words(measure: Element, text: str) -> Element:
     return direction
 
 
-_KINDS = {
-    **{"major": "", "minor": "m", "augmented": "aug", "diminished": "dim", "power": "5"},
-    **{"dominant": "7", "major-seventh": "maj7", "minor-seventh": "m7", "major-minor": "m(maj7)"},
-    **{"diminished-seventh": "dim7", "augmented-seventh": "aug7", "half-diminished": "m7b5"},
-    **{"major-sixth": "6", "minor-sixth": "m6"},
-    **{"dominant-ninth": "9", "major-ninth": "maj9", "minor-ninth": "m9"},
-    **{"dominant-11th": "11", "major-11th": "maj11", "minor-11th": "m11"},
-    **{"dominant-13th": "13", "major-13th": "maj13", "minor-13th": "m13"},
-    **{"suspended-second": "sus2", "suspended-fourth": "sus4"},
-}
-# Not in the standard, but music21 and others write them.
-_OTHER_KINDS = {
-    **{"dominant-seventh": "7", "half-diminished-seventh": "m7b5", "min": "m", "7": "7"},
-    **{"suspended-fourth-seventh": "7sus4", "minor-major-seventh": "m(maj7)", "maj7": "maj7"},
-    **{"augmented-major-seventh": "maj7#5", "augmented-ninth": "aug9", "maj69": "69"},
-    **{"augmented-dominant-ninth": "aug9", "minor-major": "m(maj7)", "dim7": "dim7", "9": "9"},
-}
-# These have no kind, and read better than a kind with its degrees spelled out.
-_OTHER_SUFFIXES = ["7sus4", "7sus2", "9sus4", "9sus2", "maj7sus4", "maj7#5", "dim(maj7)", "69"]
-_OWN_NAMES = ("root/root-step[@text]", "bass/bass-step[@text]")
-_ROOT_AS_TYPED = re.compile(r"\W*\w([#b♯♭]|is|es)?")
-_DEGREES_AS_TYPED = re.compile(r"\(?((add|no|sus|[#b])\d\d?){1,6}\)?$")
-_GLYPHS = str.maketrans("#b", "♯♭")
-
-Degrees = Set[tuple[int, int]]
-
-
 def chord_text(element: Element) -> str:
-    """Empty for a harmony with no root, such as a Roman numeral."""
+    """A `<harmony>` as a chord symbol. Empty if it has no root, as a Roman numeral has none."""
     kind, shown = element.findtext("kind", "").strip(), element.find("kind[@text]")
     printed = "" if shown is None else shown.attrib["text"].rstrip()
     root = _note(element, "root")
@@ -190,11 +192,17 @@ def chord_text(element: Element) -> str:
     if not root:
         return ""
     suffix = (_KINDS | _OTHER_KINDS).get(kind)
-    stated = _changed(_degrees_of(suffix or ""), element.iterfind("degree"))
-    bass = _note(element, "bass") or _inverted(root, stated, int(number(element, "inversion")))
-    over = f"/{bass}" * (bass not in ("", root))
+    stated = _altered_degrees(_degrees_of(suffix or ""), element.iterfind("degree"))
+    bass = _note(element, "bass") or _bass_of_inversion(
+        root, stated, int(number(element, "inversion"))
+    )
+    over = "" if bass in ("", root) else f"/{bass}"
     if shown is not None and any(element.find(path) is not None for path in _OWN_NAMES):
-        return _shown(element, "root") + shown.attrib["text"] + _shown(element, "bass", "/")
+        return (
+            _printed_name(element, "root")
+            + shown.attrib["text"]
+            + _printed_name(element, "bass", "/")
+        )
     if suffix is None and kind not in ("", "other"):
         return root + (printed or f" {kind}") + over  # A pedal, say, or a German sixth.
     symbolic = element.find("kind[@use-symbols='yes']") is not None
@@ -208,7 +216,7 @@ def chord_text(element: Element) -> str:
 
 
 def _suffix(printed: str, of_kind: str | None, stated: Degrees, symbolic: bool) -> str:
-    """The words that the score prints, with any degrees that they leave unsaid."""
+    """The text after a chord's root: the `printed` text if it fits the `stated` degrees."""
     said, usual = _degrees_of(printed), _degrees_of(of_kind or "")
     if printed and not said:  # Letters outside ASCII there are the codes of a music font.
         is_kept = printed.isascii() or of_kind is None
@@ -218,7 +226,7 @@ def _suffix(printed: str, of_kind: str | None, stated: Degrees, symbolic: bool) 
     if is_kept or (printed and of_kind is None and stated == usual):
         return printed
     first = printed if semitones(said) == semitones(usual) else of_kind or ""
-    return _named(stated, [first, *_KINDS.values(), *_OTHER_SUFFIXES])
+    return _suffix_for(stated, [first, *_KINDS.values(), *_OTHER_SUFFIXES])
 
 
 @lru_cache(maxsize=256)
@@ -227,14 +235,17 @@ def _degrees_of(suffix: str) -> Degrees:
     return found.degrees if found else set()
 
 
-def _changed(usual: Degrees, changes: Iterable[Element]) -> Degrees:
-    """An added degree is counted from a dominant chord's, and an altered one from the kind's."""
+def _altered_degrees(usual: Degrees, changes: Iterable[Element]) -> Degrees:
+    """The degrees of a chord's kind, after the changes in its `<degree>` elements.
+
+    An added degree is counted from a dominant chord's, and an altered one from the kind's.
+    """
     kept, added = dict(usual), set()
     for change in changes:
         degree, how = int(number(change, "degree-value")), change.findtext("degree-type", "")
         if not 1 <= degree <= 13:
             continue
-        dominant = -(degree == 7)
+        dominant = -1 if degree == 7 else 0
         before = kept.pop(degree, dominant)
         alteration = (before if "alter" in how else dominant) + _alteration(change, "degree-alter")
         if "subtract" not in how:
@@ -242,8 +253,8 @@ def _changed(usual: Degrees, changes: Iterable[Element]) -> Degrees:
     return {*kept.items(), *added}
 
 
-def _named(degrees: Degrees, suffixes: list[str]) -> str:
-    """The first of the suffixes that need the least said after them, and what that is."""
+def _suffix_for(degrees: Degrees, suffixes: list[str]) -> str:
+    """A suffix for these degrees: the nearest of `suffixes`, followed by what it leaves out."""
 
     def unsaid(suffix: str) -> list[str]:
         usual = _degrees_of(suffix)
@@ -261,7 +272,7 @@ def _named(degrees: Degrees, suffixes: list[str]) -> str:
     return name(min(right, key=lambda suffix: len(unsaid(suffix)))) if right else suffixes[0]
 
 
-def _inverted(root: str, degrees: Degrees, inversion: int) -> str:
+def _bass_of_inversion(root: str, degrees: Degrees, inversion: int) -> str:
     if not 0 < inversion < len(degrees):
         return ""
     degree, alteration = sorted(degrees)[inversion]
@@ -270,17 +281,18 @@ def _inverted(root: str, degrees: Degrees, inversion: int) -> str:
 
 
 def _note(element: Element, role: str) -> str:
+    """The name of a chord's "root" or "bass", or "" if it has none."""
     step = element.findtext(f"{role}/{role}-step", "").strip().upper()
     alteration = _alteration(element, f"{role}/{role}-alter")
     return spelled(step, alteration) if step in list("ABCDEFG") else ""
 
 
-def _shown(element: Element, role: str, before: str = "") -> str:
-    """A root or bass that has a text of its own, as the `(A` of `(A7)` and the `H` of `H7` do."""
+def _printed_name(element: Element, role: str, before: str = "") -> str:
+    """A root or bass as it is printed, which may differ from its name, as in `(A7)` or `H7`."""
     name, step = _note(element, role), element.find(f"{role}/{role}-step")
     if step is None:
         return ""
-    sign = name[1:] * (element.find(f"{role}/{role}-alter[@print-object='no']") is None)
+    sign = name[1:] if element.find(f"{role}/{role}-alter[@print-object='no']") is None else ""
     if step.get("text") == name[:1]:  # The letter is as usual, so it is the sign that is not.
         sign = sign.translate(_GLYPHS)
     return before + step.get("text", name[:1]) + sign
@@ -291,7 +303,7 @@ def _alteration(element: Element, path: str) -> int:
 
 
 def add_harmony(measure: Element, text: str) -> None:
-    """It prints as `text`, and plays as the nearest kind of chord with the degrees that differ."""
+    """Add a `<harmony>` that prints as `text` and plays as the nearest kind of chord, altered."""
     element, text = add(measure, "harmony"), legal(text)
     if not (meant := parse_chord(text)):
         _add_note(element, "root", "C", "")
@@ -310,21 +322,16 @@ def add_harmony(measure: Element, text: str) -> None:
     changes = [(degree, 0, "subtract") for degree in usual.keys() - dict(meant.degrees).keys()]
     for degree, alteration in meant.degrees - usual.items():
         how = "alter" if degree in usual else "add"
-        changes.append((degree, alteration - usual.get(degree, -(degree == 7)), how))
+        changes.append((degree, alteration - usual.get(degree, -1 if degree == 7 else 0), how))
     ending = _DEGREES_AS_TYPED.search(printed)
     is_suspended = ending is not None and "sus" in ending[0]
     for degree, alteration, how in sorted(changes):
-        stated = add(
-            element, "degree", print_object="no" if is_suspended and degree == 3 else "yes"
-        )
+        is_hidden = is_suspended and degree == 3
+        stated = add(element, "degree", print_object="no" if is_hidden else "yes")
         add(stated, "degree-value", degree)
         add(stated, "degree-alter", alteration)
-        add(
-            stated,
-            "degree-type",
-            how,
-            **{"text": "sus"} if is_suspended and degree in (2, 4) else {},
-        )
+        word = {"text": "sus"} if is_suspended and degree in (2, 4) else {}
+        add(stated, "degree-type", how, **word)
     # Some programs print even a hidden degree, so where they can, the degrees end the text.
     if changes and ending:
         shown.set("text", printed[: ending.start()])
@@ -337,7 +344,10 @@ def add_harmony(measure: Element, text: str) -> None:
 
 
 def _distance(usual: Degrees, meant: Degrees) -> tuple[int, int]:
-    """A kind with the right seventh comes first, since music21 takes an added one to be major."""
+    """A sort key for how far a kind of chord is from the chord that is meant.
+
+    The right seventh counts most, since music21 takes an added seventh to be major.
+    """
     return dict(usual).get(7) != dict(meant).get(7), len(usual ^ meant)
 
 

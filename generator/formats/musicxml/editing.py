@@ -18,8 +18,18 @@ _PLAYED = ("sound", "metronome", "segno", "coda", "rehearsal")
 _AFTER_OFFSET = ("footnote", "level", "voice", "staff", "sound", "listening")
 
 
+_COMMENT = r"<!--.*?-->"
+# The text has been parsed already, so it is known to be well-formed.
+_MARKUP = re.compile(
+    rf"""{_COMMENT} | <!\[CDATA\[.*?\]\]> | <\?.*?\?>
+    | <!(?:[^>\["']++|"[^"]*"|'[^']*'|\[.*?\])*+>
+    | (?P<tag><(?:[^>"']++|"[^"]*"|'[^']*')*+>)""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
 class Timeline:
-    """It starts as all of the measure but the `replaced` notes."""
+    """A measure's children without the `replaced` notes, ready to be merged with new notes."""
 
     def __init__(self, measure: FileMeasure, replaced: Set[Element]) -> None:
         self.measure = measure
@@ -32,13 +42,13 @@ class Timeline:
         self.among: list[Event] = []
         """Whatever stood among the replaced notes, and is no note itself."""
         self.after: list[Event] = []
-        self.closing = [event.element for event in measure.events if _closes(event)]
+        self.closing = [event.element for event in measure.events if _is_right_bar_line(event)]
         others = self.before
         for layer in _layers(measure.events):
             is_replaced = any(event.element in replaced for event in layer)
             others = self.after if is_replaced else others
             for event in layer:
-                if event.element in replaced or _closes(event):
+                if event.element in replaced or _is_right_bar_line(event):
                     continue
                 if not is_replaced or event.element.tag == "note":
                     others.append(event)
@@ -47,17 +57,17 @@ class Timeline:
 
     @property
     def cuts(self) -> list[Fraction]:
-        """Where a new note must start, because something there cannot be given an offset."""
+        """The times at which a new note must start, because an element there takes no offset."""
         return [event.start for event in self.among if not _takes_offset(event.element)]
 
     def children(
         self, line: Sequence[Placed], extra: Sequence[Placed], stacked: Mapping[Element, Fraction]
     ) -> list[Element]:
-        """With `line` where the replaced notes were, and `extra` voices after all the others.
+        """The measure's new children: `line` where the old notes were, and `extra` voices last.
 
-        `stacked` has the times of chord symbols that were told by the length of an old note.
+        `stacked` has the time of each chord symbol that was placed by the length of an old note.
         """
-        hung = [self._hung(event, line, stacked.get(event.element)) for event in self.among]
+        hung = [self._attached(event, line, stacked.get(event.element)) for event in self.among]
         merged: list[Event | Placed] = [*hung, *line]
         merged.sort(key=lambda each: each.start)
         items = [*self.before, *merged, *self.after, *extra]
@@ -67,12 +77,12 @@ class Timeline:
             divisions_for([*times, *self.offsets.values()]),
             *(each.numerator for each in own or self.measure.divisions[1:]),
         )
-        children = list(self._timed(items, divisions))
+        children = list(self._with_durations(items, divisions))
         self._state_divisions(children, divisions)
         return children + self.closing
 
-    def _hung(self, event: Event, line: Sequence[Placed], time: Fraction | None) -> Event:
-        """On the new note in which it falls, and so far into that as keeps its time."""
+    def _attached(self, event: Event, line: Sequence[Placed], time: Fraction | None) -> Event:
+        """The event moved to the start of its new note, with an offset that keeps its time."""
         if not _takes_offset(event.element) or event.start >= self.measure.bar.end:
             return event
         anchor = event.start if time is None else time
@@ -82,7 +92,8 @@ class Timeline:
         self.offsets[event.element] = time - start
         return event._replace(start=start)
 
-    def _timed(self, items: Sequence[Event | Placed], divisions: int) -> Iterator[Element]:
+    def _with_durations(self, items: Sequence[Event | Placed], divisions: int) -> Iterator[Element]:
+        """The elements, with durations in these divisions, and `<backup>`s and `<forward>`s."""
         now, bar = self.measure.bar.start, self.measure.bar
         for item in items:
             element = item.element
@@ -103,18 +114,19 @@ class Timeline:
             yield from _move((bar.end - now) * divisions)
 
     def _set(self, element: Element, tag: str, value: Fraction) -> None:
+        """Give the element's child `tag` this value, adding the child if need be."""
         if number(element, tag) == value:
             return
         if (child := element.find(tag)) is None:
-            later = [place for place, each in enumerate(element) if each.tag in _AFTER_OFFSET]
+            later = [index for index, each in enumerate(element) if each.tag in _AFTER_OFFSET]
             element.insert(min(later, default=len(element)), child := Element(tag))
         child.text = str(round(value))
         self.altered.add(element)
 
     def _state_divisions(self, children: list[Element], divisions: int) -> None:
-        """Finer ones hold for this measure only, so that no other measure has to change."""
+        """State these divisions for this measure only, so that no other has to change."""
         before, after = self.measure.divisions
-        opening = next(place for place, child in enumerate(children) if child.tag == "note")
+        opening = next(index for index, child in enumerate(children) if child.tag == "note")
         stating = [child for child in children if child.find("divisions") is not None]
         is_stated = any(children.index(child) < opening for child in stating)
         for child in stating:
@@ -128,7 +140,7 @@ class Timeline:
 
 
 def _layers(events: Sequence[Event]) -> Iterator[list[Event]]:
-    """What lies between one `<backup>` and the next."""
+    """The runs of events between one `<backup>` and the next."""
     layer: list[Event] = []
     for event in events:
         if event.element.tag == "backup":
@@ -139,7 +151,7 @@ def _layers(events: Sequence[Event]) -> Iterator[list[Event]]:
     yield layer
 
 
-def _closes(event: Event) -> bool:
+def _is_right_bar_line(event: Event) -> bool:
     return event.element.tag == "barline" and event.element.get("location", "right") == "right"
 
 
@@ -149,6 +161,7 @@ def _takes_offset(element: Element) -> bool:
 
 
 def _move(duration: Fraction) -> Iterator[Element]:
+    """A `<forward>` or `<backup>` by this duration, or nothing for 0."""
     if duration:
         add(move := Element("forward" if duration > 0 else "backup"), "duration", abs(duration))
         yield move
@@ -159,18 +172,8 @@ def _divisions(count: Fraction) -> Element:
     return attributes
 
 
-_COMMENT = r"<!--.*?-->"
-# The text has been parsed already, so it is known to be well-formed.
-_MARKUP = re.compile(
-    rf"""{_COMMENT} | <!\[CDATA\[.*?\]\]> | <\?.*?\?>
-    | <!(?:[^>\["']++|"[^"]*"|'[^']*'|\[.*?\])*+>
-    | (?P<tag><(?:[^>"']++|"[^"]*"|'[^']*')*+>)""",
-    re.VERBOSE | re.DOTALL,
-)
-
-
 class Splicer:
-    """Knows where each element lies in the text, so it must be made before the tree is edited."""
+    """Turns changes to a tree into edits of its text. Make it before the tree is changed."""
 
     def __init__(self, text: str, root: Element) -> None:
         self.text, self.letters = text, set(text)
@@ -180,7 +183,7 @@ class Splicer:
         self.spans = dict(zip(elements, spans, strict=True))
 
     def edits(self, children: Mapping[Element, list[Element]], altered: Set[Element]) -> list[Edit]:
-        """New children for some elements. Those that are not altered keep their text."""
+        """Edits that give each parent its new children. Unaltered children keep their text."""
         return [
             Edit(*self.spans[parent], "".join(self._refilled(parent, own, altered)))
             for parent, own in children.items()
@@ -189,6 +192,7 @@ class Splicer:
     def _refilled(
         self, parent: Element, children: list[Element], altered: Set[Element]
     ) -> Iterator[str]:
+        """The pieces of the parent's text, with these children in place of its own."""
         start, end = self.spans[parent]
         opening = next(_MARKUP.finditer(self.text, start))
         if opening.end() == end:
@@ -215,7 +219,7 @@ class Splicer:
         yield self.text[done:end]
 
     def _serialised(self, element: Element, margin: str, step: str) -> str:
-        """A letter that the text has nowhere else may not be in its encoding, so it is escaped."""
+        """The element as indented text. Letters that the file's encoding may lack are escaped."""
         element.tail = None
         _indent(element, margin, step)
         letters = ElementTree.tostring(element, "unicode")
@@ -223,17 +227,18 @@ class Splicer:
 
 
 def _spans(text: str) -> list[tuple[int, int]]:
-    """Where each element starts and ends, in the order of their starts."""
+    """The start and end offset of each element in the text, in document order."""
     spans: list[tuple[int, int]] = []
     unclosed: list[int] = []
     for match in _MARKUP.finditer(text):
         if not (tag := match["tag"]):
             continue
         if tag.startswith("</"):
-            place = unclosed.pop()
-            spans[place] = spans[place][0], match.end()
+            index = unclosed.pop()
+            spans[index] = spans[index][0], match.end()
         else:
-            unclosed += [len(spans)] * (not tag.endswith("/>"))
+            if not tag.endswith("/>"):
+                unclosed.append(len(spans))
             spans.append(match.span())
     return spans
 
@@ -248,5 +253,5 @@ def _indent(parent: Element, margin: str, step: str) -> None:
     for child in parent:
         parent.text = child.tail = margin + step
         _indent(child, margin + step, step)
-    for last in parent[-1:]:
-        last.tail = margin
+    if len(parent):
+        parent[-1].tail = margin

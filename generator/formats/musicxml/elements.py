@@ -13,7 +13,7 @@ from generator.music.key import Key, natural_pitch
 from generator.words import printable
 
 _TYPES = "breve whole half quarter eighth 16th 32nd 64th 128th 256th 512th 1024th".split()  # noqa: SIM905
-QUARTERS = {name: Fraction(8, 2**place) for place, name in enumerate(_TYPES)}
+QUARTERS = {name: Fraction(8, 2**index) for index, name in enumerate(_TYPES)}
 _TYPE_NAMES = {value: name for name, value in QUARTERS.items()}
 
 # Each clef's sign and line, by its name in ABC. The first with a sign is that sign's usual one.
@@ -23,7 +23,15 @@ CLEFS = {
 }
 
 
+_ACCIDENTALS = {-2: "flat-flat", -1: "flat", 0: "natural", 1: "sharp", 2: "double-sharp"}
+# The standard fixes the order of a note's children.
+_CHILDREN = """grace cue chord pitch unpitched rest duration tie instrument footnote level voice
+    type dot accidental time-modification stem notehead notehead-text staff beam notations lyric
+    play listen""".split()  # noqa: SIM905
+
+
 def number(element: Element, path: str, default: int = 0) -> Fraction:
+    """The number in the element's child at `path`, or else the default."""
     return _fraction((element.findtext(path) or "").strip() or default)
 
 
@@ -40,7 +48,7 @@ def note_value(element: Element, name: str, dot: str) -> Fraction:
 
 
 def add_note_value(parent: Element, value: Fraction, name: str, dot: str) -> None:
-    """Nothing, for a value that is neither plain nor dotted, or too short to have a name."""
+    """Add the children `name` and `dot` for a note value, unless the value has no name."""
     if value in _TYPE_NAMES:
         add(parent, name, _TYPE_NAMES[value])
     elif value * 2 / 3 in _TYPE_NAMES:
@@ -49,7 +57,7 @@ def add_note_value(parent: Element, value: Fraction, name: str, dot: str) -> Non
 
 
 def add(parent: Element, tag: str, content: object = None, /, **attributes: object) -> Element:
-    """A new last child. An underscore in an attribute's name stands for a hyphen."""
+    """Append a new child and return it. In an attribute's name, `_` stands for `-`."""
     named = {name.replace("_", "-"): legal(value) for name, value in attributes.items()}
     child = SubElement(parent, tag, named)
     child.text = None if content is None else legal(content)
@@ -57,16 +65,9 @@ def add(parent: Element, tag: str, content: object = None, /, **attributes: obje
 
 
 def legal(value: object) -> str:
-    """XML has no way to write a control code, nor these two, even as a reference."""
+    """The value as text, without the characters that XML cannot hold."""
     text = str(value)
     return text if text.isprintable() else re.sub("[\ufffe\uffff]", "", printable(text))
-
-
-_ACCIDENTALS = {-2: "flat-flat", -1: "flat", 0: "natural", 1: "sharp", 2: "double-sharp"}
-# The standard fixes the order of a note's children.
-_CHILDREN = """grace cue chord pitch unpitched rest duration tie instrument footnote level voice
-    type dot accidental time-modification stem notehead notehead-text staff beam notations lyric
-    play listen""".split()  # noqa: SIM905
 
 
 class Placed(NamedTuple):
@@ -84,6 +85,7 @@ class Placed(NamedTuple):
 
 
 def notes_of(measure: Measure) -> list[Placed]:
+    """A `<note>` for each head and rest of the measure, with its beams, ties and tuplets."""
     symbols = measure.symbols
     whole = measure.end - measure.start
     if whole == measure.bar.metre.length and len(symbols) == 1 and not symbols[0].heads:
@@ -94,9 +96,9 @@ def notes_of(measure: Measure) -> list[Placed]:
     for group in measure.groups:
         for symbol in group.symbols:
             length = symbol.value * group.normal / group.actual
-            for place, head in enumerate(symbol.heads or [None]):
+            for index, head in enumerate(symbol.heads or [None]):
                 note = _note(head, symbol, group)
-                if place:
+                if index:
                     add(note, "chord")
                 else:
                     _add_bracket(note, symbol, group)
@@ -108,28 +110,30 @@ def notes_of(measure: Measure) -> list[Placed]:
 
 
 def divisions_for(lengths: Iterable[Fraction]) -> int:
-    """The fewest to a quarter note in which each length is whole."""
+    """The fewest divisions of a quarter note in which every length is a whole number."""
     return lcm(*(length.denominator for length in lengths))
 
 
 def finish(note: Element, duration: Fraction) -> Element:
+    """The note, given its `<duration>` and with its children in the standard's order."""
     add(note, "duration", duration)
     return put_in_order(note)
 
 
 def put_in_order(note: Element) -> Element:
-    places = {tag: place for place, tag in enumerate(_CHILDREN)}
-    note[:] = sorted(note, key=lambda child: places.get(child.tag, len(places)))
+    ranks = {tag: index for index, tag in enumerate(_CHILDREN)}
+    note[:] = sorted(note, key=lambda child: ranks.get(child.tag, len(ranks)))
     return note
 
 
 def notations(note: Element) -> Element:
+    """The note's `<notations>`, which is added if it has none."""
     found = note.find("notations")
     return add(note, "notations") if found is None else found
 
 
 def add_tie(note: Element, kind: str) -> None:
-    """One element is heard, and the other is seen."""
+    """Add both the `<tie>` that is played and the `<tied>` that is printed."""
     add(note, "tie", type=kind)
     add(notations(note), "tied", type=kind)
 
@@ -145,9 +149,10 @@ def add_slur(first: Element, last: Element, level: int) -> None:
 
 
 def missing_accidentals(notes: Iterable[Element], key: Key) -> Iterator[tuple[Element, str]]:
-    """Of one staff's notes in a measure, in order of time, each that would be misread without one.
+    """Each note that needs a printed accidental and has none, with that accidental's name.
 
-    A note that is tied over the bar line needs none, and leaves its line in doubt.
+    `notes` are those of one staff in one measure, in order of time. One that is tied over the bar
+    line needs none, but the next on its line then does.
     """
     signature = key.signature
     in_force: dict[tuple[str, Fraction], int | None] = {}
@@ -174,8 +179,10 @@ def _note(head: Head | None, symbol: Symbol, group: Group) -> Element:
         if head.alteration:
             add(pitch, "alter", head.alteration)
         add(pitch, "octave", head.octave)
-        for kind in ["stop"] * head.tied_from + ["start"] * head.tied_on:
-            add_tie(note, kind)
+        if head.tied_from:
+            add_tie(note, "stop")
+        if head.tied_on:
+            add_tie(note, "start")
     else:
         add(note, "rest")
     add_note_value(note, symbol.value, "type", "dot")
@@ -196,12 +203,12 @@ def _add_bracket(note: Element, symbol: Symbol, group: Group) -> None:
 
 
 def _beams(run: list[Symbol]) -> Iterator[tuple[Fraction, list[str]]]:
-    """Each symbol's start, and what each of its beams does there."""
+    """Each beamed symbol's start, with the `<beam>` value of each of its beams."""
     flags = [0, *(_flags(symbol.value) for symbol in run), 0]
-    for place, symbol in enumerate(run if run[1:] else []):
-        before, own, after = flags[place : place + 3]
+    for index, symbol in enumerate(run if len(run) > 1 else []):
+        before, own, after = flags[index : index + 3]
         # A hook points at the dotted note whose beat it completes.
-        points_back = not after or (before and run[place - 1].value.numerator == 3)
+        points_back = not after or (before and run[index - 1].value.numerator == 3)
         kinds = {
             (False, True): "begin",
             (True, True): "continue",
@@ -212,4 +219,5 @@ def _beams(run: list[Symbol]) -> Iterator[tuple[Fraction, list[str]]]:
 
 
 def _flags(value: Fraction) -> int:
+    """How many flags or beams a note value has."""
     return min(value.denominator.bit_length() - value.numerator.bit_length(), 8)

@@ -47,7 +47,19 @@ from generator.words import printable
 _ROUNDING = Fraction(1, 32)
 _SECTION_ENDS = ("light-light", "light-heavy", "heavy-light", "heavy-heavy")
 _MOST_VERSES = _MOST_TIMES = 99
-_Place = tuple[int, str]
+_INDEX = "META-INF/container.xml"
+_HEAD_BYTES = 16_384
+# What a `Tune` has no place for, by its element.
+_EXTRAS = {
+    **{"grace": "grace notes", "cue": "cue notes", "slur": "slurs", "fermata": "fermatas"},
+    **{"dynamics": "dynamics", "wedge": "dynamics", "articulations": "articulations"},
+    **dict.fromkeys(["ornaments", "arpeggiate", "glissando", "slide"], "ornaments"),
+    **{"technical": "fingerings and bowings", "pedal": "pedal marks", "frame": "chord diagrams"},
+    **{"figured-bass": "figured bass", "function": "Roman numerals", "numeral": "Roman numerals"},
+    **{"octave-shift": "octave lines", "notehead": "special note heads"},
+    **{"rights": "the copyright notice", "page-layout": "the page layout"},
+}
+_VoiceKey = tuple[int, str]
 """A voice's staff and number."""
 
 
@@ -58,7 +70,7 @@ class Event(NamedTuple):
     start: Fraction
     length: Fraction
     divisions: Fraction
-    """Those in force where it stands."""
+    """The divisions of a quarter note that are in force where it stands."""
 
     @property
     def end(self) -> Fraction:
@@ -73,7 +85,7 @@ class FileMeasure(NamedTuple):
     """As it is printed."""
     transposition: Transposition
     divisions: tuple[Fraction, Fraction]
-    """Those in force before it and after it."""
+    """The divisions of a quarter note that are in force before it and after it."""
 
 
 class FileHead(NamedTuple):
@@ -86,7 +98,7 @@ class FileHead(NamedTuple):
 
 @dataclass
 class Run:
-    """What one voice has in a row within a bar. It may cross from staff to staff."""
+    """The notes that one voice has in a row within a measure. They may cross staves."""
 
     voice: str
     bar: int
@@ -101,13 +113,119 @@ class Run:
 
 
 class FileVoice(NamedTuple):
+    """A `Part`, and where its notes lie among the file's elements."""
+
     part: Part
     reader: "PartReader"
     staff: int
     runs: list[Run]
 
 
+class Document(NamedTuple):
+    root: Element
+    score: Score
+    voices: list[FileVoice]
+    """Where each of the score's parts lies among the elements."""
+
+
+def read(data: bytes) -> list[Entry]:
+    return [Entry(partial(_score, unzipped(data)))]
+
+
+def _score(data: bytes, _barring: Barring) -> Score:
+    return parse(decode(data)).score
+
+
+def unzipped(data: bytes) -> bytes:
+    """The score in an archive, or else the data as it is.
+
+    The archive's index only ranks its files, because programs write it with the name unescaped.
+    """
+    if not data.startswith(b"PK"):
+        return data
+    with ZipFile(io.BytesIO(data)) as archive:
+
+        def contents(name: str, most: int) -> bytes:
+            with archive.open(name) as member:  # Bounded, in case the stated size is false.
+                return member.read(most)
+
+        names = archive.namelist()
+        index = unescape(decode(contents(_INDEX, _HEAD_BYTES))) if _INDEX in names else ""
+        for name in sorted(names, key=lambda name: (name not in index, index.find(name))):
+            if name.startswith(("META-INF/", "__MACOSX")):
+                continue
+            is_score = b"<score-" in contents(name, _HEAD_BYTES).replace(b"\0", b"")
+            if is_score or name.lower().endswith((".xml", ".musicxml")):
+                size = archive.getinfo(name).file_size
+                check_size(size, MUSICXML_BYTES, "the unzipped score")
+                return contents(name, MUSICXML_BYTES)
+    raise Unreadable("the archive holds no MusicXML score", "Export the music as MusicXML.")
+
+
+def parse(text: str) -> Document:
+    check_limit("symbols", len(re.findall(r"<note[\s>]", text)))
+    root = ElementTree.fromstring(re.sub(r"&(\w+;)", _numeric_entity, text.lstrip()))
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    measures_by_part = _measures_by_part(root)
+    tied_to = root.findall(".//note/tie[@type='stop']")
+    check_limit("notes", len(root.findall(".//note/pitch")) - len(tied_to))
+    check_limit("bars", max(map(len, measures_by_part.values()), default=0))
+
+    title = root.findtext("work/work-title") or root.findtext("movement-title") or ""
+    score = Score(title, [], {})
+    _read_credits(root, score)
+    score.extras |= {_EXTRAS[each.tag] for each in root.iter() if _is_extra(each)}
+    listed = {each.get("id"): each for each in root.iter("score-part")}
+    readers = []
+    systems: dict[int, list[tuple[PartReader, Element]]] = defaultdict(list)
+    for identifier, measures in measures_by_part.items():
+        readers.append(PartReader(score, listed.get(identifier, Element("score-part"))))
+        for index, measure in enumerate(measures):
+            systems[index].append((readers[-1], measure))
+    for system in systems.values():
+        _read_system(system)
+    voices = [voice for reader in readers for voice in reader.finish()]
+    score.parts = [voice.part for voice in voices]
+    return Document(root, score, voices)
+
+
+def _numeric_entity(match: re.Match[str]) -> str:
+    """An entity such as `&eacute;` as a numeric one, since ElementTree reads no DTD."""
+    return "".join(f"&#{ord(letter)};" for letter in html5.get(match[1], "")) or match[0]
+
+
+def _measures_by_part(root: Element) -> dict[str | None, list[Element]]:
+    measures: dict[str | None, list[Element]] = defaultdict(list)
+    if root.tag == "score-partwise":
+        for part in root.iterfind("part"):
+            measures[part.get("id")] += part.findall("measure")
+    elif root.tag == "score-timewise":
+        for part in root.iterfind("measure/part"):
+            measures[part.get("id")].append(part)
+    else:
+        raise Unreadable("this XML is not a MusicXML score")
+    return measures
+
+
+def _read_credits(root: Element, score: Score) -> None:
+    """Set the score's composer, from `<creator>` or else from the words on the first page."""
+    creators = [each for each in root.iter("creator") if (each.text or "").strip()]
+    composers = [each for each in creators if each.get("type", "").lower() == "composer"]
+    if len(composers) < len(creators):
+        score.extras.add("the other credits")
+    composers = composers or root.findall("credit[credit-type='composer']/credit-words")
+    score.composer = ", ".join((each.text or "").strip() for each in composers)
+
+
+def _is_extra(element: Element) -> bool:
+    is_usual_head = element.tag == "notehead" and element.text in ("normal", "slash")
+    return element.tag in _EXTRAS and not is_usual_head
+
+
 class PartReader:
+    """Reads one `<part>`, a measure at a time."""
+
     def __init__(self, score: Score, listing: Element) -> None:
         self.score, self.listing = score, listing
         self.measures: list[FileMeasure] = []
@@ -115,7 +233,7 @@ class PartReader:
         self.bars: list[FileBar] = []
         self.signs: list[Sign] = []
         self.chords: dict[Fraction, dict[str, Element]] = defaultdict(dict)
-        """Several may be given the same time."""
+        """By time, each chord symbol's text and element. Several may share a time."""
         self.chord_times: dict[Element, Fraction] = {}
         self.note_ends: dict[Fraction, Fraction] = {}
         self.metre: Metre | None = None
@@ -136,7 +254,7 @@ class PartReader:
         return Transposition.of(self.semitones, self.key)
 
     def finish(self) -> list[FileVoice]:
-        """Give the score this part's chord symbols, once all its measures are read."""
+        """The part's voices, once all its measures are read. Its chord symbols go in the score."""
         self._place_chords()
         voices, name = _voices(self.runs), self.listing.findtext("part-name", "")
         program = re.search(r"\d+", self.listing.findtext("midi-instrument/midi-program", ""))
@@ -145,7 +263,7 @@ class PartReader:
             heads = heard[staff, voice]
             words = [syllable for run in runs for syllable in run.words]
             part = Part(
-                name=(name + f" staff {staff} voice {voice}" * (len(voices) > 1)).strip(),
+                name=(f"{name} staff {staff} voice {voice}" if len(voices) > 1 else name).strip(),
                 notes=tied_together(heads),
                 bars=self.bars,
                 signs=self.signs,
@@ -161,7 +279,7 @@ class PartReader:
         return found
 
     def add_measure(self, element: Element, played: dict[Metre | None, Fraction]) -> None:
-        """For a bar of rest, `played` holds the length that other parts give it, by metre."""
+        """Read a measure. If it only rests, `played` has the other parts' length, by metre."""
         start = end = self.now
         divisions, events, opening, self.run = self.divisions, [], None, None
         for child in element:
@@ -193,6 +311,7 @@ class PartReader:
                 self._direction(event)
 
     def _instruction(self, event: Event, bar_start: Fraction) -> None:
+        """Take in a child of a measure that takes no time."""
         element = event.element
         if element.tag == "backup":
             self.now -= self._duration(element)
@@ -204,7 +323,7 @@ class PartReader:
             self.chords[time].setdefault(self.transposition.chord(text), element)
 
     def _duration(self, element: Element) -> Fraction:
-        """Where a tuplet's length was rounded to whole divisions, its written value is exact."""
+        """The element's length. A tuplet's is its written value, if `<duration>` was rounded."""
         stated = max(number(element, "duration") / self.divisions, Fraction(0))
         tuplet = element.find("time-modification")
         if tuplet is None or not (actual := number(tuplet, "actual-notes")):
@@ -257,6 +376,7 @@ class PartReader:
         return Event(element, self.last_onset, length, self.divisions)
 
     def _head(self, element: Element, length: Fraction) -> FileHead | None:
+        """The pitch of a `<note>`, or None for a rest, a cue, a slash or a spoken word."""
         if element.find("rest") is not None or element.find("cue") is not None:
             return None
         staff = staff_of(element)
@@ -290,7 +410,7 @@ class PartReader:
                 self.score.marks.append(mark)
 
     def _where_it_acts(self, mark: Mark) -> Fraction:
-        """Programs hang a jump's words on any note of its bar."""
+        """The time at which a mark acts, since programs hang a jump on any note of its bar."""
         measure, first = self.measures[-1], self.bars[0]
         bar = measure.bar
         if mark.kind == "fine" and bar.full and measure.element.find("barline") is None:
@@ -330,12 +450,12 @@ class PartReader:
             self.ending_from = None
 
     def _place_chords(self) -> None:
-        """Symbols that are stacked on one note share it, since the file gives them no beats."""
+        """Put the chord symbols in the score. Those stacked on one note share its length."""
         for time, following in pairwise([*sorted(self.chords), self.now]):
             stack = self.chords[time]
             bar = in_force(self.bars, time)
             end = min(following, self.note_ends.get(time, bar.end))
-            times = _shared(time, end, bar, len(stack))
+            times = _spread_times(time, end, bar, len(stack))
             for (text, element), start in zip(stack.items(), times, strict=True):
                 self.score.chords.setdefault(start, text)
                 self.chord_times[element] = start
@@ -346,19 +466,19 @@ def staff_of(element: Element) -> int:
 
 
 def _with_offset(event: Event) -> Fraction:
-    """An offset that only nudges the print goes to the nearest sixteenth."""
+    """The event's time with its `<offset>`. One that only nudges the print goes to a sixteenth."""
     offset = number(event.element, "offset") / event.divisions
     time = event.start + offset
     return Fraction(round(time * 4), 4) if offset and 24 % time.denominator else time
 
 
-def _shared(start: Fraction, end: Fraction, bar: FileBar, count: int) -> Iterator[Fraction]:
-    """Evenly, and on beats where there are enough. In three beats, the first of two takes two."""
+def _spread_times(start: Fraction, end: Fraction, bar: FileBar, count: int) -> Iterator[Fraction]:
+    """`count` times spread from `start` to `end`, on beats where there are enough of them."""
     beats = accumulate(bar.metre.beats, initial=bar.start) if count > 1 else ()
     times = [start, *(beat for beat in beats if start < beat < end)]
     while len(times) < count:
         times = sorted([*times, *((one + other) / 2 for one, other in pairwise([*times, end]))])
-    return (times[ceil(place * len(times) / count)] for place in range(count))
+    return (times[ceil(index * len(times) / count)] for index in range(count))
 
 
 def _clef_name(clef: Element) -> str:
@@ -370,7 +490,7 @@ def _clef_name(clef: Element) -> str:
 
 
 def _add_syllable(words: list[Syllable], lyric: Element, start: Fraction) -> None:
-    """Verses are numbered like `2` or `part1verse2`. One with no number takes the next line."""
+    """Append a `<lyric>` to `words`. A verse number that is absent or taken gets the next free."""
     texts = [printable(each.text or "") for each in lyric.iterfind("text")]
     joint = "‿" if lyric.find("elision") is not None else ""
     if not (text := joint.join(filter(None, texts))):
@@ -381,21 +501,22 @@ def _add_syllable(words: list[Syllable], lyric: Element, start: Fraction) -> Non
     if taken.get(verse) != text:
         while verse in taken:
             verse += 1
-        places = [(each.text or "").strip() for each in lyric.iterfind("syllabic")]
-        words.append(Syllable(start, text, verse, places[-1:] in (["begin"], ["middle"])))
+        positions = [(each.text or "").strip() for each in lyric.iterfind("syllabic")]
+        words.append(Syllable(start, text, verse, positions[-1:] in (["begin"], ["middle"])))
 
 
 def _home_staff(runs: list[Run]) -> int:
+    """The staff that holds most of the runs' notes."""
     staves = [head.staff for run in runs for head in run.heads] or [staff_of(runs[0].elements[0])]
     return Counter(staves).most_common(1)[0][0]
 
 
-def _voices(runs: list[Run]) -> dict[_Place, list[Run]]:
-    """A number is one voice on any staff, unless two runs use it at once."""
+def _voices(runs: list[Run]) -> dict[_VoiceKey, list[Run]]:
+    """The runs by staff and voice. A number is one voice on any staff, unless its runs overlap."""
     numbered: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
         numbered[run.voice].append(run)
-    voices: dict[_Place, list[Run]] = defaultdict(list)
+    voices: dict[_VoiceKey, list[Run]] = defaultdict(list)
     for voice, own in numbered.items():
         home, struck = _home_staff(own), [run for run in own if run.heads]
         reused = any(a.bar == b.bar and a.overlaps(b) for a, b in pairwise(struck))
@@ -403,165 +524,49 @@ def _voices(runs: list[Run]) -> dict[_Place, list[Run]]:
         for run in own:
             apart = reused or (not run.heads and run.bar in at_home)
             voices[_home_staff([run]) if apart else home, voice].append(run)
-    return {place: own for place, own in voices.items() if any(run.heads for run in own)}
+    return {key: own for key, own in voices.items() if any(run.heads for run in own)}
 
 
-def _heads_as_heard(voices: dict[_Place, list[Run]]) -> dict[_Place, list[FileHead]]:
-    """A head that is tied from another voice goes to that voice, unless either is the top line."""
+def _heads_as_heard(voices: dict[_VoiceKey, list[Run]]) -> dict[_VoiceKey, list[FileHead]]:
+    """Each voice's heads. One tied from another voice goes to that voice, unless it is on top."""
     if len(voices) < 2:
-        return {place: [h for run in runs for h in run.heads] for place, runs in voices.items()}
-    heads = [(place, head) for place, runs in voices.items() for run in runs for head in run.heads]
+        return {key: [h for run in runs for h in run.heads] for key, runs in voices.items()}
+    heads = [(key, head) for key, runs in voices.items() for run in runs for head in run.heads]
     heads.sort(key=lambda each: float(each[1].note.start))
     first = min(voices)
-    tops = dict(sorted((h.note.start, h.note.pitch) for place, h in heads if place == first))
-    heard: dict[_Place, list[FileHead]] = {place: [] for place in voices}
+    tops = dict(sorted((h.note.start, h.note.pitch) for key, h in heads if key == first))
+    heard: dict[_VoiceKey, list[FileHead]] = {key: [] for key in voices}
     # By time and pitch, the voice that each open tie is written in, and the one that struck it.
-    ties: dict[tuple[Fraction, int], dict[_Place, _Place]] = defaultdict(dict)
-    for place, head in heads:
-        note, owner = head.note, place
-        if place != first or note.pitch < tops[note.start]:
+    ties: dict[tuple[Fraction, int], dict[_VoiceKey, _VoiceKey]] = defaultdict(dict)
+    for key, head in heads:
+        note, owner = head.note, key
+        if key != first or note.pitch < tops[note.start]:
             if is_tied(head.element, "stop") and (owners := ties[note.start, note.pitch]):
-                owner = owners.get(place) or min(owners.values())
+                owner = owners.get(key) or min(owners.values())
             if head.tied:
-                ties[note.end, note.pitch][place] = owner
+                ties[note.end, note.pitch][key] = owner
         heard[owner].append(head)
     return heard
 
 
 def tied_together(heads: list[FileHead]) -> list[WrittenNote]:
+    """The heads as notes, with tied heads joined."""
     notes: list[WrittenNote] = []
     tied: dict[int, int] = {}
     for head in heads:
-        place = tied.pop(head.note.pitch, None)
-        if place is not None and abs(notes[place].end - head.note.start) <= _ROUNDING:
-            notes[place] = notes[place]._replace(length=head.note.end - notes[place].start)
+        index = tied.pop(head.note.pitch, None)
+        if index is not None and abs(notes[index].end - head.note.start) <= _ROUNDING:
+            notes[index] = notes[index]._replace(length=head.note.end - notes[index].start)
         else:
-            place = len(notes)
+            index = len(notes)
             notes.append(head.note)
         if head.tied:
-            tied[head.note.pitch] = place
+            tied[head.note.pitch] = index
     return notes
 
 
-_INDEX = "META-INF/container.xml"
-_HEAD_BYTES = 16_384
-# What a `Tune` has no place for, by its element.
-_EXTRAS = {
-    **{"grace": "grace notes", "cue": "cue notes", "slur": "slurs", "fermata": "fermatas"},
-    **{"dynamics": "dynamics", "wedge": "dynamics", "articulations": "articulations"},
-    **dict.fromkeys(["ornaments", "arpeggiate", "glissando", "slide"], "ornaments"),
-    **{"technical": "fingerings and bowings", "pedal": "pedal marks", "frame": "chord diagrams"},
-    **{"figured-bass": "figured bass", "function": "Roman numerals", "numeral": "Roman numerals"},
-    **{"octave-shift": "octave lines", "notehead": "special note heads"},
-    **{"rights": "the copyright notice", "page-layout": "the page layout"},
-}
-
-
-class Document(NamedTuple):
-    root: Element
-    score: Score
-    voices: list[FileVoice]
-    """Where each of the score's parts lies among the elements."""
-
-
-def read(data: bytes) -> list[Entry]:
-    return [Entry(partial(_score, unzipped(data)))]
-
-
-def _score(data: bytes, _barring: Barring) -> Score:
-    # As text, since an editor that changes the encoding leaves the declaration as it was.
-    return parse(decode(data)).score
-
-
-def unzipped(data: bytes) -> bytes:
-    """The score in an archive, or else the data as it is.
-
-    The archive's index only ranks its files, because programs write it with the name unescaped.
-    """
-    if not data.startswith(b"PK"):
-        return data
-    with ZipFile(io.BytesIO(data)) as archive:
-
-        def contents(name: str, most: int) -> bytes:
-            with archive.open(name) as member:  # Bounded, in case the stated size is false.
-                return member.read(most)
-
-        names = archive.namelist()
-        index = unescape(decode(contents(_INDEX, _HEAD_BYTES))) if _INDEX in names else ""
-        for name in sorted(names, key=lambda name: (name not in index, index.find(name))):
-            if name.startswith(("META-INF/", "__MACOSX")):
-                continue
-            is_score = b"<score-" in contents(name, _HEAD_BYTES).replace(b"\0", b"")
-            if is_score or name.lower().endswith((".xml", ".musicxml")):
-                size = archive.getinfo(name).file_size
-                check_size(size, MUSICXML_BYTES, "the unzipped score")
-                return contents(name, MUSICXML_BYTES)
-    raise Unreadable("the archive holds no MusicXML score", "Export the music as MusicXML.")
-
-
-def parse(text: str) -> Document:
-    check_limit("symbols", len(re.findall(r"<note[\s>]", text)))
-    root = ElementTree.fromstring(re.sub(r"&(\w+;)", _numeric_entity, text.lstrip()))
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
-    measures_by_part = _measures_by_part(root)
-    tied_to = root.findall(".//note/tie[@type='stop']")
-    check_limit("notes", len(root.findall(".//note/pitch")) - len(tied_to))
-    check_limit("bars", max(map(len, measures_by_part.values()), default=0))
-
-    title = root.findtext("work/work-title") or root.findtext("movement-title") or ""
-    score = Score(title, [], {})
-    _read_credits(root, score)
-    score.extras |= {_EXTRAS[each.tag] for each in root.iter() if _is_extra(each)}
-    listed = {each.get("id"): each for each in root.iter("score-part")}
-    readers = []
-    systems: dict[int, list[tuple[PartReader, Element]]] = defaultdict(list)
-    for identifier, measures in measures_by_part.items():
-        readers.append(PartReader(score, listed.get(identifier, Element("score-part"))))
-        for place, measure in enumerate(measures):
-            systems[place].append((readers[-1], measure))
-    for system in systems.values():
-        _read_system(system)
-    voices = [voice for reader in readers for voice in reader.finish()]
-    score.parts = [voice.part for voice in voices]
-    return Document(root, score, voices)
-
-
-def _numeric_entity(match: re.Match[str]) -> str:
-    """MusicXML's DTD defines `&eacute;` and its like as HTML does. ElementTree reads no DTD."""
-    return "".join(f"&#{ord(letter)};" for letter in html5.get(match[1], "")) or match[0]
-
-
-def _measures_by_part(root: Element) -> dict[str | None, list[Element]]:
-    measures: dict[str | None, list[Element]] = defaultdict(list)
-    if root.tag == "score-partwise":
-        for part in root.iterfind("part"):
-            measures[part.get("id")] += part.findall("measure")
-    elif root.tag == "score-timewise":
-        for part in root.iterfind("measure/part"):
-            measures[part.get("id")].append(part)
-    else:
-        raise Unreadable("this XML is not a MusicXML score")
-    return measures
-
-
-def _read_credits(root: Element, score: Score) -> None:
-    """Some programs give the composer only as words on the first page."""
-    creators = [each for each in root.iter("creator") if (each.text or "").strip()]
-    composers = [each for each in creators if each.get("type", "").lower() == "composer"]
-    if len(composers) < len(creators):
-        score.extras.add("the other credits")
-    composers = composers or root.findall("credit[credit-type='composer']/credit-words")
-    score.composer = ", ".join((each.text or "").strip() for each in composers)
-
-
-def _is_extra(element: Element) -> bool:
-    is_usual_head = element.tag == "notehead" and element.text in ("normal", "slash")
-    return element.tag in _EXTRAS and not is_usual_head
-
-
 def _read_system(system: list[tuple[PartReader, Element]]) -> None:
-    """One measure of every part. Endings may be marked in only one of them."""
+    """Read one measure of every part. An ending that only one part marks applies to all."""
     with_ending = [each for _, each in system if each.find("barline/ending") is not None]
     # A part that rests through a pick-up is often given a whole bar's rest.
     played: dict[Metre | None, Fraction] = {}

@@ -50,6 +50,23 @@ _LOOKS = ("color", "print-object", "dynamics", "end-dynamics", "pizzicato", "id"
 _MOST_SLURS_AT_ONCE = 6
 
 
+# In elements and quarter notes. The work grows with the square of a measure's length.
+_LONGEST_MEASURE = 1000
+
+
+def replace(origin: Origin, written: Tune, varied: Tune) -> bytes:
+    """The MusicXML file, unzipped, with the varied notes in place of the written ones."""
+    data = unzipped(origin.data)
+    if written.notes == varied.notes:
+        return data
+    text = decode(data)
+    document = parse(text)
+    splicer = Splicer(text, document.root)
+    editor = _Editor(document.voices[origin.part], Difference(written, varied, origin.shift))
+    editor.edit()
+    return edited(data, splicer.edits(editor.children, editor.altered))
+
+
 class Heir(NamedTuple):
     """The new notes that stand where an old one stood."""
 
@@ -60,7 +77,7 @@ class Heir(NamedTuple):
 
 
 def heir_of(old: Placed, new: Sequence[Placed]) -> Heir:
-    """A note stays if one of its pitch is still struck then, or held, whatever its length."""
+    """The new notes in an old note's place. It stays if its pitch is still struck or held then."""
     for note in new:
         if note.pitch == old.pitch and note.start <= old.start < note.end:
             struck = note.start == old.start and not is_tied(note.element, "stop")
@@ -73,7 +90,7 @@ def heir_of(old: Placed, new: Sequence[Placed]) -> Heir:
 
 
 def hand_on_head(old: Element, new: Element) -> None:
-    """What belongs to one head of a chord."""
+    """Copy to the new note what belongs to one head, such as its colour, shape and fingering."""
     new.attrib |= {name: value for name, value in old.items() if name in _LOOKS}
     same_name = old.findtext("pitch/step") == new.findtext("pitch/step")
     tags = (*_OF_THE_HEAD, "accidental") if same_name else _OF_THE_HEAD
@@ -82,12 +99,13 @@ def hand_on_head(old: Element, new: Element) -> None:
 
 
 def hand_on_marks(old: Element, new: Element) -> None:
-    """What belongs to a whole chord, whichever head it hangs on."""
+    """Copy to the new note what belongs to a whole chord, such as ornaments and articulations."""
     marks = old.iterfind("notations/*")
     _hand_on([each for each in marks if each.tag not in (*_NOT_MARKS, "technical")], new)
 
 
 def _hand_on(marks: list[Element], new: Element) -> None:
+    """Copy these children of `<notations>` to the new note, without any slurs or other lines."""
     for mark in marks:
         if mark.tag in _LINES:
             continue
@@ -99,6 +117,8 @@ def _hand_on(marks: list[Element], new: Element) -> None:
 
 
 class _End(NamedTuple):
+    """One end of a slur or other line."""
+
     note: Element
     holder: Element
     """The `<notations>`, or the group within it that holds this kind of line."""
@@ -137,6 +157,7 @@ def hand_on_lines(
 
 
 def _survives(opener: Heir, closer: Heir, is_slur: bool) -> bool:
+    """Whether a line is kept, given the heirs of the notes at its two ends."""
     if not is_slur:
         return opener.stays and closer.stays
     since, until = opener.first, closer.last
@@ -173,7 +194,7 @@ def _lines(notes: Sequence[Element]) -> Iterator[tuple[_End | None, _End | None]
 
 
 def _attach(end: _End, note: Element) -> None:
-    """Its curve was drawn for other notes, so that is left to the reader."""
+    """Copy one end of a line to a new note, without the curve that was drawn for the old notes."""
     if note is end.note:
         return
     holder = notations(note)
@@ -186,24 +207,8 @@ def _attach(end: _End, note: Element) -> None:
     holder.append(line)
 
 
-# In elements and quarter notes. The work grows with the square of a measure's length.
-_LONGEST_MEASURE = 1000
-
-
-def replace(origin: Origin, written: Tune, varied: Tune) -> bytes:
-    data = unzipped(origin.data)
-    if written.notes == varied.notes:
-        return data
-    text = decode(data)
-    document = parse(text)
-    splicer = Splicer(text, document.root)
-    editor = _Editor(document.voices[origin.part], Difference(written, varied, origin.shift))
-    editor.edit()
-    return edited(data, splicer.edits(editor.children, editor.altered))
-
-
 class _Editor:
-    """Times are the file's. A `WrittenNote` is as it sounds, and a `Placed` as it is printed."""
+    """Edits one voice's measures. Times are the file's, and a `Placed` has its printed pitch."""
 
     def __init__(self, voice: FileVoice, difference: Difference) -> None:
         self.voice, self.reader, self.difference = voice, voice.reader, difference
@@ -213,7 +218,7 @@ class _Editor:
         """What each measure that changes is to hold."""
         self.altered: set[Element] = set()
         self.heirs: dict[Element, Heir] = {}
-        self.let_go: set[tuple[Fraction, int]] = set()
+        self.cut_ties: set[tuple[Fraction, int]] = set()
         """The bar line and pitch of each tie whose first note is gone."""
 
     def edit(self) -> None:
@@ -221,11 +226,11 @@ class _Editor:
         for run in self.voice.runs:
             runs[run.bar].append(run)
         melody: list[Placed] = []
-        for place, measure in enumerate(self.reader.measures):
+        for index, measure in enumerate(self.reader.measures):
             if self.difference.changes(measure.bar):
-                melody += self._rewrite(measure, runs[place])
+                melody += self._rewrite(measure, runs[index])
             else:
-                self._retie(measure, runs[place])
+                self._retie(measure, runs[index])
         notes = [element for run in self.voice.runs for element in run.elements]
         self._unbeam_across(notes)
         all_slurs = (slur for each in self.reader.measures for slur in each.element.iter("slur"))
@@ -240,7 +245,7 @@ class _Editor:
             put_in_order(note)
 
     def _rewrite(self, measure: FileMeasure, runs: list[Run]) -> list[Placed]:
-        """Notes that lay under the melody in its chords go to a voice of their own."""
+        """Give a measure new notes, and return the melody's. Lower chord notes get a new voice."""
         if len(measure.events) + measure.bar.length > _LONGEST_MEASURE:
             raise Unreadable("one of its measures is too long")
         heads = {head.element: head for run in runs for head in run.heads}
@@ -263,18 +268,18 @@ class _Editor:
         gaps = _gaps(measure.bar, [] if in_the_way else silent)
         melody = [n for gap in gaps for n in self._laid_out(measure, gap, notes, cuts)]
         lower = self._lower_voice(measure, under)
-        self._dress(measure, melody, lower, old)
+        self._assign_voices(measure, melody, lower, old)
 
-        lowly = {head.element for head in under}
-        self._inherit([note for note in old if note.element not in lowly], melody, measure.bar)
+        beneath = {head.element for head in under}
+        self._inherit([note for note in old if note.element not in beneath], melody, measure.bar)
         tied_on = melody and is_tied(melody[-1].element, "start")
-        self.let_go |= {
+        self.cut_ties |= {
             (measure.bar.end, head.note.pitch)
             for head in heads.values()
-            if head.tied and head.note.end == measure.bar.end and head.element not in lowly
+            if head.tied and head.note.end == measure.bar.end and head.element not in beneath
             if not (tied_on and melody[-1].pitch == _printed(head, measure))
         }
-        self._inherit_under([note for note in old if note.element in lowly], lower, old)
+        self._inherit_under([note for note in old if note.element in beneath], lower, old)
         kept = [note for note in graces if self._keeps_grace(note, old, melody)]
         for note in sung:
             if note not in kept:
@@ -296,8 +301,8 @@ class _Editor:
         held = sounding(self.difference.old, head.note.start, head.note.end)[:1]
         return any(note.pitch == head.note.pitch and note.start <= head.note.start for note in held)
 
-    def _is_let_go(self, head: FileHead) -> bool:
-        return (head.note.start, head.note.pitch) in self.let_go and is_tied(head.element, "stop")
+    def _has_cut_tie(self, head: FileHead) -> bool:
+        return (head.note.start, head.note.pitch) in self.cut_ties and is_tied(head.element, "stop")
 
     def _laid_out(
         self,
@@ -306,7 +311,7 @@ class _Editor:
         notes: Sequence[WrittenNote],
         cuts: Sequence[Fraction] = (),
     ) -> list[Placed]:
-        """The tune's own bar knows where the beats are, unless the user has moved the bar lines."""
+        """The `<note>` elements for these notes within a stretch of the measure."""
         own = measure.bar
         bar = in_force(self.difference.bars, own.start)
         if not (bar.start <= own.start and own.end <= bar.end and bar.metre == own.metre):
@@ -315,18 +320,18 @@ class _Editor:
         return notes_of(lay_out(bar, *stretch, printed, cuts))
 
     def _lower_voice(self, measure: FileMeasure, heads: list[FileHead]) -> list[Placed]:
-        """A tie over the bar line is laid out as a note that reaches beyond it."""
+        """The `<note>` elements of a new voice that holds these lower heads of chords."""
         bar, reaching = measure.bar, []
         for head in heads:
-            tied_in = is_tied(head.element, "stop") and not self._is_let_go(head)
-            before = int(head.note.start == bar.start and tied_in)
-            after = int(head.note.end == bar.end and head.tied)
+            tied_in = is_tied(head.element, "stop") and not self._has_cut_tie(head)
+            before = 1 if head.note.start == bar.start and tied_in else 0
+            after = 1 if head.note.end == bar.end and head.tied else 0
             start, length = head.note.start - before, head.note.length + before + after
             reaching.append(head._replace(note=head.note._replace(start=start, length=length)))
         notes = tied_together(reaching)
         return self._laid_out(measure, (bar.start, bar.end), notes) if notes else []
 
-    def _dress(
+    def _assign_voices(
         self, measure: FileMeasure, melody: list[Placed], lower: list[Placed], old: list[Placed]
     ) -> None:
         """Give the new notes their voice, staff and instrument, and stems where voices meet."""
@@ -357,6 +362,7 @@ class _Editor:
                 add(note.element, "stem", "down")
 
     def _inherit(self, old: list[Placed], melody: list[Placed], bar: FileBar) -> None:
+        """Find each old note's heir and, if the note stays, copy its marks and its loose ties."""
         for note in old:
             self.heirs[note.element] = heir = heir_of(note, melody)
             if not heir.stays:
@@ -372,7 +378,7 @@ class _Editor:
                     add_tie(new.element, kind)
 
     def _inherit_under(self, under: list[Placed], lower: list[Placed], old: list[Placed]) -> None:
-        """A chord's marks hang on its lowest head, but are the melody's."""
+        """Copy the marks of lower chord notes. Marks of the whole chord go to the melody."""
         tops = {note.start: self.heirs[note.element] for note in old if note.element in self.heirs}
         for note in under:
             own = heir_of(note, lower)
@@ -383,7 +389,7 @@ class _Editor:
                 hand_on_marks(note.element, heir.first.element)
 
     def _keeps_grace(self, grace: Placed, old: list[Placed], melody: list[Placed]) -> bool:
-        """It stays if the note that it leads to does."""
+        """Whether a grace note stays, as it does if the note that it leads to stays."""
         led_to = [self.heirs[note.element] for note in old if note.start == grace.start]
         stays = not led_to or any(heir.stays and heir.first.start == grace.start for heir in led_to)
         stays &= grace.start in (*map(start_of, melody), melody[-1].end)
@@ -405,7 +411,7 @@ class _Editor:
         }
 
     def _add_accidentals(self, measure: FileMeasure, new: list[Placed], gone: set[Element]) -> None:
-        """Voices on a staff share its accidentals, so another voice may now need one."""
+        """Print the accidentals that are now needed, in any voice on the new notes' staves."""
         timed = [(note.start, note.element) for note in new]
         timed += [
             (event.start, event.element) for event in measure.events if event.element not in gone
@@ -418,14 +424,16 @@ class _Editor:
                 self.altered.add(note)
 
     def _retie(self, measure: FileMeasure, runs: list[Run]) -> None:
-        """An unvaried measure gains or loses its end of a tie over either bar line."""
+        """Add or remove an unvaried measure's end of a tie over either of its bar lines."""
         heads = [head for run in runs for head in run.heads]
         # The melody may have been tied into a note that lies under a chord.
-        ends = {(head.element, "stop") for head in heads if self.let_go and self._is_let_go(head)}
-        for kind, time, place in (("stop", measure.bar.start, 0), ("start", measure.bar.end, -1)):
+        ends = {
+            (head.element, "stop") for head in heads if self.cut_ties and self._has_cut_tie(head)
+        }
+        for kind, time, index in (("stop", measure.bar.start, 0), ("start", measure.bar.end, -1)):
             was, now = self.difference.held_over(time)
             if was != now:
-                ends.add((list(filter(self._is_melody, heads))[place].element, kind))
+                ends.add((list(filter(self._is_melody, heads))[index].element, kind))
         for note, kind in ends:
             wanted = {each for each in ("stop", "start") if is_tied(note, each)} ^ {kind}
             for parent in (note, *note.iterfind("notations")):
@@ -438,7 +446,7 @@ class _Editor:
                     add(note, "accidental", accidental)
 
     def _unbeam_across(self, notes: list[Element]) -> None:
-        """A beam over a bar line would be left with one end."""
+        """Take unvaried notes off any beam that crosses into a varied measure."""
         beamed: list[Element] = []
         for note in notes:
             if note.find("grace") is not None or not (kind := note.findtext("beam")):
@@ -451,16 +459,18 @@ class _Editor:
 
 
 def _printed(head: FileHead | None, measure: FileMeasure) -> int | None:
+    """The head's pitch as it is printed, or None for no head."""
     return head.note.pitch - measure.transposition.semitones if head else None
 
 
 def _is_unsounded(note: Placed) -> bool:
-    """A slash, a cue or a spoken word, where the melody is read as resting."""
+    """Whether it is a slash, a cue or a spoken word, all of which are read as rests."""
     is_rest = note.element.find("rest") is not None and note.element.find("cue") is None
     return note.pitch is None and not is_rest
 
 
 def _gaps(bar: FileBar, kept: list[Placed]) -> Iterator[tuple[Fraction, Fraction]]:
+    """The stretches of the bar that the `kept` notes leave free."""
     now = bar.start
     for start, end in [*sorted((note.start, note.end) for note in kept), (bar.end, bar.end)]:
         if now < start:

@@ -48,7 +48,8 @@ _CHANNELS = [channel for channel in range(1, 17) if channel != 10]  # That one i
 _PLAIN_CHANGE = 0.08  # A smaller change of tempo is played, and not printed.
 _SYLLABIC = {(0, 0): "single", (0, 1): "begin", (1, 1): "middle", (1, 0): "end"}
 
-# What stands before the note at a time, or with True, after the note that ends then.
+# Directions by (time, False) if they precede the note that starts then, or by (time, True) if they
+# follow the note that ends then.
 Above = dict[tuple[Fraction, bool], Element]
 
 
@@ -61,19 +62,19 @@ def file_bytes(tune: Tune) -> bytes:
         add(identification, "creator", tune.composer, type="composer")
     add(add(identification, "encoding"), "software", "Latent Pads")
     listing, all_staves = add(root, "part-list"), staves(tune)
-    for place, stave in enumerate(all_staves):
-        _list_part(listing, stave, place, alone=len(all_staves) == 1)
-        _fill_part(add(root, "part", id=f"P{place + 1}"), tune, stave, is_melody=place == 0)
+    for index, stave in enumerate(all_staves):
+        _list_part(listing, stave, index, alone=len(all_staves) == 1)
+        _fill_part(add(root, "part", id=f"P{index + 1}"), tune, stave, is_melody=index == 0)
     ElementTree.indent(root)
     return f"{_PROLOGUE}{ElementTree.tostring(root, 'unicode')}\n".encode()
 
 
-def _list_part(listing: Element, stave: Stave, place: int, alone: bool) -> None:
-    part, instrument = add(listing, "score-part", id=f"P{place + 1}"), f"P{place + 1}-I1"
+def _list_part(listing: Element, stave: Stave, index: int, alone: bool) -> None:
+    part, instrument = add(listing, "score-part", id=f"P{index + 1}"), f"P{index + 1}-I1"
     add(part, "part-name", stave.name, print_object="no" if alone else "yes")
     add(add(part, "score-instrument", id=instrument), "instrument-name", stave.name)
     midi = add(part, "midi-instrument", id=instrument)
-    add(midi, "midi-channel", _CHANNELS[place % len(_CHANNELS)])
+    add(midi, "midi-channel", _CHANNELS[index % len(_CHANNELS)])
     add(midi, "midi-program", stave.program + 1)
 
 
@@ -93,7 +94,7 @@ def _fill_part(part: Element, tune: Tune, stave: Stave, is_melody: bool) -> None
         element = _add_measure(part, measure)
         if before and measure.start in takes:
             add(element, "print", new_system="yes")
-        opening = "|:" * ("|:" in signs.get(measure.start, ()))
+        opening = "|:" if "|:" in signs.get(measure.start, ()) else ""
         _add_bar_line(element, "left", opening, brackets.get((measure.start, "left")))
         _add_attributes(element, measure.bar, before, divisions)
         if not before:
@@ -102,7 +103,8 @@ def _fill_part(part: Element, tune: Tune, stave: Stave, is_melody: bool) -> None
         is_last = measure is stave.measures[-1] or measure.end in takes
         closing = signs.get(measure.end, set())
         repeats = [sign for sign in closing if sign.startswith(":")]
-        strongest = max(repeats, key=len, default="|]" if is_last else "||" * ("||" in closing))
+        plain = "||" if "||" in closing else ""
+        strongest = max(repeats, key=len, default="|]" if is_last else plain)
         _add_bar_line(element, "right", strongest, brackets.get((measure.end, "right")))
         before = measure.bar
 
@@ -126,14 +128,20 @@ def _add_notes(
 
 
 def _above(tune: Tune, stave: Stave) -> Above:
+    """The directions and chord symbols that stand over the melody."""
     above: Above = defaultdict(lambda: Element("measure"))
     start, take = tune.bars[0].start, 0
     lines = {start, *(measure.end for measure in stave.measures)}
     for mark in sorted(tune.marks, key=lambda m: (m.time, m.kind not in CLOSING_MARKS)):
-        take += mark.kind == "heading"
+        if mark.kind == "heading":
+            take += 1
         closes = mark.kind in CLOSING_MARKS or mark.time == tune.bars[-1].end
-        place = above[mark.time, closes and mark.time > start]
-        add_mark(place, mark, take, mid_bar=mark.time not in lines)
+        add_mark(
+            above[mark.time, closes and mark.time > start],
+            mark,
+            take,
+            mid_bar=mark.time not in lines,
+        )
     speeds = ({start: tune.tempo} if tune.tempo else {}) | speeds_at(tune)
     printed = 0.0
     for time, speed in speeds.items():
@@ -168,6 +176,7 @@ def _add_words(tune: Tune, notes: dict[Fraction, Element]) -> None:
 def _add_attributes(
     measure: Element, bar: WrittenBar, before: WrittenBar | None, divisions: int
 ) -> None:
+    """Add the key and metre if they differ from the bar before, and at first the divisions."""
     if before and (bar.key, bar.metre) == (before.key, before.metre):
         return
     attributes = add(measure, "attributes")
@@ -184,6 +193,7 @@ def _add_attributes(
 
 
 def _add_staff(attributes: Element, staff: Staff, printed: WrittenBar, heard: WrittenBar) -> None:
+    """Add the clef, and the transposition from the `printed` bar's key to the `heard` one's."""
     name = re.sub(r"[+-]\d+$", "", staff.clef)
     sign, line = CLEFS.get(name, CLEFS["treble"])
     clef = add(attributes, "clef")
