@@ -72,20 +72,18 @@ _NOUNS |= {Path: "a path"}
 
 def checked(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Make a wrong call of `function` raise one `LatentPadsError` that names the argument."""
-    signature = _spelled_out(inspect.signature(function))
+    signature = _expand_unpack(inspect.signature(function))
 
     @functools.wraps(function)
     def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         try:
             bound = signature.bind(*args, **kwargs)
         except TypeError as error:
-            raise _wrong_call(function.__name__, signature, kwargs, error) from None
+            raise _call_error(function.__name__, signature, kwargs, error) from None
         for name, value in bound.arguments.items():
             hint, kind = signature.parameters[name].annotation, signature.parameters[name].kind
             if kind is inspect.Parameter.VAR_KEYWORD:
                 value = {key: check(key, item, hint) for key, item in value.items()}
-            elif kind is inspect.Parameter.VAR_POSITIONAL:
-                value = tuple(check(name, item, hint) for item in value)
             else:
                 value = check(name, value, hint)
             bound.arguments[name] = value
@@ -95,8 +93,8 @@ def checked(function: Callable[Parameters, Result]) -> Callable[Parameters, Resu
     return call
 
 
-def _spelled_out(signature: inspect.Signature) -> inspect.Signature:
-    """With `**options: Unpack[SomeTypedDict]` as the keywords that it stands for."""
+def _expand_unpack(signature: inspect.Signature) -> inspect.Signature:
+    """The signature with `**options: Unpack[SomeTypedDict]` replaced by its keywords."""
     *parameters, last = signature.parameters.values()
     if get_origin(last.annotation) is not Unpack:
         return signature
@@ -106,25 +104,25 @@ def _spelled_out(signature: inspect.Signature) -> inspect.Signature:
 
 
 def check(name: str, value: Any, hint: Any) -> Any:
-    """`value` in the form that `hint` asks for, or else a `BadArgument`."""
+    """`value` converted to the type that `hint` asks for. Raises `BadArgument` if it cannot be."""
     try:
-        return _fit(value, hint)
-    except _Misfit:
-        raise BadArgument(name, f"must be {_describe(hint)}, not {_show(value)}.") from None
+        return _coerce(value, hint)
+    except _Mismatch:
+        raise BadArgument(name, f"must be {_describe_hint(hint)}, not {_shown(value)}.") from None
 
 
-class _Misfit(Exception):
-    pass
+class _Mismatch(Exception):
+    """A value does not match its type hint."""
 
 
-def _fit(value: Any, hint: Any) -> Any:
+def _coerce(value: Any, hint: Any) -> Any:
     origin, parts = get_origin(hint) or hint, get_args(hint)
     if origin in (Union, UnionType):
-        for part in _choices(parts):
-            with suppress(_Misfit):
-                return _fit(value, part)
+        for part in _union_members(parts):
+            with suppress(_Mismatch):
+                return _coerce(value, part)
     elif origin is Annotated:
-        value = _fit(value, parts[0])
+        value = _coerce(value, parts[0])
         if parts[1].least <= value <= parts[1].most:
             return value
     elif origin is Literal:
@@ -132,68 +130,68 @@ def _fit(value: Any, hint: Any) -> Any:
             return str(value)
     elif origin in _MAPPINGS and parts:
         if isinstance(value, Mapping):
-            return {_fit(key, parts[0]): _fit(item, parts[1]) for key, item in value.items()}
+            return {_coerce(key, parts[0]): _coerce(item, parts[1]) for key, item in value.items()}
     elif origin in _LISTS and parts:
-        return _fit_items(value, origin, parts)
+        return _coerce_items(value, origin, parts)
     elif origin in (int, float):
-        return _fit_number(value, origin)
+        return _coerce_number(value, origin)
     elif origin is bool:
-        if isinstance(value, bool) or (_is_single(value) and value.dtype == bool):
+        if isinstance(value, bool) or (_is_array_scalar(value) and value.dtype == bool):
             return bool(value)
     elif origin is Path:
         text = os.fspath(value) if isinstance(value, os.PathLike) else value
         if isinstance(text, str) and text and "\0" not in text:
             expanded = os.path.expanduser(text)  # noqa: PTH111 (`Path`'s raises on `~nobody`)
             return expanded if isinstance(value, str) else Path(expanded)
-    elif _is_parsed(origin):
+    elif _is_parsable_tuple(origin):
         with suppress(TypeError, KeyError, LatentPadsError):
             if isinstance(value, origin) and origin.parse(str(value)) == value:
                 return value
     elif _is_instance(value, origin):
         return value
-    raise _Misfit
+    raise _Mismatch
 
 
-def _choices(union: tuple[Any, ...]) -> list[Any]:
-    """Beside `Path`, `str` stands for a path too."""
+def _union_members(union: tuple[Any, ...]) -> list[Any]:
+    """The union's types, without `str` if `Path` is among them: the text is then a path too."""
     return [part for part in union if not (part is str and Path in union)]
 
 
-def _fit_items(value: Any, origin: type, parts: tuple[Any, ...]) -> Any:
-    if isinstance(value, str | bytes | Mapping) or _is_single(value):
-        raise _Misfit
-    if not isinstance(value, Iterable):
-        raise _Misfit
+def _coerce_items(value: Any, origin: type, parts: tuple[Any, ...]) -> Any:
+    is_one_value = isinstance(value, str | bytes | Mapping) or _is_array_scalar(value)
+    if is_one_value or not isinstance(value, Iterable):
+        raise _Mismatch
     items = list(value)
     hints = parts if origin is tuple and ... not in parts else parts[:1] * len(items)
     if len(hints) != len(items):
-        raise _Misfit
-    return (list if origin is list else tuple)(map(_fit, items, hints))
+        raise _Mismatch
+    return (list if origin is list else tuple)(map(_coerce, items, hints))
 
 
-def _fit_number(value: Any, kind: type) -> Any:
-    number = value.item() if _is_single(value) else value
+def _coerce_number(value: Any, kind: type) -> Any:
+    number = value.item() if _is_array_scalar(value) else value
     if isinstance(number, bool) or not isinstance(number, Real):
-        raise _Misfit
-    is_finite = abs(cast(float, number)) <= sys.float_info.max  # which NaN is not
+        raise _Mismatch
+    is_finite = abs(cast(float, number)) <= sys.float_info.max  # False for NaN too.
     if not is_finite or (kind is int and number % 1):
-        raise _Misfit
+        raise _Mismatch
     return kind(number)
 
 
-def _is_parsed(kind: Any) -> bool:
-    """Such as `Key`: a tuple takes any fields, so only one that `parse` could give is sound."""
+def _is_parsable_tuple(kind: Any) -> bool:
+    """Whether `kind` is a named tuple with `parse`, such as `Key`, whose fields need checking."""
     return isinstance(kind, type) and issubclass(kind, tuple) and hasattr(kind, "parse")
 
 
-def _is_single(value: Any) -> bool:
-    """Whether this is one number of NumPy's or torch's."""
+def _is_array_scalar(value: Any) -> bool:
     return getattr(value, "ndim", None) == 0
 
 
 def _is_instance(value: Any, kind: Any) -> bool:
-    """A name in quotes stands for a class that is slow to import. A protocol is left to the code
-    that uses it, which can say what is missing."""
+    """`isinstance`, where `kind` may be the quoted name of a class that is slow to import.
+
+    Any value passes for a protocol, since the code that uses it can better say what is missing.
+    """
     if isinstance(kind, ForwardRef | str):
         return _class_name(kind) in [each.__name__ for each in type(value).__mro__]
     if kind in (Any, inspect.Parameter.empty) or getattr(kind, "_is_protocol", False):
@@ -206,39 +204,40 @@ def _class_name(kind: Any) -> str:
     return (name or kind.__name__).rpartition(".")[2]
 
 
-def _describe(hint: Any) -> str:
+def _describe_hint(hint: Any) -> str:
     origin, parts = get_origin(hint) or hint, get_args(hint)
     if origin in (Union, UnionType):
-        choices = (_describe(part) for part in _choices(parts) if part is not NoneType)
+        choices = (_describe_hint(part) for part in _union_members(parts) if part is not NoneType)
         return listed(dict.fromkeys(choices), "or")
     if origin is Annotated:
-        return f"{_describe(parts[0])} {parts[1]}"
+        return f"{_describe_hint(parts[0])} {parts[1]}"
     if origin is Literal:
         return listed(map(repr, parts), "or")
     if origin in _MAPPINGS and parts:
-        return f"a dict from {_describe(parts[0])} to {_describe(parts[1])}"
+        return f"a dict from {_describe_hint(parts[0])} to {_describe_hint(parts[1])}"
     if origin is tuple and parts and ... not in parts:
-        return f"({', '.join(map(_describe, parts))})"
+        return f"({', '.join(map(_describe_hint, parts))})"
     if origin in _LISTS and parts:
-        return f"a list (each {_describe(parts[0])})"
-    if _is_parsed(origin):
-        return f"{_a(origin.__name__)} from {origin.__name__}.parse"
-    return _NOUNS.get(origin) or _a(_class_name(origin))
+        return f"a list (each {_describe_hint(parts[0])})"
+    if _is_parsable_tuple(origin):
+        return f"{_with_article(origin.__name__)} from {origin.__name__}.parse"
+    return _NOUNS.get(origin) or _with_article(_class_name(origin))
 
 
-def _a(name: str) -> str:
+def _with_article(name: str) -> str:
     noun = {"ndarray": "array", "Callable": "function"}.get(name, name)
     return f"{'an' if noun[0] in 'aeiouAEIOU' else 'a'} {noun}"
 
 
-def _show(value: Any) -> str:
+def _shown(value: Any) -> str:
     plain = isinstance(value, str | Real | list | tuple | dict | NoneType)
-    return printable(reprlib.repr(value)) if plain else _a(type(value).__name__)
+    return printable(reprlib.repr(value)) if plain else _with_article(type(value).__name__)
 
 
-def _wrong_call(
+def _call_error(
     function: str, signature: inspect.Signature, names: Iterable[str], error: TypeError
 ) -> LatentPadsError:
+    """The error for a call that does not match the signature. It suggests a misspelled keyword."""
     takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
     for name in names:
         if name not in signature.parameters and not takes_any:

@@ -1,4 +1,4 @@
-"""The one exception that callers need to catch."""
+"""The errors that a user can put right. Callers need only catch `LatentPadsError`."""
 
 
 class LatentPadsError(Exception):
@@ -14,7 +14,7 @@ class Unreadable(LatentPadsError):
 
 
 class BadArgument(LatentPadsError):
-    """The command line shows `name` as its option: `--name`."""
+    """A bad value for the argument `name`, which the command line shows as `--name`."""
 
     def __init__(self, name: str, fault: str) -> None:
         super().__init__(name, fault)

@@ -23,8 +23,7 @@ from generator.render.mixer import sound_file
 from generator.words import percent, printable
 
 _BARS_IN_LINE = 8
-# In quarter notes. More would make a notebook slow to save and to open.
-_LONGEST = 400
+_LONGEST = 400  # More quarter notes than this would make a notebook slow to save and to open.
 # In pixels.
 _MARGIN, _HEADING, _ROW, _NARROWEST, _QUARTER = 30, 30, 5, 280, 24
 _WRITTEN, _VARIED = "#2a8c82", "#d1492e"
@@ -43,7 +42,7 @@ def to_html(shown: Displayed) -> str | None:
 def music_html(music: Music, varied: Collection[int] = ()) -> str:
     """A piano roll and a player. `varied` holds the numbers of the bars to mark."""
     whole = as_tune(music)
-    tune = _opening(whole)
+    tune = _truncated(whole)
     facts = [whole.title, str(whole.first_bar.metre), str(whole.first_bar.key)]
     if varied:
         facts.append("varied bars in red")
@@ -53,10 +52,9 @@ def music_html(music: Music, varied: Collection[int] = ()) -> str:
     rows = range(min(pitches) - 2, max(pitches) + 3)
     numbered = [k for k, bar in enumerate(tune.bars) if bar.number]
     lines = pairwise([0, *numbered[_BARS_IN_LINE::_BARS_IN_LINE], len(tune.bars)])
-    rolls = [_roll(tune, tune.bars[first:last], rows, varied) for first, last in lines]
-    player = (
-        f'<audio controls src="{_data_url("audio/mpeg", sound_file(tune, repeats=False))}"></audio>'
-    )
+    rolls = [_roll_svg(tune, tune.bars[first:last], rows, varied) for first, last in lines]
+    sound = _data_url("audio/mpeg", sound_file(tune, repeats=False))
+    player = f'<audio controls src="{sound}"></audio>'
     return f"<div><p>{_text(', '.join(filter(None, facts)))}</p>{''.join(rolls)}{player}</div>"
 
 
@@ -68,12 +66,8 @@ def model_html(model: Model) -> str:
         (f"Latent dimensions in {metre}", str(model.latent_size(metre))),
     ]
     if findings:
-        facts.append(
-            (
-                "Trained on" if findings.origin.trained else "Measured against",
-                findings.origin.corpus,
-            )
-        )
+        relation = "Trained on" if findings.origin.trained else "Measured against"
+        facts.append((relation, findings.origin.corpus))
     if findings and findings.reproduction:
         facts.append(("Held-out bars reproduced", percent(findings.reproduction.bar_accuracy)))
     controls = [
@@ -100,8 +94,8 @@ def grid_html(space: Space, grid: Grid) -> str:
     return f'<img alt="{words}" src="{_data_url("image/png", picture)}">'
 
 
-def _opening(tune: Tune) -> Tune:
-    """As much of it as is shown and played."""
+def _truncated(tune: Tune) -> Tune:
+    """The tune, cut to the bars that are shown and played."""
     bars = tuple(bar for bar in tune.bars if bar.start < _LONGEST)
     end = bars[-1].end
     shown = [Leg(bars[0].start, end, Fraction(0))]
@@ -114,8 +108,8 @@ def _opening(tune: Tune) -> Tune:
     )
 
 
-def _roll(tune: Tune, bars: Sequence[WrittenBar], rows: range, varied: Collection[int]) -> str:
-    """One line of bars, in the notebook's own text colour so that it suits a dark theme too."""
+def _roll_svg(tune: Tune, bars: Sequence[WrittenBar], rows: range, varied: Collection[int]) -> str:
+    """One line of bars as SVG, in the notebook's text colour so that it suits a dark theme."""
     start, end = bars[0].start, bars[-1].end
     scale = max(_QUARTER, _NARROWEST / float(tune.bars[-1].end - tune.bars[0].start))
     height = _HEADING + _ROW * len(rows)
@@ -142,8 +136,8 @@ def _roll(tune: Tune, bars: Sequence[WrittenBar], rows: range, varied: Collectio
     for note in (note for note in tune.notes if note.start < end and note.end > start):
         left, right = x(max(note.start, start)), x(min(note.end, end))
         colour = _VARIED if any(low <= note.start < high for low, high in marked) else _WRITTEN
-        place = f'x="{left}" y="{y(note.pitch)}" width="{max(right - left - 1, 1):.1f}"'
-        shapes.append(f'<rect {place} height="{_ROW}" fill="{colour}"/>')
+        position = f'x="{left}" y="{y(note.pitch)}" width="{max(right - left - 1, 1):.1f}"'
+        shapes.append(f'<rect {position} height="{_ROW}" fill="{colour}"/>')
     return (
         f'<svg role="img" aria-label="Piano roll" viewBox="0 0 {x(end) + 1} {height + 4}" '
         f'width="{x(end) + 1}" fill="currentColor" font-size="10" font-family="sans-serif" '
@@ -160,7 +154,7 @@ def _table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> str:
 
 
 def _text(text: str) -> str:
-    """A notebook would set what lies between two dollar signs as mathematics."""
+    """The text escaped for HTML, and for notebooks, which take dollar signs as mathematics."""
     return escape(printable(text)).replace("$", "<span>$</span>")
 
 

@@ -15,4 +15,5 @@ def progress_bar(description: str, total: int, unit: str, *, done: int = 0) -> A
 
 
 def say(message: str) -> None:
+    """Print a line without breaking any progress bar."""
     tqdm.write(message, file=sys.stderr)

@@ -24,11 +24,11 @@ class Template(Enum):
 class Remark(NamedTuple):
     kind: Template
     bars: tuple[int, ...] = ()
-    """The numbers of the bars that it is about."""
+    """The numbers of the bars that the remark is about."""
     values: tuple[tuple[str, Hashable], ...] = ()
     """The name and value of each of the template's other fields."""
     take: str = ""
-    """In a set of takes, the heading of the one that it is about."""
+    """In a set of takes, the heading of the take that the remark is about."""
 
 
 @unique
@@ -147,12 +147,12 @@ class Reason(Template):
 
 @dataclass(frozen=True)
 class Wording:
-    """How remarks are put to one kind of reader."""
+    """The wording of remarks for one interface: the command line, or the page."""
 
     option: Callable[[str], str]
-    """Gives the name by which that reader knows an option."""
+    """Turns an option's name into what that reader sees, such as `--key`."""
     templates: Mapping[Template, str] = field(default_factory=dict)
-    """Any that differ from the kind's own."""
+    """Templates to use in place of a kind's own."""
 
     def sentences(self, remarks: Iterable[Remark]) -> list[str]:
         return [self.sentence(remark) for remark in remarks]

@@ -1,1 +1,1 @@
-"""Finding, caching and splitting bars for training."""
+"""Reading, splitting and augmenting bars for training."""

@@ -27,81 +27,48 @@ from generator.music.similarity import fingerprints, found_in
 BarsByMetre = dict[MetreOrSpan, Requests]
 
 
-def total_bars(bars: Mapping[MetreOrSpan, Requests]) -> int:
-    return sum(len(each.ticks) for each in bars.values())
+_HELD_OUT_SHARE = 0.1  # The share of tunes for validation, and the same again for the test.
 
 
-def on_same_grid(sets: Iterable[Requests], metre: MetreOrSpan) -> Ticks:
-    """Those of the bars whose ticks fall where this metre's do, as 2/2's do in 4/4."""
-    alike = [each.ticks for each in sets if pulses(each.metre) == pulses(metre)]
-    return np.concatenate([np.zeros((0, tick_count(metre)), np.int64), *alike])
-
-
-def pooled(bars: BarsByMetre) -> BarsByMetre:
-    """The same, with the bars of 2/2 counted among those of 4/4 too: they differ only in name."""
-    by_name = {unspanned(metre)[0]: each for metre, each in bars.items()}
-    alike = [by_name[metre] for metre in (COMMON_TIME, Metre(2, 2)) if metre in by_name]
-    return bars | {alike[0].metre: Requests.together(alike)} if COMMON_TIME in by_name else bars
-
-
-def main_metre(bars: BarsByMetre) -> MetreOrSpan:
-    """4/4, as in the paper, unless the corpus has little of it."""
-    counts = {metre: len(each.ticks) for metre, each in pooled(bars).items()}
-    commonest = max(counts, key=counts.__getitem__, default=COMMON_TIME)
-    common = next((metre for metre in counts if unspanned(metre)[0] == COMMON_TIME), commonest)
-    return common if 10 * counts.get(common, 0) >= counts.get(commonest, 0) else commonest
-
-
-def without_repeats(bars: Requests) -> Requests:
-    """In sorted order. A bar that comes more than once keeps the context in which it came first."""
-    return bars.take(np.unique(distinct(bars.ticks)[1], return_index=True)[1])
-
-
-def sample(bars: Requests, count: int) -> Requests:
-    return bars.take(np.random.default_rng(0).permutation(len(bars.ticks))[:count])
-
-
-_HELD_OUT_SHARE = 0.1
-
-
-class InOrder(NamedTuple):
-    """Full bars that have notes, in one metre and at their written pitch."""
+class BarSequence(NamedTuple):
+    """A tune's full, non-silent bars of one metre, in order and at their written pitch."""
 
     bars: Requests
     section: Ticks
-    place: Ticks
-    """Within the section, counting the bars that were left out."""
+    position: Ticks
+    """Each bar's index within its section, counting the bars that were left out."""
     tied_in: Ticks
 
     def in_groups(self, count: int, metre: MetreOrSpan) -> Requests:
-        """Each run of `count` bars, counted from the start of its section, as one of `metre`."""
-        firsts = np.flatnonzero(self.place[: max(len(self.place) - count + 1, 0)] % count == 0)
+        """Each run of `count` bars, counted from its section's start, as one bar of `metre`."""
+        with_room = self.position[: max(len(self.position) - count + 1, 0)]
+        firsts = np.flatnonzero(with_room % count == 0)
         lasts = firsts + count - 1
-        whole = self.place[lasts] == self.place[firsts] + count - 1
+        whole = self.position[lasts] == self.position[firsts] + count - 1
         whole &= self.section[lasts] == self.section[firsts]
         rows = firsts[whole, None] + np.arange(count)
         ticks, context = self.bars.ticks[rows], self.bars.context.take(rows)
         ticks[:, 1:, 0] = np.where(self.tied_in[rows[:, 1:]], HOLD, ticks[:, 1:, 0])
-        each = ticks.shape[-1]
-        closing = np.where(context.closing >= 0, context.closing + each * np.arange(count), ABSENT)
+        width = ticks.shape[-1]
+        closing = np.where(context.closing >= 0, context.closing + width * np.arange(count), ABSENT)
         joined = Contexts(
             context.scale[:, 0],
             context.before[:, 0],
             context.after[:, -1],
             closing.max(1),
             context.heard.sum(1),
-            context.harmony.reshape(-1, count * each),
+            context.harmony.reshape(-1, count * width),
         )
-        return Requests(ticks.reshape(-1, count * each), metre, joined)
+        return Requests(ticks.reshape(-1, count * width), metre, joined)
 
 
 class CorpusTune(NamedTuple):
-    written: Mapping[Metre, InOrder]
-    lot: float
-    """Decides its side of the split. Version 1 checkpoints were trained by the same lots."""
+    written: Mapping[Metre, BarSequence]
+    split_hash: float
+    """Decides which split it is in. It must not change: released checkpoints were trained by it."""
     path: Path = Path()
     entry: int = 0
-    """Which tune of that file it is, from 0."""
+    """The tune's index in that file."""
 
 
 class Split(NamedTuple):
@@ -117,37 +84,70 @@ class Split(NamedTuple):
     """For reporting."""
 
 
-def draw_lot(opening: Sequence[Sequence[int]]) -> float:
-    """A number in [0, 1) drawn from the ticks of a tune's opening bars.
+def split_tunes(
+    tunes: Sequence[CorpusTune], shape: Shape = ANY_BAR, *, hold_some_out: bool = True
+) -> Split:
+    """The training, validation and test bars for a model of this shape. See `sides`."""
+    trained_on, *held_out = sides(tunes, hold_some_out=hold_some_out)
+    views = {each: bars_of(trained_on, each) for each in {shape, ANY_BAR, FOUR_BEATS}}
+    seen = [bars for view in views.values() for bars in view.values()]
+    return Split(views[shape], *(unseen_bars(bars_of(side, shape), seen) for side in held_out))
 
-    So two transcriptions of one tune stay together, whatever else is in the corpus.
+
+def sides(tunes: Sequence[CorpusTune], *, hold_some_out: bool = True) -> list[list[CorpusTune]]:
+    """The training, validation and test tunes, divided by hash in the same way for every model.
+
+    With `hold_some_out`, the tunes with the lowest and highest hash are held out, however few the
+    tunes are. Without it, a tune is held out only if it would be in every corpus.
+    """
+    hashes = np.array([tune.split_hash for tune in tunes])
+    lowest, highest = hashes == hashes.min(initial=1), hashes == hashes.max(initial=0)
+    test = (hashes <= _HELD_OUT_SHARE) | (hold_some_out & lowest)
+    validation = ~test & ((hashes >= 1 - _HELD_OUT_SHARE) | (hold_some_out & highest))
+    return [list(compress(tunes, side)) for side in (~test & ~validation, validation, test)]
+
+
+def hash_opening(opening: Sequence[Sequence[int]]) -> float:
+    """A hash in [0, 1) of the ticks of a tune's opening bars, the same in any key.
+
+    So two transcriptions of one tune fall in the same split, whatever else is in the corpus.
     """
     notes = b"".join(fingerprints(np.array([bar]))[0] for bar in opening)
     return int.from_bytes(hashlib.sha256(notes).digest()[:4]) / 2**32
 
 
+def unseen_bars(held_out: Mapping[MetreOrSpan, Requests], seen: list[Requests]) -> BarsByMetre:
+    """The held-out bars that equal no `seen` bar in any key, in any metre with the same ticks."""
+    unseen = {}
+    for metre, bars in held_out.items():
+        if (is_new := ~found_in(bars.ticks, on_same_grid(seen, metre))).any():
+            unseen[metre] = bars.take(is_new)
+    return unseen
+
+
 def bars_of(tunes: Sequence[CorpusTune], shape: Shape = ANY_BAR) -> BarsByMetre:
-    """The distinct bars of these tunes that a model of this shape can hold, moved into range."""
+    """The tunes' distinct bars that a model of this shape can hold, transposed into its range."""
     found = {}
-    for bars in _offered(tunes, shape):
+    for bars in _bars_for_shape(tunes, shape):
         shifts, fits = shifts_into_range(bars.ticks)
-        fits &= _on_its_steps(bars, shape)
+        fits &= _fits_steps(bars, shape)
         if fits.any():
-            found[bars.metre] = without_repeats(bars.transposed(shifts).take(fits))
+            found[bars.metre] = deduplicated(bars.transposed(shifts).take(fits))
     return found
 
 
 def off_steps(tunes: Sequence[CorpusTune], shape: Shape) -> tuple[int, int]:
-    """How many bars the model's steps cannot hold, and of how many. `bars_of` leaves them out."""
-    held = [_on_its_steps(bars, shape) for bars in _offered(tunes, shape)]
-    return sum(int((~each).sum()) for each in held), sum(map(len, held))
+    """How many bars `bars_of` drops for being off the model's steps, and out of how many."""
+    fits = [_fits_steps(bars, shape) for bars in _bars_for_shape(tunes, shape)]
+    return sum(int((~each).sum()) for each in fits), sum(map(len, fits))
 
 
-def _on_its_steps(bars: Requests, shape: Shape) -> Flags:
+def _fits_steps(bars: Requests, shape: Shape) -> Flags:
     return np.all(on_steps(bars.ticks, bars.metre, shape.steps) == bars.ticks, axis=1)
 
 
-def _offered(tunes: Sequence[CorpusTune], shape: Shape) -> Iterator[Requests]:
+def _bars_for_shape(tunes: Sequence[CorpusTune], shape: Shape) -> Iterator[Requests]:
+    """A batch of the tunes' bars for each span of the shape, grouped as the model takes them."""
     found: dict[MetreOrSpan, list[Requests]] = defaultdict(list)
     for tune in tunes:
         for metre, written in tune.written.items():
@@ -162,33 +162,36 @@ def _offered(tunes: Sequence[CorpusTune], shape: Shape) -> Iterator[Requests]:
     return (Requests.together(found[metre]) for metre in shape.spans if metre in found)
 
 
-def sides(tunes: Sequence[CorpusTune], *, hold_some_out: bool = True) -> list[list[CorpusTune]]:
-    """The training, validation and test tunes. A tune's side is the same for every model.
-
-    With `hold_some_out`, the two ends of the draw are held out however few the tunes are. Without
-    it, a tune is held out only if it would be in every corpus.
-    """
-    lots = np.array([tune.lot for tune in tunes])
-    lowest, highest = lots == lots.min(initial=1), lots == lots.max(initial=0)
-    test = (lots <= _HELD_OUT_SHARE) | (hold_some_out & lowest)
-    validation = ~test & ((lots >= 1 - _HELD_OUT_SHARE) | (hold_some_out & highest))
-    return [list(compress(tunes, side)) for side in (~test & ~validation, validation, test)]
+def total_bars(bars: Mapping[MetreOrSpan, Requests]) -> int:
+    return sum(len(each.ticks) for each in bars.values())
 
 
-def split_tunes(
-    tunes: Sequence[CorpusTune], shape: Shape = ANY_BAR, *, hold_some_out: bool = True
-) -> Split:
-    """The bars of each of the `sides`, for a model of this shape."""
-    trained_on, *held_out = sides(tunes, hold_some_out=hold_some_out)
-    views = {each: bars_of(trained_on, each) for each in {shape, ANY_BAR, FOUR_BEATS}}
-    seen = [bars for view in views.values() for bars in view.values()]
-    return Split(views[shape], *(unseen_bars(bars_of(side, shape), seen) for side in held_out))
+def on_same_grid(batches: Iterable[Requests], metre: MetreOrSpan) -> Ticks:
+    """The ticks of every batch whose metre has the pulses of `metre`, as 2/2 has those of 4/4."""
+    alike = [each.ticks for each in batches if pulses(each.metre) == pulses(metre)]
+    return np.concatenate([np.zeros((0, tick_count(metre)), np.int64), *alike])
 
 
-def unseen_bars(held_out: Mapping[MetreOrSpan, Requests], seen: list[Requests]) -> BarsByMetre:
-    """A bar of 2/2 has been seen if it was in 4/4, and so on for any metres with the same ticks."""
-    unseen = {}
-    for metre, bars in held_out.items():
-        if (is_new := ~found_in(bars.ticks, on_same_grid(seen, metre))).any():
-            unseen[metre] = bars.take(is_new)
-    return unseen
+def pooled(bars: BarsByMetre) -> BarsByMetre:
+    """`bars`, with the bars of 2/2 added to those of 4/4, since they differ only in name."""
+    by_name = {unspanned(metre)[0]: each for metre, each in bars.items()}
+    alike = [by_name[metre] for metre in (COMMON_TIME, Metre(2, 2)) if metre in by_name]
+    return bars | {alike[0].metre: Requests.together(alike)} if COMMON_TIME in by_name else bars
+
+
+def main_metre(bars: BarsByMetre) -> MetreOrSpan:
+    """4/4, as in the paper, unless another metre has over ten times as many bars."""
+    counts = {metre: len(each.ticks) for metre, each in pooled(bars).items()}
+    commonest = max(counts, key=counts.__getitem__, default=COMMON_TIME)
+    common = next((metre for metre in counts if unspanned(metre)[0] == COMMON_TIME), commonest)
+    return common if 10 * counts.get(common, 0) >= counts.get(commonest, 0) else commonest
+
+
+def deduplicated(bars: Requests) -> Requests:
+    """The distinct bars, sorted. Each keeps the context of its first occurrence."""
+    return bars.take(np.unique(distinct(bars.ticks)[1], return_index=True)[1])
+
+
+def sample(bars: Requests, count: int) -> Requests:
+    """Up to `count` of the bars, drawn at random with a fixed seed."""
+    return bars.take(np.random.default_rng(0).permutation(len(bars.ticks))[:count])

@@ -1,1 +1,1 @@
-"""Bars and what can be measured on them, in pure NumPy."""
+"""Tunes as they are written, bars as a model sees them, and the slots that link the two."""

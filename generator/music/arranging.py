@@ -26,10 +26,14 @@ from generator.music.tune import (
 )
 
 _OFF_BEAT = Fraction(1, 2)
+# A symbol may offer several chords, as `G(Em)` does, or have other words among them.
+_CHORD_WORD = re.compile(r"(?:^|(?<=[\s(\[;,]))[^\s(\[;,](?:[^\s(;,]|[(,](?![A-H]))*")
+# A note's name, which is all that can be transposed in a symbol that names no known chord.
+_NOTE_NAME = re.compile(r"(?<![\w.])[A-G][#b♯♭]?(?=$|[^A-Za-z.]|[mM]|dim|aug|sus|add)")
 
 
 def at_tempo(tune: Tune, pulses_a_minute: float) -> Tune:
-    """Later changes of speed keep their proportion."""
+    """The tune at a new opening tempo, with its later tempo changes scaled in proportion."""
     tempo = pulses_a_minute * pulse_length(tune.first_bar.metre)
     ratio = tempo / (tune.tempo or DEFAULT_TEMPO)
     changes = tuple((time, round(speed * ratio, 3)) for time, speed in tune.tempo_changes)
@@ -37,7 +41,7 @@ def at_tempo(tune: Tune, pulses_a_minute: float) -> Tune:
 
 
 def seconds(tune: Tune) -> Callable[[Fraction], float]:
-    """When each of the tune's times is heard, counted from its first bar or pick-up."""
+    """A function from a time in the tune to seconds since its first bar or pick-up."""
     speeds = {tune.bars[0].start: tune.tempo or DEFAULT_TEMPO} | dict(tune.tempo_changes)
     times = np.array([*speeds, tune.bars[-1].end], dtype=float)
     elapsed = np.append(0, np.cumsum(np.diff(times) * 60 / list(speeds.values())))
@@ -45,7 +49,7 @@ def seconds(tune: Tune) -> Callable[[Fraction], float]:
 
 
 def as_played(tune: Tune) -> Tune:
-    """With any swing in its times, and with its whole accompaniment as its backing."""
+    """The tune with its swing applied to the notes, and its chord symbols added to the backing."""
     tracks = accompaniment(tune)
     if not tune.swing:
         return replace(tune, backing=tracks)
@@ -60,26 +64,27 @@ def as_played(tune: Tune) -> Tune:
 
 
 def swinging_beats(tune: Tune, bar: WrittenBar) -> list[Fraction]:
-    """The start of each of a bar's quarter notes in which a pair of eighths would swing."""
+    """The start time of each quarter note of the bar in which a pair of eighths would swing."""
     times = (bar.start + quarter for quarter in range(ceil(bar.length)))
-    return list(_beats(tune, times).values())
+    return list(_swing_beat_starts(tune, times).values())
 
 
 def _swung(tune: Tune, notes: Sequence[WrittenNote]) -> tuple[WrittenNote, ...]:
-    """Only pairs of eighths swing: a beat with triplets or sixteenths is played as written."""
+    """The notes with off-beat eighths delayed, except in a beat with triplets or sixteenths."""
     assert tune.swing
-    beats = _beats(tune, {time for note in notes for time in (note.start, note.end)})
-    finer = {beat for time, beat in beats.items() if time - beat not in (0, _OFF_BEAT)}
-    late = {t: beat + tune.swing for t, beat in beats.items() if t != beat and beat not in finer}
-    return tuple(
-        note._replace(start=start, length=late.get(note.end, note.end) - start)
-        for note in notes
-        for start in [late.get(note.start, note.start)]
-    )
+    beats = _swing_beat_starts(tune, {time for note in notes for time in (note.start, note.end)})
+    unswung = {beat for time, beat in beats.items() if time - beat not in (0, _OFF_BEAT)}
+    late = {t: beat + tune.swing for t, beat in beats.items() if t != beat and beat not in unswung}
+
+    def swung(note: WrittenNote) -> WrittenNote:
+        start, end = late.get(note.start, note.start), late.get(note.end, note.end)
+        return note._replace(start=start, length=end - start)
+
+    return tuple(map(swung, notes))
 
 
-def _beats(tune: Tune, times: Iterable[Fraction]) -> dict[Fraction, Fraction]:
-    """The start of the quarter note in which each time falls, in the bars that can swing."""
+def _swing_beat_starts(tune: Tune, times: Iterable[Fraction]) -> dict[Fraction, Fraction]:
+    """For each time in a bar that can swing, the start of the quarter note that holds it."""
     beats = {}
     for time in times:
         bar = in_force(tune.bars, time)
@@ -89,20 +94,16 @@ def _beats(tune: Tune, times: Iterable[Fraction]) -> dict[Fraction, Fraction]:
     return beats
 
 
-# A symbol may offer several chords, as `G(Em)` does, or have other words among them.
-_CHORD_WORD = re.compile(r"(?:^|(?<=[\s(\[;,]))[^\s(\[;,](?:[^\s(;,]|[(,](?![A-H]))*")
-# All that is sure in a symbol that cannot be voiced.
-_NOTE_NAME = re.compile(r"(?<![\w.])[A-G][#b♯♭]?(?=$|[^A-Za-z.]|[mM]|dim|aug|sus|add)")
-
-
 class Transposition(NamedTuple):
+    """An interval, with methods that move a key, a note's name, a note or a chord symbol by it."""
+
     semitones: int = 0
     fifths: int = 0
     """The same interval round the circle of fifths, which decides the spelling."""
 
     @classmethod
     def of(cls, semitones: int, written: Key | None) -> Self:
-        """Spelled so that the new key has few sharps or flats."""
+        """The interval of so many semitones, spelled to give the new key few accidentals."""
         signature = written.fifths if written else 0
         sounding = (signature + 7 * semitones + 5) % 12 - 5
         return cls(semitones, sounding - signature if semitones % 12 else 0)
@@ -111,15 +112,15 @@ class Transposition(NamedTuple):
     def back(self) -> "Transposition":
         return Transposition(-self.semitones, -self.fifths)
 
-    def suited_to(self, key: Key) -> "Transposition":
-        """A key that no signature can show, such as G sharp major, takes its other name."""
+    def respelled_for(self, key: Key) -> "Transposition":
+        """This interval, respelled if it would take `key` past seven sharps or flats."""
         fifths = key.fifths + self.fifths
-        return (
-            self if abs(fifths) <= 7 else self._replace(fifths=(fifths + 5) % 12 - 5 - key.fifths)
-        )
+        if abs(fifths) <= 7:
+            return self
+        return self._replace(fifths=(fifths + 5) % 12 - 5 - key.fifths)
 
     def key(self, written: Key) -> Key:
-        return written._replace(fifths=written.fifths + self.suited_to(written).fifths)
+        return written._replace(fifths=written.fifths + self.respelled_for(written).fifths)
 
     def name(self, written: str) -> str:
         return name_by_fifths(fifths_of(written) + self.fifths) if self.fifths else written
@@ -129,25 +130,27 @@ class Transposition(NamedTuple):
         return note._replace(pitch=note.pitch + self.semitones, spelling=spelling)
 
     def chord(self, written: str) -> str:
-        """
+        """The text of a chord symbol, transposed.
+
         >>> Transposition(2, 2).chord("B♭maj7/a (Gm)")
         'Cmaj7/B (Am)'
         """
         return _CHORD_WORD.sub(self._chord_word, written) if self.fifths else written
 
     def _chord_word(self, match: re.Match[str]) -> str:
+        """One word of a chord symbol, transposed."""
         word = match[0]
         bare = word.rstrip("]") if "(" in word else word.rstrip(")]")
         found = parse_chord(bare)
         if not found or (match.start() > 1 and word[0].islower()):
             return _NOTE_NAME.sub(lambda name: self._chord_note(name[0]), word)
-        over = f"/{self._chord_note(found.bass)}" * (found.bass != found.root)
+        slash_bass = f"/{self._chord_note(found.bass)}" if found.bass != found.root else ""
         typed = bare[len(found.root) :][: len(found.suffix)]  # With its own signs, such as °.
         suffix = found.suffix if typed.isascii() else typed
-        return self._chord_note(found.root) + suffix + over + word[len(bare) :]
+        return self._chord_note(found.root) + suffix + slash_bass + word[len(bare) :]
 
     def _chord_note(self, written: str) -> str:
-        """Chord symbols have no double sharps or flats."""
+        """A chord's root or bass, transposed, and respelled to avoid a double sharp or flat."""
         fifths = fifths_of(written) + self.fifths
         return name_by_fifths(fifths if -8 <= fifths <= 12 else (fifths + 3) % 12 - 3)
 
@@ -158,7 +161,8 @@ def transposed(tune: Tune, by: int | Key) -> Tune:
     A key is reached the shorter way. The tune keeps its mode, so `D` takes A minor to D minor.
     """
     key = tune.first_bar.key
-    moved = _moved(tune, _way_to(by, key) if isinstance(by, Key) else Transposition.of(by, key))
+    interval = _transposition_to(by, key) if isinstance(by, Key) else Transposition.of(by, key)
+    moved = _transposed_by(tune, interval)
     pitched = (moved.notes, *(track.notes for track in moved.backing if not track.drums))
     if not all(0 <= note.pitch <= 127 for notes in pitched for note in notes):
         raise LatentPadsError("Cannot transpose so far: a note would have no MIDI pitch.")
@@ -166,12 +170,13 @@ def transposed(tune: Tune, by: int | Key) -> Tune:
 
 
 def as_written(tune: Tune) -> Tune:
-    """The melody and its chords alone, as a transposing instrument reads them."""
-    way = Transposition.of(-tune.staff.transposition, tune.first_bar.key)
-    return _moved(replace(tune, backing=(), staff=Staff(tune.staff.clef)), way)
+    """The melody and chords, without backing, at the pitch that a transposing instrument reads."""
+    interval = Transposition.of(-tune.staff.transposition, tune.first_bar.key)
+    return _transposed_by(replace(tune, backing=(), staff=Staff(tune.staff.clef)), interval)
 
 
-def _way_to(goal: Key, key: Key) -> Transposition:
+def _transposition_to(goal: Key, key: Key) -> Transposition:
+    """The shorter interval from the tonic of `key` to that of `goal`. The mode cannot change."""
     if goal.mode not in (key.mode, "major"):
         raise LatentPadsError(
             f"Cannot transpose to {goal}: the tune is in {key}, and keeps its mode. "
@@ -181,19 +186,19 @@ def _way_to(goal: Key, key: Key) -> Transposition:
     return Transposition((7 * fifths + 6) % 12 - 6, fifths)
 
 
-def _moved(tune: Tune, way: Transposition) -> Tune:
-    if way == Transposition():
+def _transposed_by(tune: Tune, interval: Transposition) -> Tune:
+    if interval == Transposition():
         return tune
 
     def at(time: Fraction) -> Transposition:
-        return way.suited_to(in_force(tune.bars, time).key)
+        return interval.respelled_for(in_force(tune.bars, time).key)
 
     def notes(written: Iterable[WrittenNote]) -> tuple[WrittenNote, ...]:
         return tuple(at(note.start).note(note) for note in written)
 
     return replace(
         tune,
-        bars=tuple(bar._replace(key=way.key(bar.key)) for bar in tune.bars),
+        bars=tuple(bar._replace(key=interval.key(bar.key)) for bar in tune.bars),
         notes=notes(tune.notes),
         chords=tuple(chord_symbol(time, at(time).chord(text)) for time, text, _ in tune.chords),
         backing=tuple(t if t.drums else t._replace(notes=notes(t.notes)) for t in tune.backing),
@@ -201,9 +206,9 @@ def _moved(tune: Tune, way: Transposition) -> Tune:
 
 
 def in_a_row(takes: Sequence[tuple[str, Tune]]) -> Tune:
-    """Takes of one tune as one piece, each under its heading and with its own form.
+    """Takes of one tune, given as (heading, tune), joined into one piece. Each keeps its form.
 
-    No bar is padded or joined, so a short last bar and the next pick-up make a whole one in time.
+    No bar is padded or joined, so a short last bar and the next pick-up make a whole bar in time.
     """
     headed = [
         replace(take, marks=(Mark(take.bars[0].start, "heading", heading), *take.marks))
@@ -211,19 +216,19 @@ def in_a_row(takes: Sequence[tuple[str, Tune]]) -> Tune:
     ]
     row = headed[0]
     for take in headed[1:]:
-        row = _followed_by(row, _starting_afresh(take, row))
+        row = _concatenated(row, _with_explicit_opening(take, row))
     return row
 
 
-def _starting_afresh(take: Tune, before: Tune) -> Tune:
-    """State what a tune alone can leave unsaid: where it repeats from, its speed, and no chord."""
+def _with_explicit_opening(take: Tune, before: Tune) -> Tune:
+    """The take, with the opening repeat sign, double bar line, "no chord" and tempo that it needs
+    in order to sound the same when it follows `before`."""
     start = take.bars[0].start
     signs, chords, changes = take.signs, take.chords, take.tempo_changes
     if repeats_from_the_start(signs):
         signs = (Sign(start, "|:"), *signs)
-    if Sign(start, "||") not in signs and all(
-        sign.time < before.bars[-1].end for sign in before.signs
-    ):
+    ends_with_sign = any(sign.time >= before.bars[-1].end for sign in before.signs)
+    if not ends_with_sign and Sign(start, "||") not in signs:
         signs = (Sign(start, "||"), *signs)
     if before.chords and before.chords[-1].pitches and not (chords and chords[0].start == start):
         chords = (chord_symbol(start, NO_CHORD), *chords)
@@ -234,11 +239,11 @@ def _starting_afresh(take: Tune, before: Tune) -> Tune:
     return replace(take, signs=signs, chords=chords, tempo_changes=changes)
 
 
-def _followed_by(first: Tune, second: Tune) -> Tune:
+def _concatenated(first: Tune, second: Tune) -> Tune:
     second = shifted(second, first.bars[-1].end - second.bars[0].start)
-    counted = max(bar.number for bar in first.bars)
-    counted -= min(bar.number for bar in second.bars if bar.number) - 1
-    bars = (bar._replace(number=bar.number and bar.number + counted) for bar in second.bars)
+    next_number = max(bar.number for bar in first.bars) + 1
+    offset = next_number - min(bar.number for bar in second.bars if bar.number)
+    bars = (bar._replace(number=bar.number + offset) if bar.number else bar for bar in second.bars)
     return replace(
         first,
         bars=(*first.bars, *bars),
@@ -256,7 +261,7 @@ def _followed_by(first: Tune, second: Tune) -> Tune:
 
 
 def shifted(tune: Tune, by: Fraction) -> Tune:
-    """With everything so many quarter notes later."""
+    """The tune with everything `by` quarter notes later."""
 
     def later(events: Iterable[Any], time: str = "start") -> tuple[Any, ...]:
         return tuple(each._replace(**{time: getattr(each, time) + by}) for each in events)

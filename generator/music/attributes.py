@@ -1,8 +1,8 @@
-"""What can be measured on a bar, and so tied to a control.
+"""Attributes: what can be measured on a bar, and so tied to a control.
 
-Each built-in attribute is a ratio of whole numbers, in operations that NumPy and torch share. So
-a live page's graph runs the same formula, and its division gives the very same number. A docstring
-gives the formula and the empty case. The words for the page are here too.
+A built-in attribute is a function that returns a numerator and a denominator, both whole numbers.
+It uses only operations that NumPy and torch share, so a live page's ONNX graph runs the same code
+and gets exactly the same value. Its decorator holds the words that the page shows.
 """
 
 import inspect
@@ -36,7 +36,7 @@ DEFAULT_CONTROLS = ("complexity", "range", "density", "jump")
 
 
 class Notes:
-    """Bars (..., ticks) as the built-in formulas see them. An export has a subclass for tensors."""
+    """Bars (..., ticks) as the built-in formulas see them. The export subclasses it for torch."""
 
     library: ModuleType = np
 
@@ -50,10 +50,11 @@ class Notes:
 
     @cached_property
     def pitches(self) -> Any:
-        """The melody's pitches in order. Any may come several times in a row."""
+        """The latest pitch at each tick, so the melody's pitches in order, each repeated."""
         return last_struck(self.bars)
 
     def by_tick(self, of_metre: Callable[[MetreOrSpan], Ticks]) -> Any:
+        """The table (ticks,) that `of_metre` gives for the metre of these bars."""
         return of_metre(self.metre)
 
 
@@ -77,15 +78,17 @@ class Attribute:
     """Describes a rise. `{n}` is its size, and `{s}` is "s" unless that is 1."""
     less: str
     whole: bool = False
-    """Whether it takes only whole numbers."""
+    """Whether its values are always whole numbers."""
     ratio: Ratio | None = None
-    """The numerator and denominator of a built-in one."""
+    """For a built-in attribute, the function that gives its numerator and denominator."""
 
 
 ATTRIBUTES: dict[str, Attribute] = {}
 
 
 def _built_in(name: str, **words: Any) -> Callable[[Ratio], Formula]:
+    """A decorator that adds a ratio, with the page's words for it, to `ATTRIBUTES`."""
+
     def register(ratio: Ratio) -> Formula:
         def formula(bars: Ticks, metre: MetreOrSpan) -> Floats:
             return np.divide(*ratio(Notes(bars, metre)))
@@ -260,8 +263,8 @@ def attribute(function: Callable[[Bar], float]) -> Callable[[Bar], float]:
         return value
 
     def measure_all(bars: Ticks, metre: MetreOrSpan) -> Floats:
-        different, index = distinct(bars)
-        return np.array([measure_one(ticks, metre) for ticks in different])[index]
+        unique_bars, index = distinct(bars)
+        return np.array([measure_one(ticks, metre) for ticks in unique_bars])[index]
 
     words = name.replace("_", " ")
     ATTRIBUTES[name] = Attribute(
@@ -317,7 +320,7 @@ def measure(
 
 
 def as_ticks(bars: Any, metre: MetreOrSpan, count: int | None = None) -> Ticks:
-    """A user's array, once it is checked. A row has `count` values, or else one a tick."""
+    """A user's array as valid ticks, or else a `BadArgument`. `count` overrides a row's length."""
     count = count or tick_count(metre)
     with suppress(TypeError, ValueError):  # rows of different lengths, or no numbers at all
         ticks = np.asarray(bars)
@@ -332,6 +335,7 @@ def as_ticks(bars: Any, metre: MetreOrSpan, count: int | None = None) -> Ticks:
 
 
 def check_controls(names: Sequence[str]) -> tuple[str, ...]:
+    """The names as a tuple. Raises unless they name four different attributes."""
     if len(names) != len(DEFAULT_CONTROLS) or len(set(names)) != len(names):
         raise LatentPadsError(
             f"A model needs four different controls, such as {','.join(DEFAULT_CONTROLS)}."

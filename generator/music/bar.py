@@ -2,7 +2,7 @@
 
 A bar is cut into pulses of six ticks. A pulse is a quarter note, or a dotted quarter where eighths
 come in threes. A tick holds the MIDI pitch of a new note, `HOLD` while that note goes on sounding,
-or `REST` in silence, so each melody has exactly one spelling. `Bar` is one bar; `Ticks` is an array
+or `REST` in silence, so each melody has exactly one encoding. `Bar` is one bar; `Ticks` is an array
 of any number of them in one metre, with the ticks on its last axis.
 """
 
@@ -30,7 +30,7 @@ Flags = NDArray[np.bool_]
 TICKS_PER_PULSE = 6
 HOLD, REST = -1, -2
 
-# The metres that the grid can hold. Networks know a metre by its place here, so only append.
+# The metres that ticks can hold. Networks know a metre by its index here, so only append.
 METRES = tuple(map(Metre.parse, "4/4 2/4 3/4 5/4 6/4 2/2 3/2 4/2 3/8 6/8 7/8 9/8 12/8".split()))  # noqa: SIM905
 
 # The pitches that a model knows, unless it declares more.
@@ -44,6 +44,9 @@ _TICKS_IN_PULSE = {
     QUARTER: [Fraction(twelfths, 12) for twelfths in (0, 3, 4, 6, 8, 9)],
     DOTTED_QUARTER: [Fraction(sixteenths, 4) for sixteenths in range(TICKS_PER_PULSE)],
 }
+
+# The letters of `codes`. Lower case only, because some file systems ignore case.
+_PITCH_LETTERS = "abcdefghijklmnopqrstuvwxyz2345"
 
 
 @cache
@@ -61,7 +64,7 @@ def tick_count(metre: MetreOrSpan) -> int:
 
 @cache
 def tick_times(metre: MetreOrSpan) -> tuple[Fraction, ...]:
-    """Where each tick falls, in quarter notes, and then where the bar ends."""
+    """The time of each tick in quarter notes, followed by the time at which the bar ends."""
     times = [Fraction(0)]
     for pulse in pulses(metre):
         start = times.pop()
@@ -71,7 +74,7 @@ def tick_times(metre: MetreOrSpan) -> tuple[Fraction, ...]:
 
 @cache
 def tick_lengths(metre: MetreOrSpan) -> Ticks:
-    """In twelfths of a quarter note, which are whole numbers."""
+    """The length of each tick in twelfths of a quarter note, which makes it a whole number."""
     return np.diff([int(12 * time) for time in tick_times(metre)])
 
 
@@ -94,7 +97,7 @@ class Bar(Displayed):
     ticks: tuple[int, ...]
     metre: MetreOrSpan = COMMON_TIME
     key: Key | None = field(default=None, compare=False)
-    """The tune's. With none, a model is given the scale that best fits the notes."""
+    """The tune's key. With none, a model is given the scale that best fits the notes."""
 
     def __post_init__(self) -> None:
         # Bars are made by the thousand, so the full check is only for what a person has typed.
@@ -153,16 +156,15 @@ class Bar(Displayed):
         ]
 
     def __repr__(self) -> str:
-        """Each note with its length in ticks."""
-        name = (self.key or Key(0)).name
-        notes = " ".join(f"{name(pitch)}:{end - start}" for start, end, pitch in self.notes)
-        return (
-            f"<Bar of {self.metre}: {textwrap.shorten(notes, 60, placeholder=' ...') or 'silent'}>"
-        )
+        """Lists each note with its length in ticks."""
+        key = self.key or Key(0)
+        notes = " ".join(f"{key.name(pitch)}:{end - start}" for start, end, pitch in self.notes)
+        shown = textwrap.shorten(notes, 60, placeholder=" ...") or "silent"
+        return f"<Bar of {self.metre}: {shown}>"
 
 
 def _parsed(kind: type[Metre] | type[Key], value: object) -> Any:
-    """A metre or key, which may be given as text."""
+    """The `Metre` or `Key` that a user gave, as an object or as text."""
     if isinstance(value, Span) and kind is Metre:
         return value
     given = check(kind.__name__.lower(), value, kind | str)
@@ -180,10 +182,10 @@ def onsets(bars: Ticks) -> Flags:
 
 
 def last_struck(bars: Ticks) -> Ticks:
-    """The latest pitch struck at each tick. Ticks before the first note take that note's pitch."""
-    struck = onsets(bars)
-    first = struck.argmax(-1, keepdims=True)
-    latest = np.maximum.accumulate(np.where(struck, np.arange(bars.shape[-1]), first), axis=-1)
+    """For each tick, the pitch of the latest onset. Ticks before the first onset take its pitch."""
+    is_onset = onsets(bars)
+    first = is_onset.argmax(-1, keepdims=True)
+    latest = np.maximum.accumulate(np.where(is_onset, np.arange(bars.shape[-1]), first), axis=-1)
     return np.take_along_axis(bars, latest, -1)
 
 
@@ -218,19 +220,16 @@ def shifts_into_range(
 
 
 def shift_into_range(bar: Bar, known: range = USUAL_PITCHES) -> int:
+    """`shifts_into_range` for one bar. Raises if the bar is too wide for any shift."""
     shift, fits = shifts_into_range(bar.array, known)
     if not fits:
         raise LatentPadsError(f"The bar spans more than the model's {len(known) - 1} semitones.")
     return int(shift)
 
 
-# Lower case only, because some file systems ignore case.
-_PITCH_LETTERS = "abcdefghijklmnopqrstuvwxyz2345"
-
-
 def codes(bars: Ticks, lowest: int) -> list[str]:
-    """Spell each bar, tick by tick: `0` a rest, `1` a hold, and a letter for each of the 30 pitches
-    from `lowest` up. Any other pitch is `_` and its MIDI number in two hexadecimal digits."""
+    """Each bar as text, tick by tick: `0` a rest, `1` a hold, and a letter for each of the 30
+    pitches from `lowest` up. Any other pitch is `_` and its MIDI number in two hex digits."""
     spelling = {REST: "0", HOLD: "1"} | {
         pitch: _PITCH_LETTERS[pitch - lowest] if 0 <= pitch - lowest < PITCHES else f"_{pitch:02x}"
         for pitch in range(128)

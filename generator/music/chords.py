@@ -1,8 +1,7 @@
 """Chords: reading their symbols, voicing them, and finding the chord at any moment of a tune.
 
 music21's parser refuses `Cmaj9` and `C9sus4`, and finds no third in `C69`, so it is not used.
-
-A chord is a number with bit k set for pitch class k, and 0 is none.
+For a model, a chord is a bit mask, with bit k set for pitch class k. 0 is no chord.
 """
 
 import re
@@ -23,14 +22,14 @@ from generator.words import printable
 
 NO_CHORD = "N.C."
 
-# The bass lies in the octave from the first of these, and the rest in the octave from the second.
+# A voicing has its bass in the octave above the first pitch, and the rest above the second.
 _LOWEST_BASS, _LOWEST_ABOVE = 36, 48
 
 _SIGNS = str.maketrans(
     {"♯": "#", "♭": "b", "−": "-", "–": "-", "°": "o", "º": "o", "△": "Δ", "∆": "Δ"}
 )
 _NO_CHORD = re.compile(r"\(?(n\.? ?c\.?|no chord|tacet)\)?", re.I)
-# Other ways of writing, each with the usual one.
+# Patterns for other ways of writing a chord, each with its standard replacement.
 _DIALECTS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"(?<=/[a-g])\+", "#"),  # Old tunebooks: `D/f+`, `Gd` and `Ga7`.
     (r"^([A-G][#b]?)d(?=7?(/|$))", r"\1dim"),
@@ -57,7 +56,7 @@ _SYMBOL = re.compile(
     re.VERBOSE,
 )
 # Where another chord, or a remark in brackets, begins.
-_AFTERTHOUGHT = re.compile(
+_END_OF_FIRST_CHORD = re.compile(
     r";|\s+(?=[A-H])|\(\s*(?=[A-H]|(?!add|omit|sus|alt|aug|dim|maj)[a-z]{3})"
 )
 _EXTRA = re.compile(r"sus[24]?|alt|aug|dim|(add|omit|no)?([#b+-]?)(1[13]|\d)|\+")
@@ -68,6 +67,13 @@ _QUALITIES = {
     **dict.fromkeys(["aug", "+"], {5: 1}),  # noqa: RUF024
 }
 _ALTERATIONS = {"": 0, "#": 1, "+": 1, "b": -1, "-": -1}
+
+MAJOR, MINOR, DIMINISHED = (0, 4, 7), (0, 3, 7), (0, 3, 6)
+SEVENTH, MINOR_SEVENTH, MAJOR_SEVENTH = (*MAJOR, 10), (*MINOR, 10), (*MAJOR, 11)
+
+# For estimating chords. Broken chords sound one note at a time, so nearby pulses count too.
+_NEARBY_WEIGHT, _MELODY_WEIGHT = 0.4, 0.3
+_LEAST_BACKING = 0.1  # A pulse with less sound than this, in quarter notes, has no chord.
 
 
 class Chord(NamedTuple):
@@ -83,14 +89,14 @@ class Chord(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def parse_chord(text: str) -> Chord | None:
-    """None if the text is no chord. Of `G(Em)` or `G;Em`, which offer a choice, the first."""
+    """The chord that `text` names, or None. Of a choice such as `G(Em)` or `G;Em`, the first."""
     plain = text.translate(_SIGNS).strip()
     if plain[:1] + plain[-1:] in ("()", "[]"):
         plain = plain[1:-1]
     plain = plain.removeprefix("(").strip()
-    for pattern, usual in _DIALECTS:
-        plain = re.sub(pattern, usual, plain)
-    match = _SYMBOL.fullmatch(_AFTERTHOUGHT.split(plain)[0].strip())
+    for pattern, standard in _DIALECTS:
+        plain = re.sub(pattern, standard, plain)
+    match = _SYMBOL.fullmatch(_END_OF_FIRST_CHORD.split(plain)[0].strip())
     if not match:
         return None
     bass = (match["bass"] or match["root"]).capitalize()
@@ -98,6 +104,7 @@ def parse_chord(text: str) -> Chord | None:
 
 
 def _degrees(match: re.Match[str]) -> set[tuple[int, int]]:
+    """The (degree, alteration) pairs of the chord in a match of `_SYMBOL`."""
     quality, top = match["quality"], match["top"] or ("7" if match["major"] in ("Δ", "^") else "")
     degrees = {1: 0, 3: 0, 5: 0} | _QUALITIES.get(quality, {})
     if top in ("7", "9", "11", "13"):
@@ -119,22 +126,20 @@ def _degrees(match: re.Match[str]) -> set[tuple[int, int]]:
         else:
             degrees.pop(int(extra[3]), None)
             if extra[1] not in ("omit", "no"):
-                added.add(_added(int(extra[3]), _ALTERATIONS[extra[2]]))
+                degree, alteration = int(extra[3]), _ALTERATIONS[extra[2]]
+                if degree == 7:  # An added seventh is minor unless it is raised.
+                    alteration = 0 if alteration > 0 else -1
+                added.add((degree, alteration))
     return set(degrees.items()) | added
 
 
-def _added(degree: int, alteration: int) -> tuple[int, int]:
-    """A seventh is the dominant's unless it is raised."""
-    return degree, min(0, max(-1, alteration - 1)) if degree == 7 else alteration
-
-
 def semitones(degrees: Iterable[tuple[int, int]]) -> set[int]:
-    """How far each of a chord's degrees lies above its root, within the octave."""
+    """The semitones from a chord's root to each of its degrees, within the octave."""
     return {(MAJOR_SCALE[(degree - 1) % 7] + alteration) % 12 for degree, alteration in degrees}
 
 
 def is_unknown(chord: ChordSymbol) -> bool:
-    """It cannot be voiced, and is not a way of saying that there is no chord."""
+    """Whether the symbol has text that names neither a known chord nor "no chord"."""
     return bool(chord.text) and not (chord.pitches or _NO_CHORD.fullmatch(chord.text))
 
 
@@ -161,15 +166,15 @@ def accompaniment(tune: Tune) -> tuple[Backing, ...]:
     notes = tuple(
         WrittenNote(start, end - start, pitch)
         for start, end in pairwise(strokes)
-        if (place := bisect_right(starts, start))
-        for pitch in tune.chords[place - 1].pitches
+        if (index := bisect_right(starts, start))
+        for pitch in tune.chords[index - 1].pitches
     )
     tracks = tuple(track._replace(name=backing_name(track)) for track in tune.backing)
     return (*tracks, Backing("Chords", 0, False, notes)) if notes else tracks
 
 
 def backing_name(track: Backing) -> str:
-    """Its name in a file that we write, where one called Lead would be read back as the melody."""
+    """The track's name in a file that we write: never one that would be read as the melody's."""
     if track.name.startswith(("Backing", "Chords")):
         return track.name
     return f"Backing: {track.name}" if track.name else "Backing"
@@ -179,75 +184,69 @@ def _pitch_class(name: str) -> int:
     return 7 * fifths_of(name) % 12
 
 
-MAJOR, MINOR, DIMINISHED = (0, 4, 7), (0, 3, 7), (0, 3, 6)
-SEVENTH, MINOR_SEVENTH, MAJOR_SEVENTH = (*MAJOR, 10), (*MINOR, 10), (*MAJOR, 11)
-
-# Broken chords sound one note at a time, so a pulse's partner in the bar counts for this much.
-_PARTNER, _MELODY = 0.4, 0.3
-_LEAST_BACKING = 0.1  # pulses of sound, below which there is no chord
-
-
-def chord_of(pitches: Iterable[int]) -> int:
+def chord_mask(pitches: Iterable[int]) -> int:
     return sum({1 << pitch % 12 for pitch in pitches})
 
 
 def pitch_classes_of(chords: Ticks) -> Flags:
-    """(..., 12)"""
+    """(..., 12): whether each chord mask holds each pitch class."""
     return (chords[..., None] >> np.arange(12)) % 2 > 0
 
 
 _KINDS = (MAJOR, MINOR, DIMINISHED, SEVENTH, MINOR_SEVENTH, MAJOR_SEVENTH)
-_CHORDS = np.array([chord_of(root + k for k in kind) for kind in _KINDS for root in range(12)])
+_CHORDS = np.array([chord_mask(root + k for k in kind) for kind in _KINDS for root in range(12)])
 _TONES, _ROOTS = pitch_classes_of(_CHORDS), np.tile(np.arange(12), len(_KINDS))
 
 
 class Harmony:
+    """A tune's chords at any time: its symbols, or with none an estimate from its backing."""
+
     def __init__(self, tune: Tune) -> None:
         self._starts = [symbol.start for symbol in tune.chords]
-        self._chords = [0, *(chord_of(symbol.pitches) for symbol in tune.chords)]
+        self._chords = [0, *(chord_mask(symbol.pitches) for symbol in tune.chords)]
         played = [note for part in tune.backing if not part.drums for note in part.notes]
-        self._backing = _Sounding(played) if played and not any(self._chords) else None
-        self._melody = _Sounding(tune.notes) if self._backing else None
+        self._backing = _Chroma(played) if played and not any(self._chords) else None
+        self._melody = _Chroma(tune.notes) if self._backing else None
 
     def at(self, times: Sequence[Fraction], key: Key) -> tuple[int, ...]:
-        """The chord at each tick of a bar. `times` holds each tick's, and then the bar's end."""
+        """The chord mask at each tick of a bar. `times` holds each tick's time, then the end."""
         if not (self._backing and self._melody):
             if not self._starts:
                 return (0,) * (len(times) - 1)
             return tuple(self._chords[bisect_right(self._starts, time)] for time in times[:-1])
         edges = np.array(times[::TICKS_PER_PULSE], dtype=float)
-        backing = _with_partners(self._backing.between(edges))
-        chords = _best_chords(backing + _MELODY * self._melody.between(edges), key)
-        chords *= backing.sum(1) >= _LEAST_BACKING
+        backing = _blend_nearby_pulses(self._backing.between(edges))
+        chords = _best_chords(backing + _MELODY_WEIGHT * self._melody.between(edges), key)
+        chords[backing.sum(1) < _LEAST_BACKING] = 0
         return tuple(chords.repeat(TICKS_PER_PULSE).tolist())
 
 
-class _Sounding:
-    """How long each pitch class has sounded by any time. Low notes count for more."""
+class _Chroma:
+    """How long each pitch class of some notes sounds, in any span. Low notes count for more."""
 
     def __init__(self, notes: Sequence[WrittenNote]) -> None:
         start, length, pitch = np.array([note[:3] for note in notes], dtype=float).T
         weights = np.eye(12)[pitch.astype(int) % 12] * np.where(pitch < 52, 1.5, 1)[:, None]
-        self._times, place = np.unique([*start, *(start + length)], return_inverse=True)
+        self._times, index = np.unique([*start, *(start + length)], return_inverse=True)
         changes = np.zeros((len(self._times), 12))
-        np.add.at(changes, place, np.concatenate([weights, -weights]))
+        np.add.at(changes, index, np.concatenate([weights, -weights]))
         sounded = changes.cumsum(0)[:-1] * np.diff(self._times)[:, None]
         self._totals = np.ascontiguousarray(np.pad(sounded.cumsum(0), ((1, 0), (0, 0))).T)
 
     def between(self, edges: Floats) -> Floats:
-        """(len(edges) - 1, 12)"""
+        """(len(edges) - 1, 12): each pitch class's sounding time between consecutive edges."""
         return np.diff([np.interp(edges, self._times, totals) for totals in self._totals]).T
 
 
-def _with_partners(weights: Floats) -> Floats:
-    """Pulses go in twos, or else in threes."""
+def _blend_nearby_pulses(weights: Floats) -> Floats:
+    """Each pulse's weights (pulses, 12), plus a share of the others in its pair or three."""
     group = np.arange(len(weights)) // (3 if len(weights) % 2 else 2)
-    return weights + _PARTNER * ((group[:, None] == group) - np.eye(len(weights))) @ weights
+    return weights + _NEARBY_WEIGHT * ((group[:, None] == group) - np.eye(len(weights))) @ weights
 
 
 def _best_chords(weights: Floats, key: Key) -> Ticks:
-    """For each row, the chord that holds most of the sound. A tone that is not played counts
-    against it, and more so outside the key."""
+    """For each row of pitch-class weights, the mask of the chord that holds most of them. A chord
+    tone that is not played counts against the chord, and more so outside the key."""
     shares = weights / weights.sum(1, keepdims=True).clip(1e-9)
     unplayed = (1 - shares / 0.08).clip(0) * np.where(SCALES[key.scale], 0.03, 0.1)
     fit = (shares - unplayed) @ _TONES.T + 0.1 * shares[:, _ROOTS] - 0.1 * _TONES.sum(1)

@@ -1,8 +1,8 @@
-"""A request: a bar in its context. It is all that a network is given, and the key of every cache.
+"""A bar's context, and how well a variation fits it.
 
-`Request` is one. `Requests` is any number in one metre, as arrays with a row for each.
-
-`bars` is (n, ticks), and `context` has a row for each bar, or one for them all.
+A `Request` is a bar with its `Context`. It is all that a network is given, and the key of every
+cache. `Requests` is a batch in one metre, as arrays with a row for each bar. In the functions,
+`bars` is (n, ticks), and `context` has a row for each bar, or one row for them all.
 """
 
 from collections.abc import Collection, Sequence
@@ -33,11 +33,13 @@ Array = TypeVar("Array", bound=Any)
 
 
 class Context(NamedTuple):
+    """What surrounds one bar. A field that is unknown or does not apply is `ABSENT`."""
+
     scale: int
-    """The key, as `Key.scale`. If it is absent, a model gets the scale that fits the bar best."""
+    """The key, as `Key.scale`. If `ABSENT`, a model gets the scale that fits the bar best."""
     before: int
-    """The pitch of the written note just before the bar."""
     after: int
+    """The pitches of the written notes just before and just after the bar."""
     closing: int
     """The tick of the closing note, in a bar that ends the tune or a section."""
     heard: int
@@ -47,13 +49,16 @@ class Context(NamedTuple):
 
     @classmethod
     def none(cls, metre: MetreOrSpan) -> Self:
-        return cls(ABSENT, ABSENT, ABSENT, ABSENT, tick_count(metre), (0,) * tick_count(metre))
+        """The empty context: a full bar with no key, neighbours, closing note or chords."""
+        ticks = tick_count(metre)
+        return cls(ABSENT, ABSENT, ABSENT, ABSENT, heard=ticks, harmony=(0,) * ticks)
 
     def row(self) -> list[int]:
+        """The fields as one flat list, which `Contexts.from_rows` reads."""
         return [*self[:-1], *self.harmony]
 
 
-# What a model may read. Every model's bars end where the written one does, so `heard` is not here.
+# Sets of `Context` fields that a model may read. `heard` is in neither: it applies to every model.
 KEY_ALONE = frozenset({"scale"})
 WHOLE_CONTEXT = frozenset({"scale", "before", "after", "closing", "harmony"})
 
@@ -64,14 +69,14 @@ class Request(NamedTuple):
 
     @classmethod
     def of(cls, music: "Bar | Request") -> "Request":
-        """A bar by itself knows only its key."""
+        """The request itself, or a request for the bar with its key as the only context."""
         if isinstance(music, Request):
             return music
         scale = music.key.scale if music.key else ABSENT
         return cls(music, Context.none(music.metre)._replace(scale=scale))
 
     def only(self, parts: Collection[str]) -> "Request":
-        """As a model that reads only these parts of the context sees it."""
+        """A copy with every context field emptied but `heard` and those named in `parts`."""
         blank = Context.none(self.bar.metre)
         unread: dict[str, Any] = {part: getattr(blank, part) for part in WHOLE_CONTEXT - {*parts}}
         return Request(self.bar, self.context._replace(**unread))
@@ -95,13 +100,13 @@ class Contexts(NamedTuple, Generic[Array]):
         return Contexts(*(part[rows] for part in self))
 
     def transposed(self, semitones: Array) -> "Contexts[Array]":
-        """In arithmetic alone, so that an exported graph can run it too."""
-        up = 2 ** (semitones % 12)[:, None]
+        """Each context moved by its semitones. Plain arithmetic, so that it exports to ONNX."""
+        shifted = self.harmony * 2 ** (semitones % 12)[:, None]
         return self._replace(
             scale=(self.scale + semitones) % 12,
             before=self.before + semitones * (self.before >= 0),
             after=self.after + semitones * (self.after >= 0),
-            harmony=self.harmony * up % 4096 + self.harmony * up // 4096,
+            harmony=shifted % 4096 + shifted // 4096,  # The 12 bits, rotated.
         )
 
 
@@ -110,25 +115,27 @@ class Requests(NamedTuple):
     """(n, ticks)"""
     metre: MetreOrSpan
     context: Contexts[Ticks]
-    """Here the scale is never absent."""
+    """Its `scale` is never `ABSENT`."""
 
     @classmethod
     def of(cls, requests: Sequence[Request]) -> Self:
+        """The requests as a batch. A bar with no key gets the scale that fits it best."""
         ticks = np.array([each.bar.ticks for each in requests])
         context = Contexts.from_rows(np.array([each.context.row() for each in requests]))
-        scale = np.where(context.scale == ABSENT, best_scales(ticks), context.scale)
-        return cls(ticks, requests[0].bar.metre, context._replace(scale=scale))
+        if (has_no_key := context.scale == ABSENT).any():
+            context.scale[has_no_key] = best_scales(ticks[has_no_key])
+        return cls(ticks, requests[0].bar.metre, context)
 
     @classmethod
     def alone(cls, ticks: Ticks, metre: MetreOrSpan, scales: int | Ticks | None = None) -> Self:
-        """Bars with no context but a key, which by default is the best fit to each."""
-        rows = np.tile([*[ABSENT] * 4, ticks.shape[1], *[0] * ticks.shape[1]], (len(ticks), 1))
+        """A batch with no context but keys, which default to the scale that best fits each bar."""
+        rows = np.tile(Context.none(metre).row(), (len(ticks), 1))
         rows[:, 0] = best_scales(ticks) if scales is None else scales
         return cls(ticks, metre, Contexts.from_rows(rows))
 
     @classmethod
     def together(cls, batches: Sequence["Requests"], metre: MetreOrSpan | None = None) -> Self:
-        """Batches of one width as one."""
+        """The batches concatenated. Their bars must have the same number of ticks."""
         parts = zip(*(each.context for each in batches), strict=True)
         ticks = np.concatenate([each.ticks for each in batches])
         return cls(ticks, metre or batches[0].metre, Contexts(*map(np.concatenate, parts)))
@@ -143,7 +150,7 @@ class Requests(NamedTuple):
         return self._replace(context=self.context._replace(**parts))
 
     def without_context(self) -> "Requests":
-        """The bars and their keys."""
+        """The same bars, with their keys as the only context."""
         return Requests.alone(self.ticks, self.metre, self.context.scale)
 
     def transposed(self, semitones: Ticks) -> "Requests":
@@ -151,7 +158,7 @@ class Requests(NamedTuple):
         return Requests(ticks, self.metre, self.context.transposed(semitones))
 
     def as_heard(self, bars: Ticks) -> Ticks:
-        """Variations (n, ticks), each ending where its written bar does."""
+        """Variations (n, ticks) of these requests, silenced past the end of each short bar."""
         return np.where(np.arange(bars.shape[-1]) < self.context.heard[:, None], bars, REST)
 
     def one_by_one(self) -> list[Request]:
@@ -163,7 +170,7 @@ class Requests(NamedTuple):
 
 
 def note_ends(bars: Ticks) -> Ticks:
-    """For each tick, the next one that is no hold: where a note that starts on it ends."""
+    """For each tick, the next tick that is not a hold: the end of a note that starts there."""
     width = bars.shape[-1]
     changes = np.where(bars != HOLD, np.arange(width), width)
     upcoming = np.minimum.accumulate(changes[..., :0:-1], -1)[..., ::-1]
@@ -171,7 +178,7 @@ def note_ends(bars: Ticks) -> Ticks:
 
 
 def closing_ticks(bars: Ticks, metre: MetreOrSpan) -> Ticks:
-    """Where each bar's longest note starts, and of equals the last."""
+    """The onset tick of each bar's longest note. On a tie, the last such note is taken."""
     times = np.concatenate([[0], tick_lengths(metre).cumsum()])
     lengths = (times[note_ends(bars)] - times[:-1]) * onsets(bars)
     return bars.shape[-1] - 1 - lengths[..., ::-1].argmax(-1)
@@ -184,30 +191,30 @@ def off_chord(bars: Ticks, context: Contexts[Ticks]) -> Flags:
 
 
 def time_off_chord(bars: Ticks, context: Contexts[Ticks], metre: MetreOrSpan) -> Floats:
-    """The share of the time for which a note sounds over a chord."""
+    """For each bar, the share of its time with both a note and a chord that is `off_chord`."""
     lengths = tick_lengths(metre)
     accompanied = ((context.harmony > 0) & (bars != REST)) @ lengths
     return off_chord(bars, context) @ lengths / accompanied.clip(1)
 
 
 def clashes(bars: Ticks, context: Contexts[Ticks]) -> Ticks:
-    """How many notes lie outside their chord, start on a pulse or last one, and are not followed
-    by a note a semitone or a tone away."""
-    struck, tick = onsets(bars), np.arange(bars.shape[-1])
+    """The number of clashes in each bar. A clash is a note outside its chord that starts on a pulse
+    or lasts one, and is not followed by a note a semitone or a tone away."""
+    is_onset, tick = onsets(bars), np.arange(bars.shape[-1])
     exposed = (tick % TICKS_PER_PULSE == 0) | (note_ends(bars) - tick >= TICKS_PER_PULSE)
-    onward = np.column_stack([bars, np.broadcast_to(context.after, len(bars))])
-    following = np.take_along_axis(onward, note_ends(np.where(struck, bars, HOLD)), -1)
+    with_next_note = np.column_stack([bars, np.broadcast_to(context.after, len(bars))])
+    following = np.take_along_axis(with_next_note, note_ends(np.where(is_onset, bars, HOLD)), -1)
     step = np.abs(following - bars)
     resolved = (following != ABSENT) & (step > 0) & (step < 3)
-    return (struck & exposed & ~resolved & off_chord(bars, context)).sum(-1)
+    return (is_onset & exposed & ~resolved & off_chord(bars, context)).sum(-1)
 
 
 def joins(bars: Ticks, context: Contexts[Ticks]) -> Ticks:
-    """(n, 2): the semitones over the bar line into each bar and out of it, or `ABSENT`."""
+    """(n, 2): the size in semitones of the interval into each bar and out of it, or `ABSENT`."""
     ends, neighbours = last_struck(bars)[:, [0, -1]], np.stack([context.before, context.after], -1)
     return np.where((ends >= 0) & (neighbours >= 0), np.abs(ends - neighbours), ABSENT)
 
 
-def is_awkward(sizes: Ticks) -> Flags:
-    """A tritone, a seventh, or more than an octave."""
-    return (sizes == 6) | (sizes == 10) | (sizes == 11) | (sizes > 12)
+def is_awkward(semitones: Ticks) -> Flags:
+    """Whether each unsigned interval is a tritone, a seventh, or wider than an octave."""
+    return (semitones == 6) | (semitones == 10) | (semitones == 11) | (semitones > 12)

@@ -1,9 +1,9 @@
-"""Which requests for complexity, range, density and jump some bar could satisfy, and if not, why.
+"""Which cells ask for a complexity, range, density and jump that no bar can have, and why.
 
-`levels` is always (4, steps): what each level of each control asks for. Once the number of notes
-n is fixed, rhythm and pitch can be chosen apart: the onsets decide complexity, and n notes that
-span a range can travel any whole number of semitones from that range to n - 1 times it.
-In a short bar, notes may start only on the first `heard` ticks.
+`levels` is always (4, steps): the value that each level of each control asks for. Once the number
+of notes n is fixed, rhythm and pitch are independent: the onsets decide complexity, and the
+intervals of n notes that span a range can add up to any whole number from that range to n - 1
+times it. In a short bar, notes may start only on the first `heard` ticks.
 """
 
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _MIDI_RANGES = np.arange(128)[:, None]
 
 
 class Obstacle(IntFlag):
-    """What stands between a request and any bar. Several can hold at once."""
+    """A reason why no bar is as a cell asks. Several can hold at once."""
 
     TOO_FEW_NOTES = auto()
     TOO_MANY_NOTES = auto()
@@ -37,7 +37,7 @@ class Obstacle(IntFlag):
     """Other attributes are asked for too, and no rule is known for them."""
 
 
-# The controls that no bar can satisfy together, and why. Every bar misses at least one of them.
+# For each obstacle, the controls that no bar can satisfy together, and the page's explanation.
 CONFLICTS = {
     Obstacle.TOO_FEW_NOTES: (
         {"complexity", "density"},
@@ -76,27 +76,13 @@ CONFLICTS = {
 
 
 def level_size(levels: Floats) -> Floats:
-    """(4,): one level of each control in its own unit. Whole-number levels may be uneven."""
+    """(4,): the mean gap between each control's levels, in its attribute's unit."""
     return (levels[:, -1] - levels[:, 0]) / (levels.shape[1] - 1)
 
 
 def targets(levels: Floats) -> Floats:
     """What each cell asks for, (steps, steps, steps, steps, 4)."""
     return np.stack(np.meshgrid(*levels, indexing="ij"), -1)
-
-
-@cache
-def _complexities(metre: MetreOrSpan, mixed: bool, heard: int | None) -> list[Floats]:
-    """For each number of notes from 0, every complexity that a rhythm of them can have."""
-    hundredths = weights_in_hundredths(metre).reshape(-1, TICKS_PER_PULSE)
-    reached = np.zeros((tick_count(metre) + 1, hundredths.sum() + 1), dtype=bool)
-    reached[0, 0] = True
-    unheard = np.arange(hundredths.size).reshape(hundredths.shape) >= (heard or hundredths.size)
-    for weights, is_mixed, cut in zip(hundredths, mixed_patterns(metre), unheard, strict=True):
-        patterns, before = PATTERNS[(mixed | ~is_mixed) & ~PATTERNS[:, cut].any(1)], reached.copy()
-        for notes, weight in set(zip(patterns.sum(1), patterns @ weights, strict=True)):
-            reached[notes:, weight:] |= before[: -notes or None, : -weight or None]
-    return [np.flatnonzero(row) / 100 for row in reached if row.any()]
 
 
 def nearest_possible(
@@ -113,10 +99,9 @@ def nearest_possible(
     order = [list(controls).index(name) for name in DEFAULT_CONTROLS]
     complexity, span, notes, jump = levels[order]
     step, ranges = level_size(levels[order]), _MIDI_RANGES[:PITCHES]
+    by_count = _complexities(metre, False, heard and max(heard, 2))
     rhythms, spans, leaps = [], [], []
-    for count, options in enumerate(
-        _complexities(metre, False, heard and max(heard, 2))[2:], start=2
-    ):
+    for count, options in enumerate(by_count[2:], start=2):
         rhythms.append(options[np.abs(options[:, None] - complexity).argmin(0)])
         jumps = np.clip(jump, ranges / (count - 1), ranges)
         range_error, jump_error = (ranges - span) / step[1], (jumps - jump) / step[3]
@@ -130,8 +115,8 @@ def nearest_possible(
         np.array(leaps)[:, None, :, None, :],
     )
     asked = np.ix_(complexity, span, notes, jump)
-    c, r, d, j = (((x - a) / s) ** 2 for x, a, s in zip(candidates, asked, step, strict=True))
-    distance = (c + d) + (r + j)
+    errors = [((x - a) / size) ** 2 for x, a, size in zip(candidates, asked, step, strict=True)]
+    distance = (errors[0] + errors[2]) + (errors[1] + errors[3])  # Small arrays first, for speed.
     best = distance.argmin(0)[None]
     nearest = [np.take_along_axis(np.broadcast_to(x, distance.shape), best, 0) for x in candidates]
     back = np.argsort(order)
@@ -141,9 +126,9 @@ def nearest_possible(
 def shortfall(
     controls: Sequence[str], levels: Floats, metre: MetreOrSpan, heard: int | None = None
 ) -> Floats | None:
-    """For each cell, the most levels by which its nearest well-formed bar misses a control.
+    """For each cell, the largest miss on any control, in levels, of its `nearest_possible` bar.
 
-    None for any controls but the default four, where no rule is known.
+    None for any controls but the default four, since no rule is known for others.
     """
     if set(controls) != set(DEFAULT_CONTROLS):
         return None
@@ -158,12 +143,12 @@ def obstacles(
     within: Floats,
     heard: int | None = None,
 ) -> Ticks:
-    """Each cell's `Obstacle` flags: 0 if a bar lies `within` (4,) of its request on every control.
+    """Each cell's `Obstacle` flags: 0 if some bar is `within` (4,) of every value that it asks.
 
-    Every bar that the grid can hold counts, however odd, so a conflict is true of any model.
+    Every bar that ticks can hold counts, however odd, so an obstacle is true of any model.
     """
     names = list(controls)
-    # A default control that is on no pad has one level, which any value satisfies.
+    # Lower and upper bounds, (2, steps). A control on no pad has one level, which allows any value.
     complexity, span, notes, jump = (
         levels[names.index(name)] + np.array([[-1], [1]]) * within[names.index(name)]
         if name in names
@@ -172,29 +157,28 @@ def obstacles(
     )
     options = _complexities(metre, True, heard)
     counts = np.arange(len(options))[:, None]
-    # Whether each number of notes will do, on axes (count, complexity, range, density, jump).
+    # Whether each count of notes is allowed, on axes (count, complexity, range, density, jump).
     rhythm = _has_rhythm(options, complexity)[:, :, None, None, None]
     unmixed = _has_rhythm(_complexities(metre, False, heard), complexity)[:, :, None, None, None]
     count = _between(counts, notes)[:, None, None, :, None]
     line = np.array([_has_line(n, span, jump) for n in range(len(options))])[:, None, :, None, :]
 
-    def most(fits: Flags) -> Ticks:
+    def most_notes(fits: Flags) -> Ticks:
         return (counts[..., None, None, None] * fits).max(0)
 
     def too_small_steps(fits: Flags) -> Flags:
-        return np.ceil(span[0])[:, None, None] > jump[1] * (most(fits) - 1).clip(0)
+        return np.ceil(span[0])[:, None, None] > jump[1] * (most_notes(fits) - 1).clip(0)
 
     least = np.array([each[0] for each in options])[count.argmax(0)]
-    greatest = np.array([each[-1] for each in options])[most(count)]
+    greatest = np.array([each[-1] for each in options])[most_notes(count)]
     no_rhythm, no_line = ~(rhythm & count).any(0), ~(line & count).any(0)
     no_bar = ~(rhythm & count & line).any(0)
     few = complexity[0][:, None, None, None] > greatest
     many = complexity[1][:, None, None, None] < least
     leaps = jump[0] > np.floor(span[1])[:, None, None]
     steps, plain = too_small_steps(count), too_small_steps(rhythm) & rhythm.any(0)
-    # What is too far for the fullest bar is no fault of a plain rhythm.
+    # A plain rhythm is not to blame if the steps are too small for any number of notes.
     plain = plain & ~too_small_steps(np.ones_like(count))
-    known = set(names) == set(DEFAULT_CONTROLS)
     holds = {
         Obstacle.TOO_FEW_NOTES: few,
         Obstacle.TOO_MANY_NOTES: many,
@@ -204,13 +188,31 @@ def obstacles(
         Obstacle.NO_SUCH_LINE: no_line & ~leaps & ~steps,
         Obstacle.RHYTHM_TOO_PLAIN: plain,
         Obstacle.NO_SUCH_BAR: no_bar & ~no_rhythm & ~no_line & ~plain,
-        Obstacle.NEEDS_MIXED_BEAT: ~no_bar & ~(unmixed & (count & line)[: len(unmixed)]).any(0),
-        Obstacle.UNKNOWN: ~no_bar & (not known),
     }
-    if not known:
-        del holds[Obstacle.NEEDS_MIXED_BEAT]
-    flags = sum((int(flag) * where for flag, where in holds.items()), np.zeros_like(no_bar, int))
-    return np.broadcast_to(_on_axes(flags, names), (levels.shape[1],) * len(names))
+    if set(names) == set(DEFAULT_CONTROLS):
+        has_unmixed_bar = (unmixed & (count & line)[: len(unmixed)]).any(0)
+        holds[Obstacle.NEEDS_MIXED_BEAT] = ~no_bar & ~has_unmixed_bar
+    else:
+        holds[Obstacle.UNKNOWN] = ~no_bar
+    flags = np.zeros_like(no_bar, int)
+    for flag, where in holds.items():
+        flags |= np.where(where, int(flag), 0)
+    return np.broadcast_to(_reorder_axes(flags, names), (levels.shape[1],) * len(names))
+
+
+@cache
+def _complexities(metre: MetreOrSpan, allow_mixed: bool, heard: int | None) -> list[Floats]:
+    """Indexed by number of notes, every complexity that a rhythm of so many notes can have."""
+    hundredths = weights_in_hundredths(metre).reshape(-1, TICKS_PER_PULSE)
+    reached = np.zeros((tick_count(metre) + 1, hundredths.sum() + 1), dtype=bool)
+    reached[0, 0] = True
+    unheard = np.arange(hundredths.size).reshape(hundredths.shape) >= (heard or hundredths.size)
+    for weights, is_mixed, past_end in zip(hundredths, mixed_patterns(metre), unheard, strict=True):
+        patterns = PATTERNS[(allow_mixed | ~is_mixed) & ~PATTERNS[:, past_end].any(1)]
+        before = reached.copy()
+        for notes, weight in set(zip(patterns.sum(1), patterns @ weights, strict=True)):
+            reached[notes:, weight:] |= before[: -notes or None, : -weight or None]
+    return [np.flatnonzero(row) / 100 for row in reached if row.any()]
 
 
 def _between(values: Floats | Ticks, bounds: Floats) -> Flags:
@@ -218,6 +220,7 @@ def _between(values: Floats | Ticks, bounds: Floats) -> Flags:
 
 
 def _has_rhythm(options: list[Floats], complexity: Floats) -> Flags:
+    """(counts, levels): whether a rhythm of each number of notes is within each level's bounds."""
     return np.array([_between(each[:, None], complexity).any(0) for each in options])
 
 
@@ -230,8 +233,8 @@ def _has_line(count: int, span: Floats, jump: Floats) -> Flags:
     return _between(_MIDI_RANGES, span).T @ (least <= most)
 
 
-def _on_axes(flags: Ticks, names: list[str]) -> Ticks:
-    """From the default controls' axes to those of `names`, with length 1 for any other control."""
+def _reorder_axes(flags: Ticks, names: list[str]) -> Ticks:
+    """`flags` with its axes in the order of `names`. Any other attribute's has length 1."""
     spare = (axis for axis, name in enumerate(DEFAULT_CONTROLS) if name not in names)
     return flags.transpose(
         [

@@ -1,4 +1,4 @@
-"""Keys: a signature and a mode."""
+"""Keys, and the names of notes."""
 
 import re
 from typing import NamedTuple, Self
@@ -20,36 +20,7 @@ MODES = {
 MODE_WORDS = {mode[:3]: mode for mode in MODES}
 MODE_WORDS |= {"": "major", "ion": "major", "m": "minor", "aeo": "minor"}
 _LETTERS = "FCGDAEB"
-
-
-def name_by_fifths(fifths: int) -> str:
-    """The note so many fifths above C: 6 is `F#` and -2 is `Bb`."""
-    sharps, letter = divmod(fifths + 1, len(_LETTERS))
-    return spelled(_LETTERS[letter], sharps)
-
-
-def fifths_of(name: str) -> int:
-    """How many fifths a note such as `F#` or `Bbb` lies above C."""
-    return _LETTERS.index(name[0].upper()) - 1 + 7 * alteration_of(name)
-
-
-def alteration_of(name: str) -> int:
-    """Its sharps, or its flats if negative."""
-    return sum((sign in "#♯") - (sign in "b♭") for sign in name[1:])
-
-
-def octave_of(pitch: int, name: str) -> int:
-    """It goes by the letter: 60 is `C` in octave 4, or `B#` in octave 3."""
-    return (pitch - alteration_of(name)) // 12 - 1
-
-
-def natural_pitch(letter: str, octave: int) -> int:
-    """The MIDI pitch of a white key: C in octave 4 is 60."""
-    return 12 * (octave + 1) + MAJOR_SCALE["CDEFGAB".index(letter)]
-
-
-def spelled(letter: str, alteration: int) -> str:
-    return letter + "#" * alteration + "b" * -alteration
+_ACCIDENTALS = {"#": 1, "♯": 1, "b": -1, "♭": -1}
 
 
 class Key(NamedTuple):
@@ -78,8 +49,8 @@ class Key(NamedTuple):
 
     @property
     def signature(self) -> dict[str, int]:
-        """The semitones that it adds to each letter."""
-        return {letter: (self.fifths - place + 6) // 7 for place, letter in enumerate(_LETTERS)}
+        """For each letter, the semitones that the key signature adds to it."""
+        return {letter: (self.fifths - index + 6) // 7 for index, letter in enumerate(_LETTERS)}
 
     def spell(self, pitch: int) -> str:
         """The usual name of a pitch in this key: C major has `Eb`, `Bb`, `F#`, `C#` and `G#`."""
@@ -87,9 +58,40 @@ class Key(NamedTuple):
         return name_by_fifths(flattest + (7 * pitch - flattest) % 12)
 
     def name(self, pitch: int, spelling: str = "") -> str:
-        """With its octave, as `spelling` has it or else as is usual: 60 is `C4`, or `B#3`."""
+        """The pitch's name and octave, spelled by `spelling` or else by the key: `C4`, `B#3`."""
         name = spelling or self.spell(pitch)
         return f"{name}{octave_of(pitch, name)}"
 
     def __str__(self) -> str:
         return f"{self.tonic} {self.mode}"
+
+
+def name_by_fifths(fifths: int) -> str:
+    """The note so many fifths above C: 6 is `F#` and -2 is `Bb`."""
+    sharps, letter = divmod(fifths + 1, len(_LETTERS))
+    return spelled(_LETTERS[letter], sharps)
+
+
+def fifths_of(name: str) -> int:
+    """How many fifths a note such as `F#` or `Bbb` lies above C."""
+    return _LETTERS.index(name[0].upper()) - 1 + 7 * alteration_of(name)
+
+
+def alteration_of(name: str) -> int:
+    """The number of sharps in a note's name, or of flats if negative."""
+    return sum(_ACCIDENTALS.get(sign, 0) for sign in name[1:])
+
+
+def octave_of(pitch: int, name: str) -> int:
+    """The octave of a pitch with this name: MIDI 60 is `C` in octave 4, or `B#` in octave 3."""
+    return (pitch - alteration_of(name)) // 12 - 1
+
+
+def natural_pitch(letter: str, octave: int) -> int:
+    """The MIDI pitch of a white key: C in octave 4 is 60."""
+    return 12 * (octave + 1) + MAJOR_SCALE["CDEFGAB".index(letter)]
+
+
+def spelled(letter: str, alteration: int) -> str:
+    """The name of a note with so many sharps, or flats if negative: `F#`, `Bbb`."""
+    return letter + ("#" if alteration > 0 else "b") * abs(alteration)

@@ -1,4 +1,4 @@
-"""The key of music that has no signature."""
+"""Estimating the key from the notes, when a file gives no signature or no mode."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -19,14 +19,12 @@ _PROFILES = {
     "major": np.array([6.35, 2.23, 3.48, 2.33, 4.38, 4.09, 2.52, 5.19, 2.39, 3.66, 2.29, 2.88]),
     "minor": np.array([6.33, 2.68, 3.52, 5.38, 2.60, 3.53, 2.54, 4.75, 3.98, 2.69, 3.34, 3.17]),
 }
-_THIRDS = {"major": "major", "mixolydian": "major", "minor": "minor", "dorian": "minor"}
-_KEYS = [Key(fifths, mode) for fifths in sorted(range(-5, 7), key=abs) for mode in _THIRDS]
-# Set against a profile's correlation: notes outside the scale, ending on the tonic, and rarity.
-_OUTSIDE, _ENDING, _MODAL = 6.0, 0.2, 0.12
-# A change of key must explain as many notes as this many bars hold.
-_MODULATION = 2.5
-# A bare signature is taken as major unless the notes are clearly minor.
-_SURELY_MINOR = 0.2
+_PROFILE_OF_MODE = {"major": "major", "mixolydian": "major", "minor": "minor", "dorian": "minor"}
+_KEYS = [Key(fifths, mode) for fifths in sorted(range(-5, 7), key=abs) for mode in _PROFILE_OF_MODE]
+# Adjustments to the correlation with a profile. See `_key_score`.
+_OUT_OF_SCALE_COST, _TONIC_ENDING_BONUS, _MODAL_COST = 6.0, 0.2, 0.12
+_MODULATION_COST = 2.5  # In bars' worth of notes outside the scale.
+_MINOR_MARGIN = 0.2  # By how much minor must outscore major, when a signature names no mode.
 
 
 def estimate_keys(
@@ -37,46 +35,47 @@ def estimate_keys(
     melodies: list[list[WrittenNote]] = [[] for _ in starts]
     weights = np.zeros((len(starts), 12))
     for index, note in enumerate((*melody, *backing)):
-        place = max(bisect_right(starts, float(note.start)) - 1, 0)
-        weights[place, note.pitch % 12] += _weight(note)
+        bar_index = max(bisect_right(starts, float(note.start)) - 1, 0)
+        weights[bar_index, note.pitch % 12] += _duration_weight(note)
         if index < len(melody):
-            melodies[place].append(note)
+            melodies[bar_index].append(note)
     outside = weights / weights.sum(-1, keepdims=True).clip(1e-9) @ ~SCALES.T
     keys: list[Key] = []
-    for _, same in groupby(best_path(-outside, _MODULATION * (1 - np.eye(12)))):
+    for _, same in groupby(best_path(-outside, _MODULATION_COST * (1 - np.eye(12)))):
         bars = slice(len(keys), len(keys) + len(list(same)))
         notes = [note for bar in melodies[bars] for note in bar]
-        keys += [_likeliest(weights[bars].sum(0), notes)] * (bars.stop - bars.start)
+        scores = [_key_score(key, weights[bars].sum(0), notes) for key in _KEYS]
+        keys += [_KEYS[np.argmax(scores)]] * (bars.stop - bars.start)
     return keys
 
 
 def major_or_minor(fifths: int, melody: Sequence[WrittenNote]) -> Key:
-    """The key of a signature that names no mode."""
+    """The major key of a signature, or its minor key if the melody clearly fits that better."""
     weights = np.zeros(12)
     for note in melody:
-        weights[note.pitch % 12] += _weight(note)
+        weights[note.pitch % 12] += _duration_weight(note)
     major, minor = Key(fifths, "major"), Key(fifths, "minor")
-    lead = _suits(minor, weights, melody) - _suits(major, weights, melody)
-    return minor if lead > _SURELY_MINOR else major
+    lead = _key_score(minor, weights, melody) - _key_score(major, weights, melody)
+    return minor if lead > _MINOR_MARGIN else major
 
 
-def _weight(note: WrittenNote) -> float:
+def _duration_weight(note: WrittenNote) -> float:
     return sqrt(min(float(note.length), 2))
 
 
-def _likeliest(weights: Floats, melody: Sequence[WrittenNote]) -> Key:
-    return max(_KEYS, key=lambda key: _suits(key, weights, melody))
-
-
-def _suits(key: Key, weights: Floats, melody: Sequence[WrittenNote]) -> float:
+def _key_score(key: Key, weights: Floats, melody: Sequence[WrittenNote]) -> float:
+    """How well a key fits the weights of the 12 pitch classes, and the melody's last note."""
     shares = weights / (weights.sum() or 1)
     tonic = 7 * (key.fifths + MODES[key.mode]) % 12
-    profile = np.roll(_PROFILES[_THIRDS[key.mode]], tonic)
+    profile = np.roll(_PROFILES[_PROFILE_OF_MODE[key.mode]], tonic)
     outside = shares * ~SCALES[key.scale]
-    if key.mode == "minor":  # Its leading note is half at home.
+    if key.mode == "minor":  # The raised leading note counts as only half outside.
         outside[tonic - 1] /= 2
     deviations = [each - each.mean() for each in (shares, profile)]
-    fit = deviations[0] @ deviations[1] / (np.linalg.norm(deviations, axis=1).prod() + 1e-9)
-    ends_at_home = any(note.pitch % 12 == tonic for note in melody[-1:])
-    is_modal = key.mode not in _PROFILES
-    return float(fit - _OUTSIDE * outside.sum() + _ENDING * ends_at_home - _MODAL * is_modal)
+    score = deviations[0] @ deviations[1] / (np.linalg.norm(deviations, axis=1).prod() + 1e-9)
+    score -= _OUT_OF_SCALE_COST * outside.sum()
+    if melody and melody[-1].pitch % 12 == tonic:
+        score += _TONIC_ENDING_BONUS
+    if key.mode not in _PROFILES:
+        score -= _MODAL_COST
+    return float(score)

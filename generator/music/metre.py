@@ -25,10 +25,10 @@ class Metre(NamedTuple):
     @property
     def beats(self) -> tuple[Fraction, ...]:
         """The length of each beat that a player counts: two in 6/8, and 2 + 2 + 3 in 7/8."""
-        unit, quick = Fraction(4, self.lower), self.lower >= 8
-        if self.upper % 3 == 0 and (quick or self.upper > 3):
+        unit, in_eighths = Fraction(4, self.lower), self.lower >= 8
+        if self.upper % 3 == 0 and (in_eighths or self.upper > 3):
             return (3 * unit,) * (self.upper // 3)
-        if quick and self.upper % 2 and self.upper > 3:
+        if in_eighths and self.upper % 2 and self.upper > 3:
             return (2 * unit,) * (self.upper // 2 - 1) + (3 * unit,)
         return (unit,) * self.upper
 
@@ -62,7 +62,7 @@ MetreOrSpan = Metre | Span
 
 
 def span(metre: Metre, bars: int) -> MetreOrSpan:
-    """So many bars of a metre. A single bar is the metre itself."""
+    """`bars` bars of `metre`: a `Span`, or for a single bar the metre itself."""
     return Span(metre, bars) if bars > 1 else metre
 
 

@@ -16,7 +16,7 @@ from generator.remarks import COMMAND, Kind, Remark
 
 
 def pulse_length(metre: Metre) -> float:
-    """The quarter notes in the beat that a site's tempo counts: 1.5 in 6/8."""
+    """The quarter notes in the beat that a tempo counts: 1, or 1.5 in 6/8 and the like."""
     return 1.5 if metre.lower == 8 and metre.upper % 3 == 0 else 1
 
 
@@ -28,20 +28,20 @@ class Origin:
     format: str
     """`ABC`, `MIDI` or `MusicXML`."""
     entry: int
-    """Its place among the file's tunes, from 0."""
+    """The tune's index among the file's tunes."""
     part: int
-    """The melody's place among all that tune's parts, from 0."""
+    """The melody's index among all of the tune's parts."""
     shift: Fraction
     """What to add to a time that the format's reader gives, to get the tune's."""
     metre: Metre | None = None
     downbeat: Fraction | None = None
-    """With `metre`, what the user said of the bar lines."""
+    """`metre` and `downbeat` are the user's corrections to the bar lines, if any."""
     titles: tuple[str, ...] = ()
-    """What `tune` chooses among. One that has no title is empty."""
+    """The title of each tune in the file, which `--tune` chooses among. Some may be empty."""
     tracks: tuple[str, ...] = ()
-    """What `track` chooses among, such as `2 (Bass)`."""
+    """The labels that `--track` chooses among, such as `2 (Bass)`."""
     track: int = 1
-    """The one that was taken, from 1."""
+    """The track that was taken as the melody, from 1."""
 
 
 @dataclass(frozen=True)
@@ -68,23 +68,22 @@ class Passage(Displayed):
 
     @property
     def bars(self) -> tuple[Bar, ...]:
-        """The numbered bars that the ticks can hold. A silent one keeps its place."""
-        return tuple(self._on_ticks.values())
+        """The numbered bars that ticks can hold, silent ones included."""
+        return tuple(self._bars_by_number.values())
 
     @property
     def numbers(self) -> tuple[int, ...]:
         """The written number of each of `bars`."""
-        return tuple(self._on_ticks)
+        return tuple(self._bars_by_number)
 
     @cached_property
-    def _on_ticks(self) -> dict[int, Bar]:
-        return {
-            group.number: group.bar
-            if isinstance(group, Slot)
-            else self.view.slot(group.written).bar
-            for group in self.view.groups
-            if group.start >= 0 and (isinstance(group, Slot) or group.is_silent)
-        }
+    def _bars_by_number(self) -> dict[int, Bar]:
+        bars = {}
+        for group in self.view.groups:
+            if group.start >= 0 and (isinstance(group, Slot) or group.is_silent):
+                slot = group if isinstance(group, Slot) else self.view.slot(group.written)
+                bars[group.number] = slot.bar
+        return bars
 
     @property
     def title(self) -> str:
@@ -101,7 +100,7 @@ class Passage(Displayed):
 
 
 def published(passage: Passage) -> Passage:
-    """All that a site may be made from: no words, no names of tracks, and not the file."""
+    """The passage without what a site must not publish: its words, track names and file."""
     tracks = (each._replace(name=f"Backing {n}") for n, each in enumerate(passage.tune.backing, 1))
     title = "" if passage.title_names_a_track else passage.title
     tune = replace(passage.tune, title=title, words=(), more_words=(), backing=tuple(tracks))
@@ -112,9 +111,9 @@ def published(passage: Passage) -> Passage:
 def with_whole_slots(
     passage: Passage, bars: BarCount, shape: Shape, read: Callable[..., Passage]
 ) -> Passage:
-    """A model that takes several bars at a time gets no part of a group, if the file has the rest.
+    """The passage, read again with more bars if the file can complete its last slot.
 
-    This is the passage, or else `read(bars=...)` with the bars that complete its last slot.
+    Only a model that takes several bars at a time needs this. `read(bars=...)` reads the file.
     """
     before = TuneView(passage.tune, shape).groups
     count = shape.at_a_time(before[-1].metre)
@@ -125,7 +124,6 @@ def with_whole_slots(
     added = [bar.number for bar in after[-1].written[count - lacking :]]
     if len(after) > len(before) or not added:
         return passage
-    remark = Kind.GROUP_COMPLETED.remark(
-        added, group="a pair" if count == 2 else f"a group of {count}"
-    )
+    group = "a pair" if count == 2 else f"a group of {count}"
+    remark = Kind.GROUP_COMPLETED.remark(added, group=group)
     return replace(longer, remarks=(*longer.remarks, remark))

@@ -1,4 +1,4 @@
-"""What a model takes: which metres and pitches, how many bars at a time, and on which steps."""
+"""A model's `Shape`, and converting between ticks and a model's own even steps."""
 
 from functools import cache
 from typing import Annotated, NamedTuple
@@ -25,7 +25,7 @@ StepsInQuarter = Annotated[int, Between(2, 4)]
 # How many bars of each metre make four beats, for a model that takes 4/4 and not that metre.
 _IN_FOUR_BEATS = {Metre(2, 2): 1, Metre(12, 8): 1, Metre(2, 4): 2, Metre(6, 8): 2}
 
-# By pulse and by steps to a quarter note: for each tick, the tick of the step that stands for it.
+# By (pulse length, steps to a quarter note): for each tick of the pulse, its nearest step's tick.
 _NEAREST_STEP = {
     (QUARTER, 2): (0, 0, 3, 3, 3, 3),
     (QUARTER, 3): (0, 2, 2, 2, 4, 4),
@@ -36,6 +36,8 @@ _NEAREST_STEP = {
 
 
 class Shape(NamedTuple):
+    """What a model takes: its metres, its pitches, how many bars at a time, and its steps."""
+
     metres: tuple[Metre, ...] = METRES
     pitches: range = USUAL_PITCHES
     bars: int = 1
@@ -44,18 +46,18 @@ class Shape(NamedTuple):
 
     @property
     def spans(self) -> tuple[MetreOrSpan, ...]:
-        """Its metres, each as long as it takes at a time."""
+        """What one input of the model covers, in each of its metres."""
         return tuple(span(metre, self.bars) for metre in self.metres)
 
     def takes(self, metre: Metre) -> bool:
-        """Whether it takes written bars of this metre, as they are or as four beats."""
+        """Whether the model takes written bars of this metre, as they are or recast as 4/4."""
         # As four beats, a jig's eighths are triplets.
         has_steps = metre.lower != 8 or self.steps in (None, 3)
         as_four_beats = metre in _IN_FOUR_BEATS and COMMON_TIME in self.metres and has_steps
         return metre in self.metres or as_four_beats
 
     def seen_as(self, metre: Metre) -> MetreOrSpan:
-        """What it takes written bars of this metre to be."""
+        """The metre or span in which the model is given written bars of this metre."""
         return span(metre if metre in self.metres else COMMON_TIME, self.bars)
 
     def at_a_time(self, metre: Metre) -> int:
@@ -69,11 +71,13 @@ ANY_BAR, FOUR_BEATS = Shape(), Shape((COMMON_TIME,))
 
 
 def divides(steps: int, metre: MetreOrSpan) -> bool:
+    """Whether every pulse of the metre has ticks for this many even steps to a quarter note."""
     return all((pulse, steps) in _NEAREST_STEP for pulse in pulses(metre))
 
 
 @cache
 def _nearest_steps(metre: MetreOrSpan, steps: int | None) -> Ticks:
+    """For each tick of the bar, the tick of the nearest step. With no steps, the tick itself."""
     within = (_NEAREST_STEP.get((pulse, steps or 0), range(6)) for pulse in pulses(metre))
     return np.ravel([np.add(each, TICKS_PER_PULSE * k) for k, each in enumerate(within)])
 
@@ -84,7 +88,7 @@ def step_ticks(metre: MetreOrSpan, steps: int | None) -> Ticks:
 
 
 def to_steps(bars: Ticks, metre: MetreOrSpan, steps: int | None) -> Ticks:
-    """Bars (..., ticks) as (..., steps). A note between steps moves to a near one that is free."""
+    """Bars (..., ticks) as (..., steps). An onset between steps moves to the nearest, if free."""
     nearest, rows = _nearest_steps(metre, steps), bars.copy()
     for tick, step in enumerate(nearest):
         moves = (bars[..., tick] >= 0) & (rows[..., step] < 0)
@@ -93,17 +97,18 @@ def to_steps(bars: Ticks, metre: MetreOrSpan, steps: int | None) -> Ticks:
 
 
 def from_steps(rows: Ticks, metre: MetreOrSpan, steps: int | None) -> Ticks:
+    """Bars (..., steps) as (..., ticks)."""
     bars = np.full((*rows.shape[:-1], len(_nearest_steps(metre, steps))), HOLD)
     bars[..., step_ticks(metre, steps)] = rows
     return spelled_once(bars)
 
 
 def on_steps(bars: Ticks, metre: MetreOrSpan, steps: int | None) -> Ticks:
-    """What a model's steps keep of bars."""
+    """Bars (..., ticks) quantised to a model's steps, and still as ticks."""
     return from_steps(to_steps(bars, metre, steps), metre, steps) if steps else bars
 
 
 def spelled_once(bars: Ticks) -> Ticks:
-    """Holding a silence sounds the same as more rest, which is the one spelling that bars have."""
+    """The bars with every `HOLD` that continues a silence changed to `REST`, as `Bar` requires."""
     latest = np.maximum.accumulate(np.where(bars == HOLD, 0, np.arange(bars.shape[-1])), -1)
     return np.where(np.take_along_axis(bars, latest, -1) < 0, REST, bars)

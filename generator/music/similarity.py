@@ -1,4 +1,4 @@
-"""How much a variation has in common with the bar it came from, and whether it is well formed."""
+"""Measures of bars (..., ticks): their keys, intervals and likeness to each other."""
 
 from types import ModuleType
 from typing import Any
@@ -22,9 +22,9 @@ def pitch_classes(bars: Any, library: ModuleType = np) -> Any:
 
 
 def best_scales(bars: Any, library: ModuleType = np) -> Any:
-    """For bars that come with no key, the scale that holds most of each one's pitch classes.
+    """For each bar, the `Key.scale` that holds most of its pitch classes.
 
-    Of scales that fit equally well, the most central by fifths is taken: C for C-E-G, not F or G.
+    On a tie, the most central by fifths is taken: C for C-E-G, not F or G.
     With torch as `library`, bars are tensors.
     """
     scales = library.asarray(SCALES[BY_FIFTHS], dtype=library.float32)
@@ -35,26 +35,27 @@ def best_scales(bars: Any, library: ModuleType = np) -> Any:
 
 
 def key_pitch_classes(bars: Ticks, scales: int | Ticks) -> Flags:
-    """What a variation may use, (..., 12): the key's pitch classes, and the bar's accidentals."""
+    """(..., 12): the pitch classes that a variation may use: the scale's, and the bar's own."""
     return pitch_classes(bars) | SCALES[scales]
 
 
 def off_key_notes(bars: Ticks, key: Flags) -> Ticks:
-    """How many of each bar's notes lie outside `key`, whose flags broadcast over the bars."""
+    """The number of notes in each bar whose pitch class is not flagged in `key` (..., 12)."""
     key = np.broadcast_to(key, (*bars.shape[:-1], 12))
     return (onsets(bars) & ~np.take_along_axis(key, bars % 12, -1)).sum(-1)
 
 
 def intervals(bars: Ticks) -> tuple[Ticks, Flags]:
-    """The signed interval into each tick after the first, and whether a note arrives by it."""
-    struck = onsets(bars)
-    return np.diff(last_struck(bars)), (struck & (struck.cumsum(-1) > 1))[..., 1:]
+    """For each tick after the first, the signed interval from the previous note, and whether the
+    tick is the onset of a note that has a previous note."""
+    is_onset = onsets(bars)
+    return np.diff(last_struck(bars)), (is_onset & (is_onset.cumsum(-1) > 1))[..., 1:]
 
 
 def repeats(bars: Ticks) -> Flags:
-    """For each tick after the first, whether a note starts there at the pitch of the one before."""
-    sizes, arrives = intervals(bars)
-    return arrives & (sizes == 0)
+    """For each tick after the first, whether a note starts there at the previous note's pitch."""
+    sizes, is_interval = intervals(bars)
+    return is_interval & (sizes == 0)
 
 
 def repeated_notes(bars: Ticks) -> Ticks:
@@ -62,19 +63,19 @@ def repeated_notes(bars: Ticks) -> Ticks:
 
 
 def mixed_beats(bars: Ticks, metre: MetreOrSpan) -> Ticks:
-    """How many pulses have a triplet onset and also one at a quarter, half or three quarters."""
+    """The number of pulses in each bar that mix triplet onsets with straight ones."""
     mixed = mixed_patterns(metre)
     return mixed[np.arange(len(mixed)), pulse_patterns(onsets(bars))].sum(-1)
 
 
 def pitch_distance(bars: Ticks, sources: Ticks) -> Floats:
-    """Mean semitones, tick by tick, between the last pitches struck; 0 for a silent bar."""
+    """The mean distance in semitones, tick by tick, of each bar from its source; 0 if silent."""
     distance = np.abs(last_struck(bars) - last_struck(sources)).mean(-1)
     return distance * onsets(bars).any(-1)
 
 
 def fingerprints(bars: Ticks) -> list[bytes]:
-    """For each bar of (n, ticks), a key that it shares with its transpositions and nothing else."""
+    """For each bar of (n, ticks), bytes that it shares with its transpositions and nothing else."""
     lowest = last_struck(bars).min(-1, keepdims=True)
     return [row.tobytes() for row in np.where(onsets(bars), bars - lowest, bars).astype(np.int8)]
 

@@ -1,11 +1,10 @@
-"""Where the tune meets the tick grid: the stretches that a model varies, and putting them back."""
+"""Slots: the stretches of a written tune that a model varies, and putting variations back."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache, cached_property
-from itertools import takewhile
 
 import numpy as np
 
@@ -29,64 +28,7 @@ from generator.music.shape import Shape, on_steps
 from generator.music.tune import Tune, WrittenBar, WrittenNote, place_at, place_until, start_of
 from generator.remarks import Kind, Reason, Remark, merged
 
-_EXACT = 1e-6  # In quarter notes.
-
-
-def fit(
-    notes: Sequence[WrittenNote],
-    start: Fraction,
-    end: Fraction,
-    metre: MetreOrSpan,
-    stretch: Fraction,
-) -> tuple[tuple[int, ...], frozenset[Kind]]:
-    """The ticks of the notes that sound from `start` to `end`, in a bar `stretch` times as long."""
-    times, origin, scale = _float_times(metre), float(start), float(stretch)
-    ticks = [REST] * (len(times) - 1)
-    last = max(1, _nearest(times, float(end - start) / scale))
-    changes = {Kind.PADDED} if end - start < metre.length * stretch else set()
-    claims: dict[int, tuple[float, float]] = {}
-    for note in notes:
-        on = (float(note.start) - origin) / scale
-        off = min(on + float(note.length) / scale, times[last])
-        if on < -_EXACT:
-            changes.add(Kind.TIED_IN)
-        on = max(on, 0)
-        first = min(_nearest(times, on), last - 1)
-        error = abs(times[first] - on)
-        if error > _EXACT:
-            changes.add(Kind.SNAPPED)
-        # Of two notes on one tick, the longer is the melody and the shorter its ornament.
-        claim = (round(off - on, 2), -error)
-        if first in claims:
-            changes.add(Kind.CROWDED)
-        if first not in claims or claim > claims[first]:
-            claims[first], ticks[first] = claim, note.pitch
-        stop = max(_nearest(times, off), first + 1)
-        ticks[first + 1 : stop] = [HOLD] * (stop - first - 1)
-    return tuple(ticks), frozenset(changes)
-
-
-def written_notes(bar: Bar, times: Sequence[Fraction]) -> list[WrittenNote]:
-    """`times` holds each tick's, and then the end. A note that gets no time is left out."""
-    return [
-        WrittenNote(times[start], times[end] - times[start], pitch)
-        for start, end, pitch in bar.notes
-        if times[start] < times[end]
-    ]
-
-
-@cache
-def _float_times(metre: MetreOrSpan) -> list[float]:
-    return [float(time) for time in tick_times(metre)]
-
-
-def _nearest(times: list[float], time: float) -> int:
-    """The nearest tick. A draw goes away from the pulse, which is busy."""
-    after = min(max(bisect_left(times, time), 1), len(times) - 1)
-    early, late = abs(time - times[after - 1]), abs(times[after] - time)
-    if abs(early - late) < _EXACT:
-        return after - ((after - 1) % TICKS_PER_PULSE >= TICKS_PER_PULSE // 2)
-    return after - (early < late)
+_TOLERANCE = 1e-6  # In quarter notes.
 
 
 @dataclass(frozen=True)
@@ -139,11 +81,11 @@ class Slot(BarGroup):
     bar: Bar = field(compare=False)
     """The notes on the model's ticks, at the written pitch."""
     tick_times: tuple[Fraction, ...] = field(compare=False, repr=False)
-    """Where each tick of `bar` falls, in quarter notes from `start`, and then where it ends."""
+    """The time of each tick of `bar`, and then of its end, in quarter notes from `start`."""
     changes: frozenset[Kind] = field(compare=False, repr=False)
     """The ways in which `bar` differs from what is written."""
     view: "TuneView" = field(compare=False, repr=False)
-    """The tune that it is part of."""
+    """The whole tune."""
 
     @cached_property
     def times(self) -> list[Fraction]:
@@ -155,12 +97,13 @@ class Slot(BarGroup):
         return written_notes(bar, self.times)
 
     def ticks_between(self, start: Fraction, end: Fraction) -> Flags:
+        """For each tick, whether its time in the tune is from `start` up to `end`."""
         tick = np.arange(len(self.times) - 1)
         return (bisect_left(self.times, start) <= tick) & (tick < bisect_left(self.times, end))
 
     @cached_property
     def closings(self) -> list[tuple[int, WrittenBar]]:
-        """Each of its bars that ends the tune or a section, after the tick of its closing note."""
+        """(closing note's tick, written bar) for each bar here that ends the tune or a section."""
         found, closes, ticks = [], self.view.closes, self.bar.array
         for written in self.written:
             index = bisect_right(closes, written.start)
@@ -170,12 +113,13 @@ class Slot(BarGroup):
                     found.append((int(closing_ticks(inside, self.bar.metre)), written))
                 else:  # Its only note is held from the bar before.
                     earlier = self.ticks_between(self.start, written.start) & (ticks >= 0)
-                    found += [(int(tick), written) for tick in np.flatnonzero(earlier)[-1:]]
+                    if earlier.any():
+                        found.append((int(np.flatnonzero(earlier)[-1]), written))
         return found
 
     @cached_property
     def request(self) -> Request:
-        """`bar` in its context."""
+        """`bar` with its context in the tune, as a network is given it."""
         before, after = self.view.neighbours(self.start, self.end, self.metre.length)
         closing = self.closings[-1][0] if self.closings else ABSENT
         heard = bisect_left(self.times, self.end)
@@ -194,9 +138,9 @@ class TuneView:
     def groups(self) -> list[Slot | Unvaried]:
         """All the bars but the pick-ups, in order."""
         bars = self.tune.bars
-        zero = bars.index(self.tune.first_bar)  # Groups start there, after any introduction.
-        stretches = [*grouped(bars[:zero], self.shape), *grouped(bars[zero:], self.shape)]
-        return [self.group(written) for written in stretches]
+        first = bars.index(self.tune.first_bar)  # Grouping restarts here, after any introduction.
+        groups = [*grouped(bars[:first], self.shape), *grouped(bars[first:], self.shape)]
+        return [self.group(written) for written in groups]
 
     @cached_property
     def slots(self) -> list[Slot]:
@@ -213,10 +157,11 @@ class TuneView:
         first, start, end = written[0], written[0].start, written[-1].end
         metre = self.shape.seen_as(first.metre)
         stretch = Fraction(1) if unspanned(metre)[0] == first.metre else pulses(first.metre)[0]
-        ticks, changes = fit(sounding(self.tune.notes, start, end), start, end, metre, stretch)
+        ticks, changes = quantise(sounding(self.tune.notes, start, end), start, end, metre, stretch)
         if self.shape.steps:
             stepped = tuple(on_steps(np.array(ticks), metre, self.shape.steps).tolist())
-            ticks, changes = stepped, changes | ({Kind.STEPPED} if stepped != ticks else set())
+            if stepped != ticks:
+                ticks, changes = stepped, changes | {Kind.STEPPED}
         times = tick_times(metre) if stretch == 1 else tuple(t * stretch for t in tick_times(metre))
         return Slot(written, Bar(ticks, metre, first.key), times, changes, self)
 
@@ -226,13 +171,13 @@ class TuneView:
 
     @cached_property
     def closes(self) -> list[Fraction]:
-        """When each section's melody stops, which may be some silent bars before the section does.
+        """The times at which each section's melody stops, which may be before the section ends.
 
-        If its last note is tied over bar lines, each of those bar lines counts too.
+        If the section's last note is tied over bar lines, each of those bar lines counts too.
         """
         bars, notes, closes = self.tune.bars, self.tune.notes, set()
         for end in section_ends(self.tune):
-            if count := _first_from(notes, end):
+            if count := _count_before(notes, end):
                 last = notes[count - 1]
                 stop = min(end, last.end)
                 tied_over = bars[place_at(bars, last.start) : place_until(bars, stop)]
@@ -251,24 +196,25 @@ class TuneView:
         return {(note.pitch % 12, note.spelling) for note in self.tune.notes}
 
     def syllables(self, start: Fraction, end: Fraction) -> list[Fraction]:
-        """The times, between these two, at which a syllable of any verse starts."""
-        return self._sung[bisect_left(self._sung, start) : bisect_left(self._sung, end)]
+        """The times from `start` up to `end` at which a syllable of any verse starts."""
+        times = self._syllable_times
+        return times[bisect_left(times, start) : bisect_left(times, end)]
 
-    def neighbours(self, start: Fraction, end: Fraction, reach: Fraction) -> tuple[int, int]:
-        """The pitches that are played just before and just after a stretch of the tune.
+    def neighbours(self, start: Fraction, end: Fraction, max_gap: Fraction) -> tuple[int, int]:
+        """The pitches that are played just before `start` and just after `end`.
 
-        One is `ABSENT` if a silence of `reach` or more comes between.
+        A pitch is `ABSENT` if a silence of `max_gap` or more comes between.
         """
         notes, excerpt = self.tune.notes, self.tune.excerpt
         start, end = self.detours.came_from.get(start, start), self.detours.goes_to.get(end, end)
         before, after = (excerpt.before, excerpt.after) if excerpt else (None, None)
-        if index := _first_from(notes, start):
-            before = notes[index - 1].pitch if notes[index - 1].end > start - reach else None
-        index = _first_from(notes, end)
+        if index := _count_before(notes, start):
+            before = notes[index - 1].pitch if notes[index - 1].end > start - max_gap else None
+        index = _count_before(notes, end)
         if index and notes[index - 1].end > end:  # The last note is tied out.
             index -= 1
         if index < len(notes):
-            after = notes[index].pitch if notes[index].start < end + reach else None
+            after = notes[index].pitch if notes[index].start < end + max_gap else None
         return ABSENT if before is None else before, ABSENT if after is None else after
 
     @cached_property
@@ -276,7 +222,7 @@ class TuneView:
         return detours(self.tune)
 
     @cached_property
-    def _sung(self) -> list[Fraction]:
+    def _syllable_times(self) -> list[Fraction]:
         return sorted({syllable.start for syllable in self.tune.words})
 
 
@@ -286,15 +232,15 @@ def grouped(bars: Sequence[WrittenBar], shape: Shape) -> Iterator[tuple[WrittenB
     while index < len(bars):
         first = bars[index]
         count = shape.at_a_time(first.metre)
-        alike = takewhile(
-            lambda bar: bar.number and bar.metre == first.metre,  # noqa: B023 (used at once)
-            bars[index : index + count],
-        )
-        group = tuple(alike)
+        group: tuple[WrittenBar, ...] = ()
+        for bar in bars[index : index + count]:
+            if not bar.number or bar.metre != first.metre:
+                break
+            group += (bar,)
         if len(group) > 1 and not (
             all(bar.full for bar in group[:-1]) and group[-1].length <= first.length
         ):
-            yield from ((bar,) for bar in group)  # so that the later groups stay in step
+            yield from ((bar,) for bar in group)  # Singly, so that later groups stay aligned.
         elif group:
             yield group
         index += len(group) or 1
@@ -317,14 +263,76 @@ def why_unvaried(
     return None
 
 
+def quantise(
+    notes: Sequence[WrittenNote],
+    start: Fraction,
+    end: Fraction,
+    metre: MetreOrSpan,
+    stretch: Fraction,
+) -> tuple[tuple[int, ...], frozenset[Kind]]:
+    """The ticks of the notes between `start` and `end`, and the ways in which they differ.
+
+    `stretch` is the written time that one quarter note of `metre` stands for: 3/2 for a jig as 4/4.
+    """
+    times, origin, scale = _float_times(metre), float(start), float(stretch)
+    ticks = [REST] * (len(times) - 1)
+    last = max(1, _nearest_tick(times, float(end - start) / scale))
+    changes = {Kind.PADDED} if end - start < metre.length * stretch else set()
+    priorities: dict[int, tuple[float, float]] = {}
+    for note in notes:
+        onset = (float(note.start) - origin) / scale
+        offset = min(onset + float(note.length) / scale, times[last])
+        if onset < -_TOLERANCE:
+            changes.add(Kind.TIED_IN)
+        onset = max(onset, 0)
+        first = min(_nearest_tick(times, onset), last - 1)
+        error = abs(times[first] - onset)
+        if error > _TOLERANCE:
+            changes.add(Kind.SNAPPED)
+        # Of two notes on one tick, the longer is the melody and the shorter its ornament.
+        priority = (round(offset - onset, 2), -error)
+        if first in priorities:
+            changes.add(Kind.CROWDED)
+        if first not in priorities or priority > priorities[first]:
+            priorities[first], ticks[first] = priority, note.pitch
+        stop = max(_nearest_tick(times, offset), first + 1)
+        ticks[first + 1 : stop] = [HOLD] * (stop - first - 1)
+    return tuple(ticks), frozenset(changes)
+
+
+def written_notes(bar: Bar, times: Sequence[Fraction]) -> list[WrittenNote]:
+    """The bar's notes at `times` (each tick's, then the end), less any that get no length."""
+    return [
+        WrittenNote(times[start], times[end] - times[start], pitch)
+        for start, end, pitch in bar.notes
+        if times[start] < times[end]
+    ]
+
+
+@cache
+def _float_times(metre: MetreOrSpan) -> list[float]:
+    return [float(time) for time in tick_times(metre)]
+
+
+def _nearest_tick(times: list[float], time: float) -> int:
+    """The index of the tick nearest to `time`. A tie goes towards the middle of the pulse."""
+    after = min(max(bisect_left(times, time), 1), len(times) - 1)
+    to_earlier, to_later = abs(time - times[after - 1]), abs(times[after] - time)
+    if abs(to_earlier - to_later) < _TOLERANCE:
+        return after - 1 if (after - 1) % TICKS_PER_PULSE >= TICKS_PER_PULSE // 2 else after
+    return after - 1 if to_earlier < to_later else after
+
+
 def sounding(notes: Sequence[WrittenNote], start: Fraction, end: Fraction) -> Sequence[WrittenNote]:
     """The notes of a melody that sound between two times, uncut."""
-    first = _first_from(notes, start)
-    tied_in = first > 0 and notes[first - 1].end > start
-    return notes[first - tied_in : _first_from(notes, end)]
+    first = _count_before(notes, start)
+    if first > 0 and notes[first - 1].end > start:
+        first -= 1
+    return notes[first : _count_before(notes, end)]
 
 
-def _first_from(notes: Sequence[WrittenNote], time: Fraction) -> int:
+def _count_before(notes: Sequence[WrittenNote], time: Fraction) -> int:
+    """The number of notes that start before `time`."""
     return bisect_left(notes, time, key=start_of)
 
 
@@ -341,19 +349,21 @@ def replace_notes(tune: Tune, melodies: Mapping[BarGroup, Sequence[WrittenNote]]
     """
     notes = list(tune.notes)
     for slot, melody in melodies.items():
-        old, stop = sounding(notes, slot.start, slot.end), _first_from(notes, slot.end)
+        old, stop = sounding(notes, slot.start, slot.end), _count_before(notes, slot.end)
         spellings = {note.pitch % 12: note.spelling for note in old}
         new = [note._replace(spelling=spellings.get(note.pitch % 12, "")) for note in melody]
         if old and old[0].start < slot.start:
-            new[:1] = _tied(old[0]._replace(length=slot.start - old[0].start), *new[:1])
+            head = old[0]._replace(length=slot.start - old[0].start)
+            new[:1] = _tie_if_same_pitch(head, *new[:1])
         if old and old[-1].end > slot.end:
             tail = old[-1]._replace(start=slot.end, length=old[-1].end - slot.end)
-            new[-1:] = _tied(*new[-1:], tail)
+            new[-1:] = _tie_if_same_pitch(*new[-1:], tail)
         notes[stop - len(old) : stop] = new
     return replace(tune, notes=tuple(notes))
 
 
-def _tied(*notes: WrittenNote) -> list[WrittenNote]:
+def _tie_if_same_pitch(*notes: WrittenNote) -> list[WrittenNote]:
+    """One or two notes, joined into one if they meet and have the same pitch."""
     first, last = notes[0], notes[-1]
     if first.end == last.start and first.pitch == last.pitch:
         return [first._replace(length=first.length + last.length)]
@@ -361,25 +371,23 @@ def _tied(*notes: WrittenNote) -> list[WrittenNote]:
 
 
 def slot_remarks(groups: Sequence[Slot | Unvaried]) -> list[Remark]:
-    """Which bars are varied together, which stay as written, and which a model sees differently."""
+    """Remarks on which bars are varied together, stay as written, or reach the model altered."""
     slots = [group for group in groups if isinstance(group, Slot)]
-    return merged(
-        [
-            *(_on_grouping(slot.metre, slot.view.shape) for slot in slots if len(slot.written) > 1),
-            *(group.reason for group in groups if isinstance(group, Unvaried)),
-            *(remark for slot in slots for remark in _on_changes(slot)),
-        ]
-    )
+    remarks = [_grouping_remark(slot) for slot in slots if len(slot.written) > 1]
+    remarks += [group.reason for group in groups if isinstance(group, Unvaried)]
+    remarks += [remark for slot in slots for remark in _change_remarks(slot)]
+    return merged(remarks)
 
 
-def _on_grouping(metre: Metre, shape: Shape) -> Remark:
+def _grouping_remark(slot: Slot) -> Remark:
+    metre, shape = slot.metre, slot.view.shape
     count = shape.at_a_time(metre)
     size = f"{shape.bars} bars" if count == shape.bars else f"{4 * shape.bars} beats"
     together = "in pairs" if count == 2 else f"{count} at a time"
     return Kind.VARIED_IN_GROUPS.remark(size=size, metre=metre, together=together)
 
 
-def _on_changes(slot: Slot) -> Iterator[Remark]:
+def _change_remarks(slot: Slot) -> Iterator[Remark]:
     yield from (kind.remark([slot.number]) for kind in Kind if kind in slot.changes)
     pitches = slot.view.shape.pitches
     if shift := shift_into_range(slot.bar, pitches):

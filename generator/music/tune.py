@@ -1,4 +1,4 @@
-"""A tune exactly as it is written. It knows nothing of ticks or models.
+"""A tune exactly as it is written, with no reference to ticks or models.
 
 Times are in quarter notes from the first full bar's downbeat, so a pick-up's are negative.
 """
@@ -23,31 +23,8 @@ Tempo = Annotated[float, Between(SLOWEST, FASTEST)]
 MarkKind = Literal["segno", "coda", "to coda", "fine", "da capo", "dal segno", "part", "heading"]
 
 
-class _Starting(Protocol):
-    @property
-    def start(self) -> Fraction: ...
-
-
-Timed = TypeVar("Timed", bound=_Starting)
-start_of = attrgetter("start")
-
-
-def place_at(events: Sequence[Timed], time: Fraction) -> int:
-    """Among bars, notes or the like, in order: that of the last to start by this time, or 0."""
-    return max(bisect_right(events, time, key=start_of) - 1, 0)
-
-
-def place_until(events: Sequence[Timed], time: Fraction) -> int:
-    """That of the one in which something that lasts until this time finishes."""
-    return max(bisect_left(events, time, key=start_of) - 1, 0)
-
-
-def in_force(events: Sequence[Timed], time: Fraction) -> Timed:
-    return events[place_at(events, time)]
-
-
 class WrittenNote(NamedTuple):
-    """Tied notes are one note, which may cross bar lines."""
+    """A note at its exact time. Tied notes are one note, which may cross bar lines."""
 
     start: Fraction
     length: Fraction
@@ -62,10 +39,10 @@ class WrittenNote(NamedTuple):
 
 class WrittenBar(NamedTuple):
     number: int
-    """As `--bar` counts. A pick-up, at the start or in mid-tune, is 0."""
+    """The number that `--bar` uses, from 1. A pick-up, at the start or in mid-tune, is 0."""
     start: Fraction
     length: Fraction
-    """As written, which need not be what the metre asks for."""
+    """The written length, which may differ from the metre's."""
     metre: Metre
     key: Key
 
@@ -79,7 +56,7 @@ class WrittenBar(NamedTuple):
 
 
 class ChordSymbol(NamedTuple):
-    """It lasts until the next one."""
+    """A chord as written above the staff. It lasts until the next symbol."""
 
     start: Fraction
     text: str
@@ -97,7 +74,7 @@ class Sign(NamedTuple):
 
 
 class Syllable(NamedTuple):
-    """It is sung from the melody note that starts with it."""
+    """One syllable of the words, sung on the melody note that has the same `start`."""
 
     start: Fraction
     text: str
@@ -116,7 +93,7 @@ class Mark(NamedTuple):
 
 
 class Staff(NamedTuple):
-    """How a part is written for its instrument. Its notes hold the pitches that sound."""
+    """How a part is written for its instrument. The part's notes are always at sounding pitch."""
 
     clef: str = "treble"
     """As ABC names it: `bass`, `alto`, `treble-8`."""
@@ -135,13 +112,13 @@ class Backing(NamedTuple):
 
 
 class Excerpt(NamedTuple):
-    """What some bars of a tune know of the rest."""
+    """What a few bars cut from a tune remember of the rest of it."""
 
     before: int | None
     after: int | None
-    """The pitches of the melody just outside them."""
+    """The melody's pitches just before and just after the excerpt."""
     section_ends: tuple[Fraction, ...]
-    """Those of the whole tune that fall among them."""
+    """The whole tune's section ends that fall within the excerpt."""
 
 
 @dataclass(frozen=True)
@@ -158,7 +135,7 @@ class Tune(Displayed):
     chords: tuple[ChordSymbol, ...] = ()
     backing: tuple[Backing, ...] = ()
     signs: tuple[Sign, ...] = ()
-    """Only a whole tune has them. Times run straight through, with no repeat played out."""
+    """Empty in an excerpt. Times run straight through, with no repeat played out."""
     program: int = 0
     """The melody's General MIDI instrument, from 0."""
     composer: str = ""
@@ -167,22 +144,46 @@ class Tune(Displayed):
     """Lines that are printed after the music, such as further verses."""
     marks: tuple[Mark, ...] = ()
     order: tuple[str, ...] = ()
-    """The labels of its parts as they are played, if the file gives an order."""
+    """The parts' labels in playing order, if the file gives one."""
     tempo_changes: tuple[tuple[Fraction, float], ...] = ()
     """In order, each time at which the speed changes, and the new quarter notes a minute."""
     staff: Staff = Staff()  # noqa: RUF009 (immutable)
     swing: Fraction | None = None
-    """The first eighth note's share of each quarter, if they are played unevenly: 2/3 for 2:1."""
+    """The first eighth note's share of each quarter, if eighths are swung: 2/3 for 2:1."""
     excerpt: Excerpt | None = None
     """None for a whole tune."""
 
     @property
     def first_bar(self) -> WrittenBar:
-        """The one at time zero. Its metre and key are said to be the tune's."""
+        """The bar at time zero. Its metre and key are reported as the tune's."""
         return next(bar for bar in self.bars if bar.start >= 0)
 
     def __repr__(self) -> str:
-        title = f" {reprlib.repr(self.title)}" * bool(self.title)
+        title = f" {reprlib.repr(self.title)}" if self.title else ""
         count = sum(bar.number > 0 for bar in self.bars)
         signature = f" of {self.first_bar.metre} in {self.first_bar.key}" if count else ""
         return f"<Tune{title}: {counted(count, 'bar')}{signature}, {len(self.notes)} notes>"
+
+
+class _HasStart(Protocol):
+    @property
+    def start(self) -> Fraction: ...
+
+
+Timed = TypeVar("Timed", bound=_HasStart)
+start_of = attrgetter("start")
+
+
+def place_at(events: Sequence[Timed], time: Fraction) -> int:
+    """The index of the last of the sorted events that starts at or before `time`, or else 0."""
+    return max(bisect_right(events, time, key=start_of) - 1, 0)
+
+
+def place_until(events: Sequence[Timed], time: Fraction) -> int:
+    """The index of the last of the sorted events that starts before `time`, or else 0."""
+    return max(bisect_left(events, time, key=start_of) - 1, 0)
+
+
+def in_force(events: Sequence[Timed], time: Fraction) -> Timed:
+    """The last of the sorted events that starts at or before `time`, or else the first."""
+    return events[place_at(events, time)]

@@ -3,7 +3,7 @@ import pytest
 from music21.common.pathTools import getCorpusFilePath
 
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import CorpusTune, InOrder, bars_of, split_tunes
+from generator.corpus.split import BarSequence, CorpusTune, bars_of, split_tunes
 from generator.music.context import Requests
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.shape import FOUR_BEATS, Shape
@@ -17,8 +17,8 @@ def jigs():
     return read_corpus(getCorpusFilePath() / "oneills1850" / "0900-0950.abc", jobs=1).tunes
 
 
-def test_tunes_draw_the_lots_that_version_1_checkpoints_were_trained_by(jigs):
-    assert [round(tune.lot, 4) for tune in jigs[:8]] == [
+def test_tunes_get_the_hashes_that_version_1_checkpoints_were_trained_by(jigs):
+    assert [round(tune.split_hash, 4) for tune in jigs[:8]] == [
         0.1155,
         0.8608,
         0.2796,
@@ -43,11 +43,16 @@ def test_four_beat_model_gets_only_bars_of_four_beats(jigs):
 
 
 def test_bar_seen_in_cut_time_or_another_key_is_not_unseen():
-    def tune(metre, lot, *leaps):
+    def tune(metre, split_hash, *leaps):
         ticks = np.array([[low, *[-1] * 11, high, *[-1] * 11] for low, high in leaps])
-        place = np.arange(len(leaps))
+        position = np.arange(len(leaps))
         return CorpusTune(
-            {metre: InOrder(Requests.alone(ticks, metre), 0 * place, place, 0 * place)}, lot
+            {
+                metre: BarSequence(
+                    Requests.alone(ticks, metre), 0 * position, position, 0 * position
+                )
+            },
+            split_hash,
         )
 
     tunes = [tune(CUT_TIME, 0.5, (60, 62)), tune(COMMON_TIME, 0.05, (65, 67), (65, 72))]
