@@ -11,6 +11,12 @@ from generator.music.attributes import ATTRIBUTES
 from tests.running import ROOT, cells
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MODULES_WITH_EXAMPLES = [
+    ".".join(path.relative_to(ROOT).with_suffix("").parts)
+    for path in sorted((ROOT / "generator").rglob("*.py"))
+    if ">>> " in path.read_text(encoding="utf-8")
+]
+REEL = "X:1\nT:Reel\nM:4/4\nL:1/8\nK:D\n" + "D2FA dAFA|B2dB AFDF|G2BG F2AF|EDEF E2D2|\n" * 4
 
 
 @pytest.fixture(autouse=True)
@@ -30,10 +36,15 @@ def test_the_python_guides_examples_run(tmp_path):
     assert cells(tmp_path / "my-site")
 
 
-@pytest.mark.parametrize("module", ["music.bar", "music.attributes", "models.checkpoint"])
-def test_docstring_examples_run(module):
-    failed, attempted = doctest.testmod(import_module(f"generator.{module}"))
-    assert failed == 0 and attempted
+@pytest.mark.parametrize("name", MODULES_WITH_EXAMPLES)
+def test_docstring_examples_run(name, tmp_path):
+    (tmp_path / "reel.abc").write_text(REEL)
+    public = {each: getattr(generator, each) for each in generator.__all__}
+    module = import_module(name)
+    examples = doctest.DocTestFinder().find(module, globs=public | vars(module))
+    results = [doctest.DocTestRunner().run(each) for each in examples]
+    assert any(each.examples for each in examples)
+    assert sum(result.failed for result in results) == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
