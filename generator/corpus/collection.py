@@ -46,9 +46,9 @@ DEFAULT_CORPUS = "oneills1850"
 SECONDS_PER_FILE = 300
 
 # All that decides what is read from a file. The cache is keyed on it.
-READING_LIBRARIES = ("chardet", "numpy")
-READING_CODE = ("corpus/*.py", "formats/**/*.py", "music/*.py")
-READING_CODE += ("arguments.py", "errors.py", "remarks.py", "words.py")
+READING_LIBRARIES = ["chardet", "numpy"]
+READING_CODE = ["corpus/*.py", "formats/**/*.py", "music/*.py"]
+READING_CODE += ["arguments.py", "errors.py", "remarks.py", "words.py"]
 
 
 @dataclass(frozen=True, repr=False)

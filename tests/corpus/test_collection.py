@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -122,7 +123,7 @@ def test_each_bar_comes_in_its_own_metre_with_the_key_that_it_was_moved_to(tmp_p
 
 
 def test_the_cache_is_keyed_on_every_module_and_library_that_reading_imports(tmp_path):
-    (tmp_path / "a.abc").write_bytes("X:1\nT:Café\nK:C\nCDEF GABc|".encode("latin-1"))
+    (tmp_path / "a.abc").write_bytes("X:1\nT:Café\nK:C\nCDEF GABc|".encode())
     script = """if True:
         import sys
         before = set(sys.modules)
@@ -133,9 +134,9 @@ def test_the_cache_is_keyed_on_every_module_and_library_that_reading_imports(tmp
     command = [sys.executable, "-c", script, tmp_path / "a.abc"]
     package = Path(collection.__file__).parents[1]
     names = subprocess.check_output(command, cwd=package.parent, text=True).split()
-    libraries = {name.partition(".")[0] for name in names if "__mypyc" not in name}
-    libraries = {name for name in libraries - sys.stdlib_module_names if name[0] != "_"}
-    assert libraries == {"generator", *collection.READING_LIBRARIES}
+    installed = packages_distributions()
+    libraries = {name for name in names if name in installed and "__mypyc" not in name}
+    assert libraries - {"generator"} == set(collection.READING_LIBRARIES)
     ours = {package.parent / f"{name.replace('.', '/')}.py" for name in names}
     hashed = {path for pattern in collection.READING_CODE for path in package.glob(pattern)}
     assert {path.name for path in ours - hashed if path.exists()} == {"display.py"}

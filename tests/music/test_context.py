@@ -7,7 +7,7 @@ from generator import Bar, Metre, measure
 from generator.corpus.augmentation import set_in_context
 from generator.formats.reader import read_bytes
 from generator.music.bar import REST
-from generator.music.chords import chord_of
+from generator.music.chords import chord_mask
 from generator.music.context import (
     ABSENT,
     Request,
@@ -24,7 +24,7 @@ from tests.formats.writing import abc, midi, note, run
 from tests.slots import remarks, slots
 from tests.strategies import bar_of, bars
 
-C, F, G, A_MINOR = map(chord_of, [(0, 4, 7), (5, 9, 0), (7, 11, 2), (9, 0, 4)])
+C, F, G, A_MINOR = map(chord_mask, [(0, 4, 7), (5, 9, 0), (7, 11, 2), (9, 0, 4)])
 
 
 def tune_of(music, metre="4/4", **options):
