@@ -10,10 +10,10 @@ from importlib.metadata import distribution
 
 import pytest
 
+import quickstart
 from tests.running import ROOT
 
 PYPROJECT = """
-project.dependencies = ["torch<4"]
 build-system = { requires = [], build-backend = "backend", backend-path = ["."] }
 """
 BACKEND = """
@@ -40,17 +40,28 @@ def add_wheel(index, name, version, requires=(), code=""):
 
 @pytest.mark.parametrize(
     ("gpu", "index", "expected"),
-    [(False, "cpu", "cpu"), (False, "gone", "cuda"), (True, "cpu", "cuda")],
+    [
+        (False, "cpu", "tested cpu"),
+        (False, "newer", "newer cpu"),
+        (False, "gone", "newer cuda"),
+        (True, "cpu", "tested cuda"),
+    ],
 )
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has these two builds.")
 def test_the_cpu_build_is_taken_where_there_is_no_gpu_and_it_can_be_had(
     tmp_path, gpu, index, expected
 ):
-    add_wheel(tmp_path / "pypi", "torch", "3", ["helper"], "build = 'cuda'")
+    tested = quickstart.TESTED_TORCH.partition("==")[2]
+    for source, version, build in [
+        ("pypi", tested, "tested cuda"),
+        ("pypi", "9", "newer cuda"),
+        ("cpu", f"{tested}+cpu", "tested cpu"),
+        ("cpu", "9+cpu", "newer cpu"),
+        ("newer", "9+cpu", "newer cpu"),
+    ]:
+        add_wheel(tmp_path / source, "torch", version, ["helper"], f"build = '{build}'")
     add_wheel(tmp_path / "pypi", "helper", "1")
-    add_wheel(tmp_path / "cpu", "torch", "2+cpu", ["helper"], "build = 'cpu'")
-    add_wheel(tmp_path / "cpu", "torch", "4+cpu")
-    add_wheel(tmp_path, "project", "1", ["torch<4"])
+    add_wheel(tmp_path, "project", "1", ["torch"])
     shutil.copy(ROOT / "quickstart.py", tmp_path)
     for name, text in {
         "pyproject.toml": PYPROJECT,
@@ -77,4 +88,31 @@ def test_the_cpu_build_is_taken_where_there_is_no_gpu_and_it_can_be_had(
         subprocess.check_output(command, cwd=tmp_path, env=environment, text=True) for _ in range(2)
     )
     assert first.endswith(again) and again == f"{expected} build --steps 2\n"
-    assert ("No CPU build" in first) == (index == "gone")
+    assert ("No cpu build" in first) == (index == "gone")
+
+
+@pytest.mark.parametrize(
+    ("platform", "gpu", "build"),
+    [("win32", True, "cu130"), ("win32", False, "cpu"), ("darwin", False, "")],
+)
+def test_other_systems_get_their_own_build(platform, gpu, build):
+    assert quickstart.torch_build(platform, gpu) == build
+
+
+@pytest.mark.parametrize("python", ["this", "another", "gone"])
+@pytest.mark.skipif(os.name == "nt", reason="The other Python is a shell script.")
+def test_a_venv_that_another_python_made_is_set_aside(tmp_path, monkeypatch, python):
+    folder = tmp_path / ".venv"
+    venv.create(folder, symlinks=True)
+    (folder / "mine").touch()
+    program = folder / "bin/python"
+    if python != "this":
+        program.unlink()
+    if python == "another":
+        program.write_text("#!/bin/sh\necho '(3, 99) x86_64'")
+        program.chmod(0o755)
+    for name, path in {"ROOT": tmp_path, "VENV": folder, "PYTHON": program}.items():
+        monkeypatch.setattr(quickstart, name, path)
+    quickstart.set_aside_foreign_venv()
+    (kept,) = tmp_path.glob("*/mine")
+    assert (kept.parent == folder) == (python == "this")
