@@ -28,31 +28,32 @@ from generator.arguments import (
 from generator.errors import BadArgument, LatentPadsError
 from generator.models.sources import DEFAULT_CHECKPOINT, run_file
 from generator.music.tune import Tempo
-from generator.pipeline.models import choose_models
 from generator.words import counted, percent
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
 
 
-def _number(text: str) -> Any:
-    """Such as `3`, `1.5` or `3/2`. Any other text stays as it is."""
+def _number_or_text(text: str) -> Any:
+    """The number that `text` spells, such as `3`, `1.5` or `3/2`, or else the text itself."""
     for read in (int, float, Fraction):
         with suppress(ValueError, ZeroDivisionError):
             return read(text)
     return text
 
 
-def option(name: str, hint: Any, metavar: str, words: str, default: Any = None) -> Decorator:
-    """Its text is read as a number if it is one, and then held to a type hint as in Python."""
+def option(name: str, hint: Any, metavar: str, help: str, default: Any = None) -> Decorator:
+    """A click option whose value is checked against a type hint, as Python's arguments are."""
 
     def read(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
-        return None if text is None else check(name.removeprefix("--"), _number(text), hint)
+        return None if text is None else check(name.removeprefix("--"), _number_or_text(text), hint)
 
-    return click.option(name, type=str, callback=read, metavar=metavar, help=words, default=default)
+    return click.option(name, type=str, callback=read, metavar=metavar, help=help, default=default)
 
 
-def together(*decorators: Decorator) -> Decorator:
+def stacked(*decorators: Decorator) -> Decorator:
+    """One decorator that stands for these, stacked in this order."""
+
     def decorate(command: Command) -> Command:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -66,12 +67,12 @@ def split_list(_context: click.Context, _option: click.Parameter, text: str | No
 
 
 def read_bar_numbers(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
-    """`2,7` or `1-4,9`."""
+    """The list of bar numbers in a text such as `2,7` or `1-4,9`."""
     if text is None:
         return None
     numbers: list[int] = []
     for part in text.split(","):
-        ends = [check("only", _number(end), Count) for end in part.split("-", 1)]
+        ends = [check("only", _number_or_text(end), Count) for end in part.split("-", 1)]
         if not 0 <= ends[-1] - ends[0] <= 10**5:
             raise LatentPadsError(f"--only cannot take the bars '{part}'. Write it like 1-4,9.")
         numbers += range(ends[0], ends[-1] + 1)
@@ -79,7 +80,9 @@ def read_bar_numbers(_context: click.Context, _option: click.Parameter, text: st
 
 
 def read_moves(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> Any:
-    """Each is `density=+2`, or several such with commas between them."""
+    """Levels by control, from texts such as `density=+2` or `density=+2,range=-1`."""
+    from generator.pipeline.vary import Move
+
     moves: dict[str, float] = {}
     for part in (part for text in texts for part in text.split(",")):
         name, equals, levels = (piece.strip() for piece in part.partition("="))
@@ -89,11 +92,13 @@ def read_moves(_context: click.Context, _option: click.Parameter, texts: tuple[s
             )
         if name in moves:
             raise LatentPadsError(f"--move names {name} twice.")
-        moves[name] = check("move", _number(levels), float)
+        moves[name] = check("move", _number_or_text(levels), Move)
     return moves or None
 
 
-def _define_attributes(_context: click.Context, _option: click.Parameter, file: str | None) -> None:
+def _run_attributes_file(
+    _context: click.Context, _option: click.Parameter, file: str | None
+) -> None:
     if file is None:
         return
     path = Path(check("attributes", file, Path))
@@ -106,7 +111,7 @@ def _define_attributes(_context: click.Context, _option: click.Parameter, file: 
 attributes_option = click.option(
     "--attributes",
     metavar="FILE.py",
-    callback=_define_attributes,
+    callback=_run_attributes_file,
     expose_value=False,
     help="A Python file to run first, which defines attributes of your own.",
 )
@@ -125,15 +130,15 @@ input_option = click.option(
 
 
 def model_options(
-    corpus: str = "The tunes from which to find controls.  [default: oneills1850]",
+    corpus_help: str = "The tunes from which to find controls.  [default: oneills1850]",
 ) -> Decorator:
     """The options that choose a model."""
-    return together(
+    return stacked(
         click.option(
             "--checkpoint", default=DEFAULT_CHECKPOINT, metavar="FILE", help="A model from `train`."
         ),
         click.option("--model", metavar="FILE.py", help="Or a file that defines your own `model`."),
-        click.option("--corpus", metavar="PATH", help=corpus),
+        click.option("--corpus", metavar="PATH", help=corpus_help),
         click.option(
             "--controls",
             metavar="A,B,C,D",
@@ -146,8 +151,8 @@ def model_options(
 
 
 def music_options(bars: BarCount) -> Decorator:
-    """The options that choose bars from a file. `bars` is how many, by default."""
-    return together(
+    """The options that choose bars from a file. `bars` is the default of `--bars`."""
+    return stacked(
         option("--track", int, "N", "Which track, voice or part.  [default: the melody]"),
         option("--tune", int, "N", "Which tune, in a file with several.  [default: the first]"),
         option("--bar", int, "N", "The first bar.  [default: the first full bar with notes]"),
@@ -268,7 +273,7 @@ def figures(**given: Any) -> None:
 
 
 @commands.command()
-@model_options(corpus="The tunes to score.  [default: the collection that it was trained on]")
+@model_options("The tunes to score.  [default: the collection that it was trained on]")
 @compare_option
 @click.option("--table", metavar="FILE", help="A .csv or .tex to write, with 95% intervals.")
 @click.option("--overwrite", is_flag=True, help="Replace a file that is not an earlier table.")
@@ -277,10 +282,11 @@ def figures(**given: Any) -> None:
 @json_option
 def evaluate(as_json: bool, **given: Any) -> None:
     """Measure models on bars that they never saw."""
-    # A wrong path fails before torch loads.
-    choose_models(given["checkpoint"], given["model"], given["compare"])
     from generator.analysis.results import as_text
+    from generator.pipeline.models import choose_models
 
+    # `evaluate` checks the paths too, but only after the second that torch takes to import.
+    choose_models(given["checkpoint"], given["model"], given["compare"])
     results = generator.evaluate(**given)
     click.echo(json.dumps(results, indent=2) if as_json else as_text(results))
 
@@ -328,6 +334,7 @@ def train(out: str, **given: Any) -> None:
 
 
 def main(name: str = "latent-pads") -> NoReturn:
+    """Run the command line. A user's mistake gets one line and a non-zero exit code."""
     # Importing torch makes many objects and no garbage; collecting less often saves 0.3 s.
     gc.set_threshold(100_000)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
@@ -349,7 +356,7 @@ def main(name: str = "latent-pads") -> NoReturn:
 
 
 def _stop_cleanly_on(*names: str) -> None:
-    """Treat these as Ctrl-C, unless the system lacks them or `nohup` has asked to ignore them."""
+    """Treat these signals as Ctrl-C, unless the system lacks them or `nohup` ignores them."""
     for number in (getattr(signal, name) for name in names if hasattr(signal, name)):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)

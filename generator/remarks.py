@@ -112,7 +112,18 @@ class Kind(Template):
         "--seed {seed} gives the take of --seed {same_as}, since the model has {count} such "
         "{count:take/takes} of these bars."
     )
-    SEED_UNUSED = "--seed changes nothing here, since no bar was asked to vary."
+
+    # Options that can have no effect.
+    NO_BAR_TO_VARY = (
+        "{options:and} {options:changes/change} nothing here, since no bar was asked to vary."
+    )
+    NO_FILE_TO_WRITE = (
+        "{options:and} {options:changes/change} nothing here, since no file is written."
+    )
+    CORPUS_UNUSED = "--corpus changes nothing here, since no control has to be found from tunes."
+    DEVICE_UNUSED = "--device changes nothing here, since it applies only to a checkpoint's file."
+    RENDER_ALL_UNUSED = "--render-all changes nothing here, since only one bar is varied."
+    SCORE_KEEPS_REPEATS = "--no-repeats changes nothing here, since a score keeps its repeat signs."
 
     # Writing.
     TEMPO_LIMITED = (
@@ -192,6 +203,12 @@ def merged(remarks: Iterable[Remark]) -> list[Remark]:
         topic = remark._replace(bars=())
         bars[topic] = bars.get(topic, ()) + remark.bars
     return [topic._replace(bars=numbers) for topic, numbers in bars.items()]
+
+
+def unused_options(kind: Kind, **given: object) -> list[Remark]:
+    """A remark that names the options whose values in `given` are true, if there are any."""
+    options = tuple(f"--{name}" for name, value in given.items() if value)
+    return [kind.remark(options=options)] if options else []
 
 
 def named_bars(numbers: Sequence[int]) -> str:

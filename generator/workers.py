@@ -1,4 +1,4 @@
-"""The one pool of worker processes. They cannot outlive the command."""
+"""Running calls in worker processes, which never outlive the command."""
 
 import os
 import signal
@@ -20,15 +20,15 @@ from generator.errors import LatentPadsError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Ctrl-C, and the terminal closing. Windows has no signal for that.
+# Ctrl-C, and the terminal closing, for which Windows has no signal.
 TERMINAL_SIGNALS = [signal.Signals[name] for name in ("SIGINT", "SIGHUP") if hasattr(signal, name)]
 
 
 @contextmanager
 def in_background(calls: Iterable[Any], jobs: int | None) -> Iterator[Iterator[Any]]:
-    """Start `joblib.delayed` calls now, and give their results in order when they are wanted.
+    """Start `joblib.delayed` calls now, and give an iterator over their results, in order.
 
-    Leaving early stops the workers. `jobs` defaults to the number of cores.
+    Leaving the block early stops the workers. `jobs` defaults to the number of cores.
     """
     try:
         with _pool(calls, n_jobs=jobs or cpu_count(), return_as="generator") as results:
@@ -42,12 +42,13 @@ def in_background(calls: Iterable[Any], jobs: int | None) -> Iterator[Iterator[A
 def map_isolated(
     function: Callable[[Item], Result], items: Sequence[Item], *, jobs: int | None, seconds: float
 ) -> Iterator[tuple[int, Result | None]]:
-    """Each item's index and result, as they finish. A call that kills its process, or runs for
-    longer than `seconds`, gives None and does not stop the others."""
-    jobs, waiting = jobs or cpu_count(), dict(enumerate(items))
+    """Yield each item's index and `function(item)`, as the calls finish. The result is None for a
+    call that crashes its process or runs for longer than `seconds`, and the others carry on."""
+    jobs = jobs or cpu_count()
+    waiting = dict(enumerate(items))
 
     def attempt(indexes: list[int]) -> Iterator[tuple[int, Result]]:
-        calls = [delayed(_numbered)(index, function, waiting[index]) for index in indexes]
+        calls = [delayed(_with_index)(index, function, waiting[index]) for index in indexes]
         # With `n_jobs=1`, joblib would run the calls in this process.
         options = {"n_jobs": max(jobs, 2), "pre_dispatch": jobs, "timeout": seconds}
         with (
@@ -68,13 +69,13 @@ def map_isolated(
                 yield suspect, None
 
 
-def _numbered(index: int, function: Callable[[Item], Result], item: Item) -> tuple[int, Result]:
+def _with_index(index: int, function: Callable[[Item], Result], item: Item) -> tuple[int, Result]:
     return index, function(item)
 
 
-class _Loky(LokyBackend):  # type: ignore[misc]
-    """joblib's usual backend, less a race: if it kills the workers before its own thread has passed
-    on the latest call, that thread dies with a `KeyError` and a traceback."""
+class _QuietlyAbortingBackend(LokyBackend):  # type: ignore[misc]
+    """joblib's usual backend, but it lets the latest call reach a worker before it kills them all.
+    Otherwise joblib's own thread prints a `KeyError` traceback when a pool is left at once."""
 
     _latest: Future[Any] | None = None
 
@@ -90,8 +91,9 @@ class _Loky(LokyBackend):  # type: ignore[misc]
 
 @contextmanager
 def _pool(calls: Iterable[Any], **options: Any) -> Iterator[Iterator[Any]]:
-    config = parallel_config(_Loky(initializer=_follow_parent, initargs=(os.getpid(),)))
-    with config, _deaf_to_the_terminal():
+    """Start the calls with `joblib.Parallel`'s `options`, and give the generator of results."""
+    backend = _QuietlyAbortingBackend(initializer=_exit_with_parent, initargs=(os.getpid(),))
+    with parallel_config(backend), _ignoring_terminal_signals():
         # `max_nbytes=None` keeps large arrays out of shared memory, which a kill would leave full.
         results = Parallel(batch_size=1, max_nbytes=None, **options)(calls)
     try:
@@ -102,9 +104,9 @@ def _pool(calls: Iterable[Any], **options: Any) -> Iterator[Iterator[Any]]:
 
 
 @contextmanager
-def _deaf_to_the_terminal() -> Iterator[None]:
-    """New processes inherit this. A worker that is still starting then prints no traceback, and
-    joblib's own helper lives to remove the pool's semaphores."""
+def _ignoring_terminal_signals() -> Iterator[None]:
+    """Processes started in this block ignore them too. A worker that is still starting then prints
+    no traceback, and joblib's resource tracker survives to remove the pool's semaphores."""
     in_main_thread = threading.current_thread() is threading.main_thread()
     numbers = TERMINAL_SIGNALS if in_main_thread else []
     handlers = {number: signal.signal(number, signal.SIG_IGN) for number in numbers}
@@ -115,15 +117,15 @@ def _deaf_to_the_terminal() -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _follow_parent(parent: int) -> None:
-    """In a worker: leave signals to the parent, and exit as soon as it is gone, however it went."""
+def _exit_with_parent(parent_pid: int) -> None:
+    """Make this worker ignore the terminal's signals, and exit as soon as its parent has gone."""
 
     def watch() -> None:
-        # On Windows an orphan keeps its parent's number, but only there is it given a handle.
+        # On Windows an orphan keeps its parent's process ID, so wait on the parent's handle.
         if os.name == "nt" and (process := parent_process()):
             process.join()
         else:
-            while os.getppid() == parent:
+            while os.getppid() == parent_pid:
                 time.sleep(0.1)
         os._exit(1)
 

@@ -203,8 +203,9 @@ PAPER = replace(
     PLAIN,
     name="paper",
     label="Paper’s regulariser",
-    lesson="The paper’s regulariser lined four latent dimensions up with the controls, but nothing "
-    "made the decoder obey them, so expect it to follow some controls loosely and others barely.",
+    lesson="The paper’s regulariser (an extra rule in training) lined four latent dimensions up "
+    "with the controls, but nothing made the decoder (the part that turns numbers into notes) obey "
+    "them, so expect it to follow some controls loosely and others barely.",
     tie=Tie.ORDERED,
     bundled="paper.pt",
     options={**PLAIN.options, "gamma": 0.2, "delta": 3},

@@ -1,7 +1,7 @@
-"""Single files: written whole or not at all, and never over one that a user has edited.
+"""Saving single files: each is written whole or not at all, and never over a user's work.
 
-A file is replaced only if the user says so, or if it is still exactly what was last saved there.
-The proof is a checksum in the cache, so a user's folders hold nothing but the results.
+A file is replaced only if the user says so, or if it still matches its receipt: the checksum of
+what was last saved there. Receipts are kept in the cache, so a user's folders hold only results.
 """
 
 import os
@@ -16,15 +16,15 @@ from generator.errors import LatentPadsError
 
 
 def cache_folder(name: str) -> Path:
-    """A folder, perhaps not yet made, in `LATENT_PADS_CACHE` or else in the user's cache."""
+    """The path of a folder in `LATENT_PADS_CACHE`, or else in the user's cache. It is not made."""
     chosen = os.environ.get("LATENT_PADS_CACHE")
     root = os.path.expanduser(chosen) if chosen else user_cache_path("latent-pads")  # noqa: PTH111
     return Path(root, name).absolute()
 
 
 def write_durably(path: Path, content: bytes) -> None:
-    """Replace a file that would be costly to lose, even to a power cut."""
-    # Two processes may fill the cache at once, so each has a name of its own to write to.
+    """Write a file atomically, so that even a power cut leaves the old content or the new."""
+    # Two processes may fill the cache at once, so each writes to its own temporary name.
     partial = path.parent / f".{path.name}.{os.getpid()}.partial"
     try:
         partial.unlink(missing_ok=True)
@@ -39,7 +39,7 @@ def write_durably(path: Path, content: bytes) -> None:
 
 @contextmanager
 def writing_to(path: Path) -> Iterator[None]:
-    """Turn a full disk, a read-only folder and the like into one line for the user."""
+    """Turn an `OSError` in this block, such as a full disk, into a one-line error about `path`."""
     try:
         yield
     except OSError as error:
@@ -47,19 +47,19 @@ def writing_to(path: Path) -> Iterator[None]:
 
 
 def save(files: Mapping[Path, bytes], *, overwrite: bool = False) -> None:
-    """Write all of the files, or none if any is in the place of someone else's."""
+    """Write all of the files, or none if any would replace a file that `check_ours` refuses."""
     for path in files:
         check_ours(path, overwrite=overwrite)
     for path, content in files.items():
         with writing_to(path):
             write_durably(path, content)
         with suppress(OSError):  # Without a receipt, the next run only has to ask.
-            _receipt(path).parent.mkdir(parents=True, exist_ok=True)
-            _receipt(path).write_bytes(sha256(content).digest())
+            _receipt_path(path).parent.mkdir(parents=True, exist_ok=True)
+            _receipt_path(path).write_bytes(sha256(content).digest())
 
 
 def check_ours(path: Path, *, overwrite: bool) -> None:
-    """What `save` checks, for a long job to ask before it starts."""
+    """Raise if `path` holds a file that `save` did not write, or that was edited since."""
     check_vacant(
         path,
         overwrite=overwrite or _is_ours(path),
@@ -68,7 +68,8 @@ def check_ours(path: Path, *, overwrite: bool) -> None:
 
 
 def check_vacant(path: Path, *, overwrite: bool, fault: str = "already exists") -> None:
-    """Refuse even a file of our own: a take or a model may be the only one of its kind."""
+    """Raise if `path` exists, whoever wrote it: a take or a model may be the only copy."""
+    check_can_create(path)
     with writing_to(path):
         if path.exists() and not path.is_file():
             kind = "a folder" if path.is_dir() else "not a plain file"
@@ -79,16 +80,24 @@ def check_vacant(path: Path, *, overwrite: bool, fault: str = "already exists") 
             )
 
 
+def check_can_create(path: Path) -> None:
+    """Raise unless the nearest part of `path`'s folder that exists is a writable folder."""
+    with writing_to(path):
+        nearest = next(each for each in path.absolute().parents if os.path.lexists(each))
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise LatentPadsError(f"Could not write to {path}: {nearest} is not a writable folder.")
+
+
 def _is_ours(path: Path) -> bool:
-    """An empty file counts, since `tempfile` makes one to hold a name."""
+    """Whether the file matches its receipt, or is empty like one that `tempfile` has reserved."""
     with suppress(OSError):
         if path.is_file() and not path.is_symlink():
             if not path.stat().st_size:
                 return True
             with path.open("rb") as file:
-                return _receipt(path).read_bytes() == file_digest(file, sha256).digest()
+                return _receipt_path(path).read_bytes() == file_digest(file, sha256).digest()
     return False
 
 
-def _receipt(path: Path) -> Path:
+def _receipt_path(path: Path) -> Path:
     return cache_folder("saved") / sha256(os.fsencode(path.resolve())).hexdigest()[:32]

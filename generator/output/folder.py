@@ -1,10 +1,12 @@
 """The site's folder, which may also hold files that are not ours.
 
-Four rules keep it safe. A path is added to the ledger before its file is written, and only ledger
-paths are ever replaced or removed. A file is reused only if it still has the checksum that it was
-written with. Every name but those of the few entry files changes with its content, so the old site
-stays intact until those are swapped, last of all. Until then the new files are listed as
-unfinished, so that a later build can take their room back.
+Four rules keep it safe:
+
+1. A path is added to the ledger before its file is written. No other is replaced or removed.
+2. A file is reused only if it still has the checksum that it was written with.
+3. Only the entry files, such as `index.html`, keep their names when their content changes. They
+   are swapped in last, so the old site works until the new one is complete.
+4. Until then the new files are listed as unfinished, so that a later build can remove them.
 """
 
 import errno
@@ -20,12 +22,16 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from generator.errors import LatentPadsError
-from generator.output.files import write_durably, writing_to
+from generator.output.files import check_can_create, write_durably, writing_to
 
 STATE = ".latent-pads"
-OWNED, UNFINISHED, CHECKSUMS = (
-    f"{STATE}/{name}.txt" for name in ("files", "unfinished", "checksums")
-)
+LEDGER = f"{STATE}/files.txt"
+UNFINISHED = f"{STATE}/unfinished.txt"
+CHECKSUMS = f"{STATE}/checksums.txt"
+_LOCK = f"{STATE}/lock"
+_SCRATCH = f"{STATE}/scratch"
+_HARMLESS = {".gitkeep", ".git", "CNAME", ".nojekyll", ".DS_Store", "Thumbs.db", STATE}
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 # A ledger travels with a copied site, so a line that could lead elsewhere is never obeyed.
 _PATH = r"(?:[\w-]+/)*[\w-][\w.-]*"
@@ -33,48 +39,17 @@ _PATH_LINE = re.compile(rf"^({_PATH})$", re.MULTILINE | re.ASCII)
 _CHECKSUM_LINE = re.compile(rf"^({_PATH}) ([0-9a-f]{{8}})$", re.MULTILINE | re.ASCII)
 
 
-def checksum(content: bytes) -> str:
-    return f"{zlib.crc32(content):08x}"
-
-
-def read_paths(file: Path) -> set[str]:
-    return set(_PATH_LINE.findall(_text(file)))
-
-
-def write_paths(file: Path, paths: Collection[str]) -> None:
-    write_durably(file, "\n".join([*sorted(paths), ""]).encode())
-
-
-def read_checksums(file: Path) -> dict[str, str]:
-    """By path. A later line overrides an earlier one."""
-    return dict(_CHECKSUM_LINE.findall(_text(file)))
-
-
-def checksum_lines(checksums: Mapping[str, str]) -> bytes:
-    # Each line starts with its line end, so that one cut short cannot spoil the next.
-    return "".join(f"\n{path} {checksums[path]}" for path in sorted(checksums)).encode()
-
-
-def _text(file: Path) -> str:
-    return file.read_text("latin-1") if file.exists() else ""
-
-
-_LOCK, _SCRATCH = f"{STATE}/lock", f"{STATE}/scratch"
-_HARMLESS = {".gitkeep", ".git", "CNAME", ".nojekyll", ".DS_Store", "Thumbs.db", STATE}
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
-
-
 @dataclass(frozen=True)
 class Writer:
-    """Writes files that `claim` found missing. It can be sent to another process."""
+    """Writes new files into a site, and records their checksums. Workers can be sent one."""
 
     root: str
 
     def write(self, files: Mapping[str, bytes]) -> None:
         # Plain strings, since pathlib would cost as much as the write itself.
-        checksums = {path: checksum(content) for path, content in files.items()}
+        checksums = {path: _checksum(content) for path, content in files.items()}
         with open(f"{self.root}/{CHECKSUMS}", "ab") as record:  # noqa: PTH123
-            record.write(checksum_lines(checksums))
+            record.write(_checksum_lines(checksums))
         for path, content in files.items():
             with open(f"{self.root}/{path}", "xb") as file:  # noqa: PTH123
                 file.write(content)
@@ -84,13 +59,14 @@ def check_folder(root: Path) -> None:
     """Refuse a folder that holds someone else's files and no earlier build. Writes nothing."""
     with writing_to(root):
         if not os.path.lexists(root):
+            check_can_create(root)
             return
         if not root.is_dir():
             raise LatentPadsError(f"{root} is not a folder. Choose another --out.")
-        for name in (STATE, OWNED, UNFINISHED, CHECKSUMS, _LOCK, _SCRATCH):
+        for name in (STATE, LEDGER, UNFINISHED, CHECKSUMS, _LOCK, _SCRATCH):
             _refuse_link(root / name)
         strangers = sorted({entry.name for entry in root.iterdir()} - _HARMLESS)
-        if strangers and not (root / OWNED).is_file():
+        if strangers and not (root / LEDGER).is_file():
             raise LatentPadsError(
                 f"{root} holds files that no build wrote, such as {strangers[0]!r}. "
                 "Choose a new or empty folder with --out."
@@ -103,19 +79,19 @@ def _refuse_link(path: Path) -> None:
 
 
 class SiteFolder:
-    """Use `open_folder`, then `claim` every path, write or `stage` each file, and `publish`."""
+    """One build's hold on the folder: `open_folder`, `claim`, write or `stage`, then `publish`."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
         self.writer = Writer(str(root.resolve()))
         # A listed file that has since gone is no longer ours: its name is free for anyone.
-        self._owned = self._regular_files(read_paths(root / OWNED))
-        self._published = self._owned - read_paths(root / UNFINISHED)
-        self._checksums = read_checksums(root / CHECKSUMS)
+        self._owned = self._regular_files(_read_paths(root / LEDGER))
+        self._published = self._owned - _read_paths(root / UNFINISHED)
+        self._checksums = _read_checksums(root / CHECKSUMS)
         self._claimed: set[str] = set()
 
     def claim(self, paths: Collection[str]) -> set[str]:
-        """Make `paths` part of the new site, and return those that have no sound file yet."""
+        """Make `paths` part of the new site, and return those that must still be written."""
         paths = set(paths) - self._claimed
         self._claimed |= paths
         self._check_free(paths - self._owned)
@@ -125,14 +101,14 @@ class SiteFolder:
         self._remove(damaged)
         missing = paths - self._owned
         self._owned |= missing
-        write_paths(self.root / UNFINISHED, self._owned - self._published)
-        write_paths(self.root / OWNED, self._owned)
-        for folder in _by_folder(missing):
+        _write_paths(self.root / UNFINISHED, self._owned - self._published)
+        _write_paths(self.root / LEDGER, self._owned)
+        for folder in _names_by_folder(missing):
             (self.root / folder).mkdir(parents=True, exist_ok=True)
         return missing
 
     def stage(self, name: str, pieces: Iterable[bytes]) -> None:
-        """Write an entry file aside. Those are the ones at the top, whose names never change."""
+        """Write an entry file to the scratch folder, where it waits for `publish`."""
         (self.root / _SCRATCH).mkdir(exist_ok=True)
         with (self.root / _SCRATCH / name).open("xb") as file:
             file.writelines(pieces)
@@ -152,36 +128,39 @@ class SiteFolder:
         self._tidy_ledger()
 
     def size(self) -> int:
+        """The bytes in all the files of the new site."""
         root = self.writer.root
         return sum(os.lstat(f"{root}/{path}").st_size for path in self._claimed)
 
     def _tidy_ledger(self) -> None:
-        checksums = read_checksums(self.root / CHECKSUMS)
+        """Rewrite the ledger and the checksums without the files that were removed."""
+        checksums = _read_checksums(self.root / CHECKSUMS)
         current = {path: checksums[path] for path in self._owned & checksums.keys()}
-        write_durably(self.root / CHECKSUMS, checksum_lines(current))
-        write_paths(self.root / OWNED, self._owned)
+        write_durably(self.root / CHECKSUMS, _checksum_lines(current))
+        _write_paths(self.root / LEDGER, self._owned)
 
     def _check_free(self, paths: Collection[str]) -> None:
-        for folder, names in _by_folder(paths).items():
-            for part in (Path(folder), *Path(folder).parents[:-1]):
-                if part.name:
-                    _refuse_link(self.root / part)
+        """Raise if any of these paths already exists, or leads through a link."""
+        for folder, names in _names_by_folder(paths).items():
+            for part in _folder_and_parents(folder):
+                _refuse_link(self.root / part)
             with suppress(FileNotFoundError):
-                for taken in sorted(names.intersection(os.listdir(self.root / folder))):  # noqa: PTH208
+                if taken := names.intersection(os.listdir(self.root / folder)):  # noqa: PTH208
                     raise LatentPadsError(
-                        f"{self.root / folder / taken} was not written by a build, and this one "
-                        "needs its name. Move it, or choose another --out."
+                        f"{self.root / folder / min(taken)} was not written by a build, and this "
+                        "one needs its name. Move it, or choose another --out."
                     )
 
     def _is_damaged(self, path: str) -> bool:
         with open(f"{self.writer.root}/{path}", "rb", buffering=0) as file:  # noqa: PTH123
-            return checksum(file.read()) != self._checksums.get(path)
+            return _checksum(file.read()) != self._checksums.get(path)
 
     def _remove(self, paths: set[str]) -> None:
-        for folder, names in _by_folder(self._regular_files(paths)).items():
+        """Delete these files, and any folders that are then empty."""
+        for folder, names in _names_by_folder(self._regular_files(paths)).items():
             for name in names:
                 (self.root / folder / name).unlink()
-            for emptied in (Path(folder), *Path(folder).parents)[:-1]:
+            for emptied in _folder_and_parents(folder):
                 with suppress(OSError):
                     (self.root / emptied).rmdir()
         self._owned -= paths
@@ -189,16 +168,21 @@ class SiteFolder:
     def _regular_files(self, paths: Collection[str]) -> set[str]:
         """Those of `paths` that are plain files, reached through no link."""
         found: set[str] = set()
-        for folder, names in _by_folder(paths).items():
-            place = Path(self.writer.root, folder)
-            if place.is_dir() and place.resolve() == place:
-                with os.scandir(place) as entries:
+        for folder, names in _names_by_folder(paths).items():
+            resolved = Path(self.writer.root, folder)
+            if resolved.is_dir() and resolved.resolve() == resolved:
+                with os.scandir(resolved) as entries:
                     files = {item.name for item in entries if item.is_file(follow_symlinks=False)}
                 found.update(f"{folder}/{name}" if folder else name for name in names & files)
         return found
 
 
-def _by_folder(paths: Collection[str]) -> dict[str, set[str]]:
+def _folder_and_parents(folder: str) -> list[Path]:
+    """`a/b` gives `a/b` and `a`."""
+    return [each for each in (Path(folder), *Path(folder).parents) if each.name]
+
+
+def _names_by_folder(paths: Collection[str]) -> dict[str, set[str]]:
     folders: dict[str, set[str]] = {}
     for path in paths:
         folder, _, name = path.rpartition("/")
@@ -222,7 +206,7 @@ def open_folder(root: Path) -> Iterator[SiteFolder]:
             try:
                 yield folder
             except OSError as error:
-                if error.errno in _NO_ROOM:
+                if error.errno in _DISK_FULL:
                     folder.remove_unfinished()
                 raise
             finally:
@@ -233,3 +217,29 @@ def _clear_scratch(root: Path) -> None:
     shutil.rmtree(root / _SCRATCH, ignore_errors=True)
     for partial in (root / STATE).glob(".*.partial"):
         partial.unlink()
+
+
+def _checksum(content: bytes) -> str:
+    return f"{zlib.crc32(content):08x}"
+
+
+def _read_paths(file: Path) -> set[str]:
+    return set(_PATH_LINE.findall(_text_or_nothing(file)))
+
+
+def _write_paths(file: Path, paths: Collection[str]) -> None:
+    write_durably(file, "\n".join([*sorted(paths), ""]).encode())
+
+
+def _read_checksums(file: Path) -> dict[str, str]:
+    """Each listed path's checksum. A later line overrides an earlier one."""
+    return dict(_CHECKSUM_LINE.findall(_text_or_nothing(file)))
+
+
+def _checksum_lines(checksums: Mapping[str, str]) -> bytes:
+    # Each line starts with its line end, so that one cut short cannot spoil the next.
+    return "".join(f"\n{path} {checksums[path]}" for path in sorted(checksums)).encode()
+
+
+def _text_or_nothing(file: Path) -> str:
+    return file.read_text("latin-1") if file.exists() else ""

@@ -1,4 +1,4 @@
-"""From a model and a tune to a site."""
+"""The `build` command: from a model and a tune to a site."""
 
 import ctypes
 from collections.abc import Sequence
@@ -27,9 +27,9 @@ from generator.pipeline.models import (
     decode_grids,
     introduce,
     open_models,
-    point_out_gaps,
+    report_gaps,
 )
-from generator.pipeline.site_files import Built, Catalogue, cells_csv, write_site
+from generator.pipeline.site_files import Built, CellFiles, cells_csv, write_site
 from generator.progress import say
 from generator.remarks import COMMAND, Kind
 from generator.render.instruments import (
@@ -50,26 +50,6 @@ if TYPE_CHECKING:
     from pretty_midi import PrettyMIDI
 
     from generator.models.model import Model
-
-
-def sound_calls(passage: Passage, first: Bank) -> list[Any]:
-    """A `joblib.delayed` call for each instrument's `Sound`, in the page's order."""
-    lowests = [LOWEST - shift_into_range(bar) for bar in passage.bars] or [LOWEST]
-    parts = [part for part in accompaniment(passage.tune) if not part.drums]
-    bass = min((note.pitch for part in parts for note in part.notes), default=None)
-    pitches = sampled_pitches(range(min(lowests), max(lowests) + PITCHES), bass)
-    others = [
-        open_bank(each) for name, each in INSTRUMENTS.items() if name != first.instrument.name
-    ]
-    return [delayed(page_sound)(bank, pitches) for bank in (first, *others)]
-
-
-def notice(first: Bank) -> bytes:
-    """`NOTICE.txt`. Every site holds some of the bundled recordings."""
-    label = first.instrument.label
-    own = f"The instrument '{label}' was recorded from a SoundFont that this site's maker chose.\n"
-    opening = f"{own}The rest is about the other instruments.\n\n"
-    return (b"" if first.is_bundled else opening.encode()) + recordings_notice()
 
 
 DEFAULT_TUNE = Path(__file__).parents[1] / "assets" / "tunes" / "arkansas-traveller.mid"
@@ -104,10 +84,8 @@ def build(
     A model is a checkpoint's path, a loaded checkpoint, a `.py` file, or any object with `encode`
     and `decode`. `compare` is one or a list of them, False for none, or True for the other bundled
     models when the main one is the bundled `lsr.pt`.
-
-    >>> build("lsr.pt", input="reel.abc", bars="all").index  # doctest: +SKIP
     """
-    # 1. Check all that can be checked at once.
+    # 1. Make the checks that take no time.
     sources = choose_models(checkpoint, model, compare)
     played_on = find_instrument(instrument, any_program=soundfont is not None)
     check_folder(Path(out))
@@ -121,20 +99,22 @@ def build(
     packages = load_packages() if live else None
 
     # 3. Open the models. That imports torch, which takes as long as the workers take to start.
-    with in_background(sound_calls(passage, bank), jobs) as prepared:
+    with in_background(_sound_calls(passage, bank), jobs) as prepared:
         models = open_models(sources, corpus=corpus, controls=controls, device=device, survey=True)
         sounds = list(prepared)
-    extension = _export(packages, models, steps) if packages else None
+    extension = _live_extension(packages, models, steps) if packages else None
 
     # 4. Decode a grid for each bar.
     shape = models[0].shape
-    passage, tempo = _settle_tempo(with_whole_slots(passage, bars, shape, read), tempo)
-    places = TuneView(passage.tune, shape).groups
+    passage, tempo = _playable_tempo(with_whole_slots(passage, bars, shape, read), tempo)
+    groups = TuneView(passage.tune, shape).groups
     introduce(models)
-    _describe_input(passage, places)
+    _print_input(passage, groups)
+    if render_all and sum(isinstance(each, Slot) for each in groups) == 1:
+        say(COMMAND.sentence(Kind.RENDER_ALL_UNUSED.remark()))
     passage = published(passage)
-    grids = decode_grids(models, places, steps)
-    point_out_gaps(grids, places)
+    grids = decode_grids(models, groups, steps)
+    report_gaps(grids, groups)
     _release_memory()
 
     # 5. Write the cells' files and the pages.
@@ -160,22 +140,52 @@ def build(
                 tempo=tempo,
                 models=models,
                 grids=grids,
-                slots=places,
+                slots=groups,
                 sound=sounds[0],
             ),
-            "NOTICE.txt": notice(bank),
+            "NOTICE.txt": _notice(bank),
         }
 
-    quarters = tempo * pulse_length(passage.tune.first_bar.metre)
-    catalogue = Catalogue(
-        passage.tune, places, grids, tempo=quarters, bank=bank, mp3=mp3, every_bar=render_all
+    quarters_per_minute = tempo * pulse_length(passage.tune.first_bar.metre)
+    cell_files = CellFiles(
+        passage.tune,
+        groups,
+        grids,
+        tempo=quarters_per_minute,
+        bank=bank,
+        mp3=mp3,
+        every_bar=render_all,
     )
     cells = steps**CONTROLS * sum(grid is not None for each in grids for grid in each.grids)
-    table = cells_csv(grids, places, catalogue)
-    return write_site(Path(out), catalogue, make_pages, table, cells=cells, jobs=jobs)
+    table = cells_csv(grids, groups, cell_files)
+    return write_site(Path(out), cell_files, make_pages, table, cells=cells, jobs=jobs)
 
 
-def _export(packages: dict[str, Pack], models: Sequence["Model"], steps: int) -> PageExtension:
+def _sound_calls(passage: Passage, first: Bank) -> list[Any]:
+    """A `joblib.delayed` call that makes the page's `Sound` for each instrument, from `first`."""
+    lowests = [LOWEST - shift_into_range(bar) for bar in passage.bars] or [LOWEST]
+    parts = [part for part in accompaniment(passage.tune) if not part.drums]
+    bass = min((note.pitch for part in parts for note in part.notes), default=None)
+    pitches = sampled_pitches(range(min(lowests), max(lowests) + PITCHES), bass)
+    others = [
+        open_bank(each) for name, each in INSTRUMENTS.items() if name != first.instrument.name
+    ]
+    return [delayed(page_sound)(bank, pitches) for bank in (first, *others)]
+
+
+def _notice(bank: Bank) -> bytes:
+    """The content of `NOTICE.txt`. Every site holds some of the bundled recordings."""
+    if bank.is_bundled:
+        return recordings_notice()
+    return (
+        f"The instrument '{bank.instrument.label}' was recorded from a SoundFont that this site's "
+        "maker chose.\nThe rest is about the other instruments.\n\n"
+    ).encode() + recordings_notice()
+
+
+def _live_extension(
+    packages: dict[str, Pack], models: Sequence["Model"], steps: int
+) -> PageExtension:
     from generator.site.live import live_files
 
     extension = live_files(packages, models, steps)
@@ -185,14 +195,14 @@ def _export(packages: dict[str, Pack], models: Sequence["Model"], steps: int) ->
 
 
 def _release_memory() -> None:
-    """glibc keeps what the decoding threads have freed, about 150 MB, unless it is asked."""
+    """Have glibc give back to the system what the decoding threads freed: about 150 MB."""
     with suppress(AttributeError, OSError, TypeError):  # on any other system
         ctypes.CDLL(None).malloc_trim(0)
 
 
-def _describe_input(passage: Passage, places: Sequence[Slot | Unvaried]) -> None:
+def _print_input(passage: Passage, groups: Sequence[Slot | Unvaried]) -> None:
     say(f"Input: {passage.title or 'an untitled tune'}, from bar {passage.tune.first_bar.number}")
-    for sentence in COMMAND.sentences([*passage.remarks, *slot_remarks(places)]):
+    for sentence in COMMAND.sentences([*passage.remarks, *slot_remarks(groups)]):
         say(sentence)
 
 
@@ -209,7 +219,8 @@ def _check_size(cells_per_bar: int, bars: int, render_all: bool) -> None:
         )
 
 
-def _settle_tempo(passage: Passage, asked: float | None) -> tuple[Passage, float]:
+def _playable_tempo(passage: Passage, asked: float | None) -> tuple[Passage, float]:
+    """The tempo nearest to the one asked that a site plays. If it differs, the passage says so."""
     tempo = round(float(asked or passage.tempo or DEFAULT_TEMPO), 2)
     if SLOWEST <= tempo <= FASTEST:
         return passage, tempo

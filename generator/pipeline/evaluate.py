@@ -58,6 +58,7 @@ from generator.music.tune import Tune
 from generator.output.files import check_ours, save, writing_to
 from generator.pipeline.models import Compared, choose_models, in_threads, introduce, open_models
 from generator.progress import progress_bar, say
+from generator.remarks import COMMAND, Kind
 from generator.words import listed
 
 INPUT_BARS = 20
@@ -107,6 +108,8 @@ def evaluate(
     sources = choose_models(checkpoint, model, compare)
     if table is not None:
         _check_table(Path(table), overwrite)
+    elif overwrite:
+        say(COMMAND.sentence(Kind.NO_FILE_TO_WRITE.remark(options=("--overwrite",))))
     models = open_models(sources, corpus=corpus, controls=controls, device=device)
     shared, wanted = _metres(models, metres)
     music = read_corpus(_introduce(models, corpus))

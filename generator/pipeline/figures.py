@@ -19,7 +19,7 @@ from generator.pipeline.build import DEFAULT_TUNE
 from generator.pipeline.models import Compared, choose_models, nothing_to_vary, open_models
 from generator.plots import Subject, every_plot
 from generator.progress import say
-from generator.remarks import COMMAND, named_bars
+from generator.remarks import COMMAND, Kind, named_bars, unused_options
 from generator.words import listed
 
 if TYPE_CHECKING:
@@ -55,6 +55,11 @@ def figures(
     read = partial(read_tune, DEFAULT_TUNE if input is None else input, **selection)
     passage = read(bars=bars)
     models = open_models(sources, corpus=corpus, controls=controls, device=device)
+    unused = []
+    if out is None:
+        unused += unused_options(Kind.NO_FILE_TO_WRITE, format=format != "pdf", overwrite=overwrite)
+    if corpus and not any(each.corpus for each in models):
+        unused.append(Kind.CORPUS_UNUSED.remark())
     count = bars  # The passage grows until it ends on a whole slot of each model.
     for each in sorted(models, key=lambda each: each.shape.bars):
         longer = with_whole_slots(passage, count, each.shape, read)
@@ -62,7 +67,7 @@ def figures(
             passage, count = longer, sum(bar.number > 0 for bar in longer.tune.bars)
     slots = _first_in_common(models, passage.tune)
     on_slots = dict.fromkeys(each for slot in slots for each in slot_remarks([slot]))
-    for sentence in COMMAND.sentences([*passage.remarks, *on_slots]):
+    for sentence in COMMAND.sentences([*passage.remarks, *on_slots, *unused]):
         say(sentence)
     subjects = []
     for each, slot in zip(models, slots, strict=True):

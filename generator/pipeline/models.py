@@ -14,35 +14,38 @@ import numpy as np
 from generator.analysis.grid import ModelGrids
 from generator.arguments import Device
 from generator.errors import LatentPadsError
-from generator.models.sources import BUNDLED, DEFAULT_CHECKPOINT, DEFAULT_COMPARISONS, choose_source
+from generator.models.sources import (
+    BUNDLED,
+    DEFAULT_CHECKPOINT,
+    DEFAULT_COMPARISONS,
+    choose_source,
+    is_python_file,
+)
 from generator.music.slots import BarGroup, Slot, Unvaried
 from generator.pipeline.inspection import text_roll
 from generator.progress import progress_bar, say
-from generator.remarks import COMMAND, named_bars
+from generator.remarks import COMMAND, Kind, named_bars
 
 if TYPE_CHECKING:
     from generator.models.model import Model
 
 
+Result = TypeVar("Result")
 Compared = bool | str | Path | Sequence[str | Path | object] | object | None
-"""One model or several, or True for the other bundled ones beside the default."""
+"""The models to compare with. True means the other bundled ones, if the main one is `lsr.pt`."""
 
 
 def choose_models(checkpoint: object, model: object, compare: object) -> list[object]:
-    """The main model's source, and then those to compare it with. Files are checked here."""
+    """Each model's checked path or its object: the main one, then those to compare it with."""
     main = choose_source(checkpoint, model)
     if compare is True:
         path = main if isinstance(main, Path) else getattr(main, "path", None)
-        is_default = isinstance(path, Path) and path.resolve() == _default_path()
-        return [main, *(BUNDLED / name for name in DEFAULT_COMPARISONS if is_default)]
-    if compare is False or compare is None:
+        if isinstance(path, Path) and path.resolve() == (BUNDLED / DEFAULT_CHECKPOINT).resolve():
+            return [main, *(BUNDLED / name for name in DEFAULT_COMPARISONS)]
+    if isinstance(compare, bool) or compare is None:
         return [main]
     others = compare if isinstance(compare, list | tuple) else [compare]
     return [main, *(choose_source(other, None) for other in others)]
-
-
-def _default_path() -> Path:
-    return (BUNDLED / DEFAULT_CHECKPOINT).resolve()
 
 
 def open_models(
@@ -53,7 +56,7 @@ def open_models(
     device: Device,
     survey: bool = False,
 ) -> list["Model"]:
-    """With `survey`, each is measured for a report, unless its checkpoint holds all that."""
+    """Open the models, all with the first one's controls. `survey` measures each for a report."""
     from generator.models.controls import open_comparison, open_model
     from generator.models.survey import surveyed
 
@@ -62,15 +65,24 @@ def open_models(
         open_comparison(each, main, corpus=corpus, controls=controls, device=device)
         for each in sources[1:]
     ]
-    return _named_apart(surveyed(each, corpus) if survey else each for each in (main, *others))
+    if device != "auto" and not any(map(_is_checkpoint_path, sources)):
+        say(COMMAND.sentence(Kind.DEVICE_UNUSED.remark()))
+    models = [surveyed(each, corpus) if survey else each for each in (main, *others)]
+    return _with_unique_names(models)
+
+
+def _is_checkpoint_path(source: object) -> bool:
+    return isinstance(source, Path) and not is_python_file(source)
 
 
 def introduce(models: Sequence["Model"]) -> None:
+    """Print which models are used."""
     for model in models:
         say(f"{'Model' if model is models[0] else 'Compared with'}: {model.path or model.name}")
 
 
-def _named_apart(models: Iterable["Model"]) -> list["Model"]:
+def _with_unique_names(models: Iterable["Model"]) -> list["Model"]:
+    """The second model called `lsr` becomes `lsr-2`, and so on."""
     named: dict[str, Model] = {}
     for model in models:
         names = chain([model.name], (f"{model.name}-{number}" for number in count(2)))
@@ -79,43 +91,41 @@ def _named_apart(models: Iterable["Model"]) -> list["Model"]:
     return list(named.values())
 
 
-Result = TypeVar("Result")
-
-
 def decode_grids(
     models: Sequence["Model"], slots: Sequence[Slot | Unvaried], steps: int
 ) -> list[ModelGrids]:
-    """Bars that are alike to a model share one `Grid`. Only the main model's bars are compared."""
+    """Each model's grid for each slot. A slot that the main model cannot take gets none at all."""
     offered = [slot.bar if isinstance(slot, Slot) else None for slot in slots]
-    varied = [bar if bar and models[0].takes(bar) else None for bar in offered]
-    if not any(varied):
-        raise nothing_to_vary(models[0], slots)
     requests = [
-        slot.request if bar and isinstance(slot, Slot) else None
-        for slot, bar in zip(slots, varied, strict=True)
+        slot.request if isinstance(slot, Slot) and models[0].takes(slot.bar) else None
+        for slot in slots
     ]
-    different = [
+    if not any(requests):
+        raise nothing_to_vary(models[0], slots)
+    varied = [bar if request else None for bar, request in zip(offered, requests, strict=True)]
+    # Requests that a model cannot tell apart share the grid of the first of them.
+    distinct_requests = [
         {model.identity(each): each for each in requests[::-1] if each and model.takes(each.bar)}
         for model in models
     ]
     decoded: list[ModelGrids] = []
-    with progress_bar("Decoding", sum(map(len, different)), "grid") as progress:
-        for model, wanted in zip(models, different, strict=True):
+    with progress_bar("Decoding", sum(map(len, distinct_requests)), "grid") as progress:
+        for model, wanted in zip(models, distinct_requests, strict=True):
             grids = {}
             jobs = [partial(model.grid, request, steps) for request in wanted.values()]
             for grid in in_threads(model, jobs):
-                # Most of a long tune's memory. Copied here, it pins no decoding thread's heap.
-                kept = replace(
+                # Grids are most of a long tune's memory. A copy lets the thread's heap be freed.
+                grids[model.identity(grid.request)] = replace(
                     grid, cells=grid.cells.astype(np.int16), surfaces=grid.surfaces.copy()
                 )
-                grids[model.identity(grid.request)] = kept
                 progress.update()
             in_order = [grids.get(model.identity(each)) if each else None for each in requests]
-            decoded.append(model.gather(varied if decoded else offered, in_order))
+            decoded.append(model.gather(offered if model is models[0] else varied, in_order))
     return decoded
 
 
 def nothing_to_vary(model: "Model", slots: Sequence[Slot | Unvaried]) -> LatentPadsError:
+    """The error for a tune of which the model takes no bar, with the first bar's reason."""
     first = next((slot for slot in slots if isinstance(slot, Slot) or not slot.is_silent), slots[0])
     reason = (
         model.refusal(first.bar) if isinstance(first, Slot) else f"{COMMAND.clause(first.reason)}."
@@ -126,7 +136,7 @@ def nothing_to_vary(model: "Model", slots: Sequence[Slot | Unvaried]) -> LatentP
 
 
 def in_threads(model: "Model", jobs: Sequence[Callable[[], Result]]) -> Iterator[Result]:
-    """The results, in order, of jobs that run a model."""
+    """Yield the results of jobs that run `model`, in order, using threads where that is faster."""
     import torch
 
     from generator.models.torch_network import MOST_THREADS, TorchNetwork, one_thread
@@ -136,17 +146,18 @@ def in_threads(model: "Model", jobs: Sequence[Callable[[], Result]]) -> Iterator
     if not isinstance(model.network, TorchNetwork) or len(jobs) < 2 * threads:
         yield from map(call, jobs)
         return
-    # A job for each thread leaves no core idle between them.
-    with one_thread(), ThreadPoolExecutor(threads, "", torch.set_num_threads, (1,)) as pool:
+    # One whole job on each core is faster than sharing every job among all the cores.
+    pool = ThreadPoolExecutor(threads, initializer=partial(torch.set_num_threads, 1))
+    with one_thread(), pool:
         yield from pool.map(call, jobs)
 
 
-def point_out_gaps(models: Sequence[ModelGrids], slots: Sequence[BarGroup]) -> None:
-    """Say which bars each model sits out, and which it cannot copy exactly."""
+def report_gaps(models: Sequence[ModelGrids], slots: Sequence[BarGroup]) -> None:
+    """Print which bars each model cannot take, and which it does not reconstruct exactly."""
     for model in models:
         for reason in dict.fromkeys(filter(None, model.reasons)):
             out = (slot for slot, why in zip(slots, model.reasons, strict=True) if why == reason)
-            say(f"{model.name} sits out {_bars(out)}. {reason}")
+            say(f"{model.name} sits out {_name_slots(out)}. {reason}")
         inexact = {
             slot: grid
             for slot, grid in zip(slots, model.grids, strict=True)
@@ -154,11 +165,11 @@ def point_out_gaps(models: Sequence[ModelGrids], slots: Sequence[BarGroup]) -> N
         }
         if first := next(iter(inexact.values()), None):
             say(
-                f"{model.name} does not reproduce {_bars(inexact)} exactly. "
+                f"{model.name} does not reproduce {_name_slots(inexact)} exactly. "
                 f"{'The input' if len(inexact) == 1 else 'The first of those'}:\n"
                 f"{text_roll(first.source)}\nThe model's copy:\n{text_roll(first.reconstruction)}"
             )
 
 
-def _bars(slots: Iterable[BarGroup]) -> str:
+def _name_slots(slots: Iterable[BarGroup]) -> str:
     return named_bars([bar.number for slot in slots for bar in slot.written])

@@ -30,12 +30,20 @@ from generator.render.shared_frames import SharedFrames
 from generator.words import csv_line
 from generator.workers import in_background
 
-# A batch's most bars, and its most seconds of sound, all of which a worker may hold at once.
+PAGES_BYTES = 10**9  # GitHub Pages' limit for a site
+_BYTES_PER_CELL = 110  # in `cells.csv` and the page's data together
+_TABLE = "cells.csv"
+# The only names that stay the same from build to build, in the order in which they are replaced.
+_ENTRIES = (_TABLE, "NOTICE.txt", "report.html", "index.html")
+# A worker holds a whole batch in memory, so both its bars and its seconds of sound are limited.
 _BATCH_BARS, _BATCH_SECONDS = 200, 400
+
+Texts = NDArray[np.bytes_]
+"""A byte string for each row of a table, padded with zero bytes that are dropped at the end."""
 
 
 class Batch(NamedTuple):
-    """Some `rows` of a renderer's bars, and the `paths` of the files that they lack."""
+    """One worker's task: the `bars` at `rows` of a renderer's, and their missing files' `paths`."""
 
     renderer: Renderer
     rows: slice
@@ -44,16 +52,16 @@ class Batch(NamedTuple):
     shared: SharedFrames | None
 
     @property
-    def unfinished(self) -> int:
+    def bars_to_render(self) -> int:
         return sum(map(any, self.paths))
 
     def call(self, writer: Writer) -> Any:
-        """The worker's part."""
+        """The `joblib.delayed` call that writes the MIDI and PNG files, and returns MP3 pieces."""
         new = self.shared.new[self.rows] if self.shared else np.zeros((len(self.bars), 0), bool)
         return delayed(self.renderer.render)(self.bars, self.paths, new, writer)
 
     def mp3_files(self, pieces: list[bytes]) -> dict[str, bytes]:
-        """From what the worker returned. Batches must be given their pieces in order."""
+        """MP3s by path, joined from the pieces that `call` returned. Batches must come in order."""
         if not self.shared:
             return {}
         self.shared.add(pieces)
@@ -61,8 +69,11 @@ class Batch(NamedTuple):
         return {paths.mp3: self.shared.file(row) for row, paths in numbered if paths.mp3}
 
 
-class Catalogue:
-    """The distinct cells of the first bar that is varied, or of every bar, by renderer."""
+class CellFiles:
+    """The MIDI, MP3 and PNG files of the distinct cells of the first varied bar, or of every bar.
+
+    Its length is the number of those cells.
+    """
 
     def __init__(
         self,
@@ -103,7 +114,7 @@ class Catalogue:
         return sum(map(len, self._bars.values()))
 
     def renderer(self, index: int, grid: Grid) -> Renderer | None:
-        """What renders a grid of the slot at `index`, if anything does."""
+        """The renderer of a grid of the slot at `index`, or None if that slot gets no files."""
         return self._renderers.get((index, grid.lowest))
 
     def paths(self) -> list[str]:
@@ -121,106 +132,21 @@ class Catalogue:
                 for bar in self._paths[renderer]
             ]
             unassigned.difference_update(*wanted)
-            # For one MP3, every piece is encoded, in batches that are always the same. So no byte
-            # depends on the number of workers, or on which files an earlier build left.
+            # If any MP3 is missing, all are encoded, in batches that are always the same. So no
+            # byte depends on the number of workers, or on which files an earlier build left.
             any_mp3 = any(paths.mp3 for paths in wanted)
             shared = SharedFrames(renderer.setting, renderer.metre, bars) if any_mp3 else None
             size = min(_BATCH_BARS, ceil(_BATCH_SECONDS / renderer.setting.seconds))
             for start in range(0, len(bars), size):
                 rows = slice(start, start + size)
                 batch = Batch(renderer, rows, bars[rows], wanted[rows], shared)
-                if shared or batch.unfinished:
+                if shared or batch.bars_to_render:
                     yield batch
 
 
 def _distinct_cells(grids: Iterable[Grid]) -> Ticks:
     cells = {id(grid): grid.cells.reshape(-1, grid.cells.shape[-1]) for grid in grids}
     return distinct(np.concatenate(list(cells.values())))[0]
-
-
-Texts = NDArray[np.bytes_]
-"""One for each row. The zero bytes that pad them are dropped when they are joined."""
-
-
-def cells_csv(
-    models: Sequence[ModelGrids], slots: Sequence[BarGroup], catalogue: Catalogue
-) -> Iterator[bytes]:
-    """The file in pieces, one for each grid. Every model is measured by the main one's controls."""
-    space = models[0].space
-    grids = {id(grid): grid for model in models for grid in model.grids if grid}
-
-    @lru_cache(maxsize=16)
-    def rows(grid_id: int, renderer: Renderer | None) -> bytes:
-        return _rows(grids[grid_id], space.controls, renderer)
-
-    # Someone's own attribute may be called `notes`.
-    notes = "cell_notes" if "notes" in space.names else "notes"
-    measured = [f"measured_{name}" for name in space.controls]
-    yield csv_line(["model", "bar", *space.names, "midi", "mp3", "png", notes, *measured]).encode()
-    for model in models:
-        for index, (slot, grid) in enumerate(zip(slots, model.grids, strict=True)):
-            if grid:
-                start = f"\n{csv_line([model.name, slot.number])},".encode()
-                yield rows(id(grid), catalogue.renderer(index, grid)).replace(b"\n", start)
-    yield b"\n"
-
-
-def _rows(grid: Grid, controls: Sequence[str], renderer: Renderer | None) -> bytes:
-    """From the levels on. Each row starts with its line end."""
-    bars, places = distinct(grid.cells)
-    files = [",,"] * len(bars)
-    if renderer:
-        files = [",".join(renderer.paths(code)) for code in codes(bars, grid.lowest)]
-    values = measure(bars, controls, grid.metre)
-    ends = _side_by_side(np.array(files, "S"), _notes(bars), *map(_numbers, values.T))
-    rows = _side_by_side(_levels(grid.steps), ends[places.ravel()])
-    return rows.tobytes().translate(None, delete=b"\0")
-
-
-@cache
-def _levels(steps: int) -> Texts:
-    cells = product([f"{level + 1}," for level in range(steps)], repeat=CONTROLS)
-    return np.array(["\n" + "".join(cell) for cell in cells], "S")
-
-
-def _notes(bars: Ticks) -> Texts:
-    """`,D4:6 F#4:3 r:3`: each note or rest, and how many ticks it lasts."""
-    width = bars.shape[-1]
-    begins = bars != HOLD
-    begins[:, 1:] &= (bars[:, 1:] != REST) | (bars[:, :-1] != REST)
-    # Every bar begins with a note or a rest, so each of those ends where the next one begins.
-    places = np.flatnonzero(begins)
-    lengths = np.zeros_like(bars)
-    lengths.flat[places] = np.diff(places, append=bars.size)
-    letters = _spellings(width)[bars - REST, lengths].view(np.uint8)
-    letters[:, 0] = ord(",")
-    return letters.view(f"S{letters.shape[1]}")[:, 0]
-
-
-@cache
-def _spellings(width: int) -> Texts:
-    """By [tick value - REST, length]. A length of 0 is spelled as nothing."""
-    names = ["r", "", *map(note_name, range(128))]
-    lengths = range(1, width + 1)
-    return np.array([["", *(f" {name}:{ticks}" for ticks in lengths)] for name in names], "S")
-
-
-def _numbers(values: Floats) -> Texts:
-    different, places = np.unique(values + 0.0, return_inverse=True)
-    return np.array([f",{value:.6g}" for value in different.tolist()], "S")[places]
-
-
-def _side_by_side(*columns: Texts) -> Texts:
-    letters = np.hstack([column[:, None].view(np.uint8) for column in columns])
-    return letters.view(f"S{letters.shape[1]}")[:, 0]
-
-
-PAGES_BYTES = 10**9
-# The only names that stay the same from build to build, in the order in which they are replaced.
-_TABLE = "cells.csv"
-_ENTRIES = (_TABLE, "NOTICE.txt", "report.html", "index.html")
-# A cell's share of `cells.csv` and of the page's data.
-_BYTES_PER_CELL = 110
 
 
 @dataclass(frozen=True)
@@ -230,31 +156,31 @@ class Built:
     index: Path
     cells: int
     distinct_bars: int
-    """How many have a MIDI file, an MP3 and a PNG."""
+    """How many different decoded bars have a MIDI file, an MP3 and a PNG."""
     rendered_bars: int
-    """The others were reused from an earlier build."""
+    """How many of those this build rendered. The others were reused from an earlier build."""
     size: int
     """In bytes."""
 
 
 def write_site(
     root: Path,
-    catalogue: Catalogue,
+    cell_files: CellFiles,
     make_pages: Callable[[], Mapping[str, bytes]],
     table: Iterable[bytes],
     *,
     cells: int,
     jobs: int | None,
 ) -> Built:
-    """Workers render the catalogue's missing files while this process makes all the others."""
-    if (estimate := catalogue.estimated_bytes() + cells * _BYTES_PER_CELL) > PAGES_BYTES:
+    """Write the site to `root`. Workers render the cells' files while this process makes pages."""
+    if (estimate := cell_files.estimated_bytes() + cells * _BYTES_PER_CELL) > PAGES_BYTES:
         say(
             f"This site will take about {estimate / 1e9:.1f} GB, past GitHub Pages' limit of 1 GB. "
             "To publish it there, use --no-mp3 or fewer --bars or --steps."
         )
     with open_folder(root) as folder:
-        batches = deque(catalogue.batches(folder.claim([*_ENTRIES, *catalogue.paths()])))
-        rendered = sum(batch.unfinished for batch in batches)
+        batches = deque(cell_files.batches(folder.claim([*_ENTRIES, *cell_files.paths()])))
+        rendered = sum(batch.bars_to_render for batch in batches)
         calls = [batch.call(folder.writer) for batch in batches]
         with (
             progress_bar("Rendering", rendered, "bar") as progress,
@@ -265,8 +191,82 @@ def write_site(
             for name in _ENTRIES:
                 folder.stage(name, table if name == _TABLE else [pages[name]])
             for pieces in finished:
-                batch = batches.popleft()  # and its bar's pieces are freed with the last
+                batch = batches.popleft()  # so that its MP3 pieces can be freed
                 folder.writer.write(batch.mp3_files(pieces))
-                progress.update(batch.unfinished)
+                progress.update(batch.bars_to_render)
         folder.publish(_ENTRIES)
-        return Built(root / "index.html", cells, len(catalogue), rendered, folder.size())
+        return Built(root / "index.html", cells, len(cell_files), rendered, folder.size())
+
+
+def cells_csv(
+    models: Sequence[ModelGrids], slots: Sequence[BarGroup], cell_files: CellFiles
+) -> Iterator[bytes]:
+    """Yield `cells.csv`, a grid at a time. Every model is measured by the main one's controls."""
+    space = models[0].space
+    grids = {id(grid): grid for model in models for grid in model.grids if grid}
+
+    @lru_cache(maxsize=16)
+    def rows(grid_id: int, renderer: Renderer | None) -> bytes:
+        return _csv_rows(grids[grid_id], space.controls, renderer)
+
+    # Someone's own attribute may be called `notes`.
+    notes = "cell_notes" if "notes" in space.names else "notes"
+    measured = [f"measured_{name}" for name in space.controls]
+    yield csv_line(["model", "bar", *space.names, "midi", "mp3", "png", notes, *measured]).encode()
+    for model in models:
+        for index, (slot, grid) in enumerate(zip(slots, model.grids, strict=True)):
+            if grid:
+                start = f"\n{csv_line([model.name, slot.number])},".encode()
+                yield rows(id(grid), cell_files.renderer(index, grid)).replace(b"\n", start)
+    yield b"\n"
+
+
+def _csv_rows(grid: Grid, controls: Sequence[str], renderer: Renderer | None) -> bytes:
+    """A grid's CSV rows without the model and bar columns. A line break comes before each row."""
+    bars, bar_of_cell = distinct(grid.cells)
+    files = [",,"] * len(bars)
+    if renderer:
+        files = [",".join(renderer.paths(code)) for code in codes(bars, grid.lowest)]
+    values = measure(bars, controls, grid.metre)
+    ends = _join_columns(np.array(files, "S"), _notes_column(bars), *map(_number_column, values.T))
+    rows = _join_columns(_level_columns(grid.steps), ends[bar_of_cell.ravel()])
+    return rows.tobytes().translate(None, delete=b"\0")
+
+
+@cache
+def _level_columns(steps: int) -> Texts:
+    """Each cell's four levels after a line break, such as `1,1,2,10,`."""
+    cells = product([f"{level + 1}," for level in range(steps)], repeat=CONTROLS)
+    return np.array(["\n" + "".join(cell) for cell in cells], "S")
+
+
+def _notes_column(bars: Ticks) -> Texts:
+    """Each bar's notes and rests with their lengths in ticks, such as `,D4:6 F#4:3 r:3`."""
+    width = bars.shape[-1]
+    begins = bars != HOLD
+    begins[:, 1:] &= (bars[:, 1:] != REST) | (bars[:, :-1] != REST)
+    # Every bar begins with a note or a rest, so each of those ends where the next one begins.
+    onsets = np.flatnonzero(begins)
+    lengths = np.zeros_like(bars)
+    lengths.flat[onsets] = np.diff(onsets, append=bars.size)
+    letters = _note_texts(width)[bars - REST, lengths].view(np.uint8)
+    letters[:, 0] = ord(",")
+    return letters.view(f"S{letters.shape[1]}")[:, 0]
+
+
+@cache
+def _note_texts(width: int) -> Texts:
+    """Texts such as ` D4:6`, indexed by [tick value - REST, length]. Length 0 is empty."""
+    names = ["r", "", *map(note_name, range(128))]
+    lengths = range(1, width + 1)
+    return np.array([["", *(f" {name}:{ticks}" for ticks in lengths)] for name in names], "S")
+
+
+def _number_column(values: Floats) -> Texts:
+    different, indexes = np.unique(values + 0.0, return_inverse=True)  # Adding 0 mends "-0".
+    return np.array([f",{value:.6g}" for value in different.tolist()], "S")[indexes]
+
+
+def _join_columns(*columns: Texts) -> Texts:
+    letters = np.hstack([column[:, None].view(np.uint8) for column in columns])
+    return letters.view(f"S{letters.shape[1]}")[:, 0]

@@ -26,18 +26,22 @@ from generator.music.slots import (
 )
 from generator.music.tune import Tempo, Tune
 from generator.output.files import check_vacant, save
-from generator.remarks import COMMAND, Remark, named_bars
+from generator.pipeline.models import open_models
+from generator.remarks import COMMAND, Remark, named_bars, unused_options
 from generator.remarks import Kind as RemarkKind
 from generator.render.instruments import find_instrument
 from generator.takes.rules import Kind
 from generator.takes.take import Take, in_a_set
+from generator.words import listed
 
 SOUNDS = (".mp3", ".wav")
+Move = Annotated[float, Between(-9, 9)]
+"""How many levels a control is moved."""
 
 
 @dataclass(frozen=True, repr=False)
 class Variation(Passage):
-    """Its `changes` also say why any bar stayed as it was."""
+    """A varied passage. Its `changes` also say why any bar stayed as written."""
 
     varied: tuple[int, ...] = ()
     """The numbers of the bars that were replaced. In a set, they count on through its takes."""
@@ -51,7 +55,7 @@ def vary(
     takes: Sequence[Kind] = ("free",),
     amount: Weight | None = None,
     seed: Seed = 0,
-    move: Mapping[str, Annotated[float, Between(-9, 9)]] | None = None,
+    move: Mapping[str, Move] | None = None,
     only: Collection[Count] | None = None,
     bars: BarCount = "all",
     checkpoint: str | Path | object = DEFAULT_CHECKPOINT,
@@ -73,9 +77,6 @@ def vary(
     `amount` is 2 by default, or 0 with a `move`. Each `seed` gives another take. `transpose` takes
     semitones or a key. MIDI, `.mp3` and `.wav` play the repeats unless `repeats` is False. The
     other options are those of `build`.
-
-    >>> vary("reel.abc", "busier.abc", move={"density": 2}, only=[2, 7]).varied  # doctest: +SKIP
-    (2, 7)
     """
     source = choose_source(checkpoint, model)
     if out is not None:
@@ -90,7 +91,7 @@ def vary(
     else:
         passage = read(bars=bars)
     # These would refuse later, after the wait for a model.
-    _asked_for(passage.view.groups, only)
+    _selected(passage.view.groups, only)
     arranged([("", passage.tune)], transpose)
 
     if not takes:
@@ -100,23 +101,40 @@ def vary(
     wanted = in_a_set([Take(kind, amount, seed, move or {}) for kind in takes])
     replaced: dict[str, dict[Slot, Bar]] = {heading: {} for heading in wanted}
     remarks: list[Remark] = []
-    if varying := {heading: take for heading, take in wanted.items() if take.varies}:
-        # These import torch, which a mistake or a plain conversion should not wait for.
-        from generator.models.controls import open_model
+    varying = {heading: take for heading, take in wanted.items() if take.varies}
+    if varying or move:  # Only the model knows which controls a move may name.
+        # This imports torch, which a mistake or a plain conversion should not wait for.
         from generator.models.takes import Taker, variations
 
-        taker = Taker(open_model(source, corpus=corpus, controls=controls, device=device))
+        (opened,) = open_models([source], corpus=corpus, controls=controls, device=device)
+        if unknown := [name for name in move or {} if name not in opened.space.names]:
+            names = listed(opened.space.names, "or")
+            raise BadArgument("move", f"takes {names}, not '{unknown[0]}'.")
+    if varying:
+        taker = Taker(opened)
         passage = with_whole_slots(passage, bars, taker.model.shape, read)
-        places = _asked_for(TuneView(passage.tune, taker.model.shape).groups, only)
-        remarks = slot_remarks(places)
+        groups = _selected(TuneView(passage.tune, taker.model.shape).groups, only)
+        remarks = slot_remarks(groups)
         for heading, take in varying.items():
-            choices = taker.run(take, [each for each in places if isinstance(each, Slot)])
+            choices = taker.run(take, [each for each in groups if isinstance(each, Slot)])
             replaced[heading] = variations(choices)
             remarks += [each._replace(take=heading) for each in take.remarks(choices)]
+        if corpus and not opened.corpus:
+            remarks.append(RemarkKind.CORPUS_UNUSED.remark())
         if not any(replaced.values()):
             raise LatentPadsError(f"No bar could be varied. {' '.join(COMMAND.sentences(remarks))}")
-    elif seed:
-        remarks.append(RemarkKind.SEED_UNUSED.remark())
+    else:
+        remarks += unused_options(
+            RemarkKind.NO_BAR_TO_VARY,
+            seed=seed,
+            move=move,
+            only=only,
+            checkpoint=checkpoint != DEFAULT_CHECKPOINT,
+            model=model is not None,
+            corpus=corpus,
+            controls=controls,
+            device=device != "auto",
+        )
 
     headed = [(heading, replace_bars(passage.tune, each)) for heading, each in replaced.items()]
     if tempo:
@@ -124,9 +142,14 @@ def vary(
     if played_on:
         headed = [(heading, replace(take, program=played_on.program)) for heading, take in headed]
     if out is not None:
-        content, on_file = _file(passage, headed, Path(out).suffix, transpose, repeats)
+        content, on_file = _file_bytes(passage, headed, Path(out).suffix, transpose, repeats)
         save({Path(out): content}, overwrite=overwrite)
         remarks += on_file
+        if not repeats and FOLDERS.get(Path(out).suffix.lower()) in ("abc", "musicxml"):
+            remarks.append(RemarkKind.SCORE_KEEPS_REPEATS.remark())
+    else:
+        given = {"overwrite": overwrite, "no-repeats": not repeats}
+        remarks += unused_options(RemarkKind.NO_FILE_TO_WRITE, **given)
     piece = arranged(headed, transpose)
     varied = _varied_numbers(piece, passage.tune, replaced.values())
     return Variation(piece, (*passage.remarks, *remarks), varied, extras=passage.extras)
@@ -135,7 +158,7 @@ def vary(
 def _varied_numbers(
     piece: Tune, written: Tune, takes: Iterable[Collection[Slot]]
 ) -> tuple[int, ...]:
-    """The piece has each of the written bars once for each take, under numbers of its own."""
+    """The numbers in `piece` of the replaced bars. It holds `written` once for each take."""
     is_varied: list[bool] = []
     for changed in takes:
         starts = {bar.start for slot in changed for bar in slot.written}
@@ -143,13 +166,14 @@ def _varied_numbers(
     return tuple(bar.number for bar in compress(piece.bars, is_varied))
 
 
-def _file(
+def _file_bytes(
     passage: Passage,
     takes: Sequence[tuple[str, Tune]],
     suffix: str,
     transpose: int | Key | None,
     repeats: bool,
 ) -> tuple[bytes, list[Remark]]:
+    """The takes as a score, MIDI or sound, and remarks on what that format leaves out."""
     if suffix.lower() not in SOUNDS:
         return hand_over(passage, takes, suffix, transpose=transpose, repeats=repeats)
     from generator.render.mixer import left_out, sound_file  # Only sound waits for an encoder.
@@ -167,9 +191,12 @@ def _check_out(source: object, out: Path, overwrite: bool) -> None:
         if isinstance(source, str | Path) and out.samefile(source):
             raise BadArgument("out", f"is the input, {source}. Give the variation another name.")
     check_vacant(out, overwrite=overwrite)
+    if not out.parent.is_dir():
+        raise LatentPadsError(f"There is no folder {out.parent} to write {out.name} in.")
 
 
-def _asked_for(every: list[Slot | Unvaried], only: Collection[int] | None) -> list[Slot | Unvaried]:
+def _selected(every: list[Slot | Unvaried], only: Collection[int] | None) -> list[Slot | Unvaried]:
+    """The groups that hold a bar of `only`. A number that the tune lacks is an error."""
     if only is None:
         return every
     numbers = [written.number for slot in every for written in slot.written]

@@ -69,9 +69,10 @@ def find_instrument(chosen: str | int, *, any_program: bool = False) -> Instrume
     for bundled, numbers in _PROGRAMS_PLAYED.items():
         if number in numbers:
             return INSTRUMENTS[bundled]._replace(program=number - 1)
+    programs = "any General MIDI program from 1 to 128"
+    others = programs if any_program else f"give --soundfont for {programs}"
     raise LatentPadsError(
-        f"There is no instrument '{name}'. Choose from {', '.join(INSTRUMENTS)} or, with "
-        "--soundfont, any General MIDI program from 1 to 128."
+        f"There is no instrument '{name}'. Choose from {', '.join(INSTRUMENTS)}, or {others}."
     )
 
 

@@ -16,7 +16,7 @@ from generator.report.training_data import examine_provenance, examine_realism
 from generator.site.document import spell_bar
 from generator.site.page import sound_data
 from generator.site.templates import data_asset, render_page, script_asset, template_asset
-from generator.site.wording import explained, model_labels
+from generator.site.wording import model_labels
 from generator.words import coefficient, listed, percent
 
 QUESTIONS = {
@@ -50,7 +50,7 @@ def report_files(
         {
             "name": model.name,
             "label": label,
-            "lesson": explained(model.lesson),
+            "lesson": model.lesson,
             "found": any(control.tie is Tie.FOUND for control in model.space.layout),
             **_answers(model, own, main, index),
         }

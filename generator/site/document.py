@@ -1,8 +1,8 @@
-"""A tune as the page holds it, and the way back. `scripts/document/tune.js` gives the types.
+"""Converting between a `Tune` and a document, which is a tune as JSON for the page.
 
-A live page calls this too, on a visitor's own file, so it needs only NumPy.
-
-`scripts/studio/python.js` gives the form in which the page sends one.
+`tune_data` makes a document, whose types are in `scripts/document/tune.js`. `rebuilt` reads one
+back, in the form that `scripts/studio/python.js` sends. A live page runs both, so only NumPy may
+be imported.
 """
 
 import re
@@ -55,26 +55,40 @@ from generator.words import printable
 # This many hold 256th notes and tuplets of 3, 5, 7 and 9.
 PARTS_PER_QUARTER = 20160
 
+Data = dict[str, Any]
+
+_SIGN = re.compile(r"\|:|:+\||\|\||\[\d(,\d)*")
+_CLEF = re.compile(r"\w+([+-]\d+)?")
+
 
 def parts(quarters: Fraction) -> int:
+    """A time in quarter notes, as the nearest whole number of the page's parts."""
     return round(quarters * PARTS_PER_QUARTER)
 
 
-def key_data(key: Key | None) -> dict[str, Any] | None:
+@lru_cache(maxsize=20_000)
+def quarters(parts: int) -> Fraction:
+    """A time in parts, as quarter notes. A rare tuplet that `parts` rounded is exact again."""
+    plain = Fraction(parts, PARTS_PER_QUARTER)
+    simple = plain.limit_denominator(384)
+    return simple if round(simple * PARTS_PER_QUARTER) == parts else plain
+
+
+def key_data(key: Key | None) -> Data | None:
     return key and key._asdict()
 
 
-def tick_bar_data(bar: Bar) -> dict[str, Any]:
+def tick_bar_data(bar: Bar) -> Data:
     return {"ticks": list(bar.ticks), "metre": str(bar.metre), "key": key_data(bar.key)}
 
 
 def spell_bar(bar: Bar) -> str:
-    """A bar as links spell it, such as `55.f1f1f1m1m1m1.6-8.2maj`."""
+    """A bar as the text that links use for it, such as `55.f1f1f1m1m1m1.6-8.2maj`."""
     pitches = [note.pitch for note in bar.notes]
     usual = all(0 <= pitch - LOWEST < PITCHES for pitch in pitches)
     lowest = LOWEST if usual else min(pitches)
     fields = [str(lowest), codes(bar.array, lowest)[0]]
-    if isinstance(bar.metre, Span):  # Ticks spell one bar, so these are in twelfths of a quarter.
+    if isinstance(bar.metre, Span):  # A code holds only one bar, so list the notes by their times.
         at = [int(12 * time) for time in tick_times(bar.metre)]
         notes = "".join(f"_{at[start]}-{at[end]}-{pitch}" for start, end, pitch in bar.notes)
         fields = [f"t{parts(Fraction(1, 12))}", f"{at[-1]}{notes}"]
@@ -93,43 +107,45 @@ def tune_data(
     title: str = "",
     tempo: float | None = None,
     private: bool = False,
-) -> dict[str, Any]:
-    """Only a `private` tune, which stays in its owner's browser, has its words and track names."""
+) -> Data:
+    """The passage as a document. Words and track names are included only if it is `private`, which
+    means that it stays in its owner's browser."""
     tune, view = passage.tune, TuneView(passage.tune, shape)
     wording = PAGE if private else COMMAND
     return {
         "title": title or tune.title or "Untitled tune",
         "composer": tune.composer,
         "tempo": tempo or passage.tempo or DEFAULT_TEMPO,
-        "bars": [_measure(passage, group) for group in with_pickups(view)],
+        "bars": [_bar_data(passage, group) for group in _groups_and_pickups(view)],
         "form": _form(tune),
         "backing": [
-            _track(track, channel) | ({"name": track.name} if private else {})
+            _track_data(track, channel) | ({"name": track.name} if private else {})
             for track, channel in zip(tune.backing, channels(tune.backing), strict=True)
         ],
-        "notation": _notation(tune, private),
+        "notation": _notation_data(tune, private),
         "remarks": wording.sentences([*passage.remarks, *slot_remarks(view.groups)]),
         "file": None,
         "chosen": {},
     }
 
 
-def with_pickups(view: TuneView) -> list[Slot | Unvaried]:
-    """A group for each of the page's bars, in order."""
+def _groups_and_pickups(view: TuneView) -> list[Slot | Unvaried]:
+    """The view's groups of bars and its pick-ups, in order: one for each of a document's bars."""
     pickups = [
         Unvaried((bar,), Reason.PICK_UP.remark([0])) for bar in view.tune.bars if not bar.number
     ]
     return sorted([*view.groups, *pickups], key=attrgetter("start"))
 
 
-def _measure(passage: Passage, slot: Slot | Unvaried) -> dict[str, Any]:
+def _bar_data(passage: Passage, slot: Slot | Unvaried) -> Data:
+    """One of a document's bars: its notes, chords, timing and model input."""
     tune = passage.tune
     first, start, end = slot.written[0], slot.start, slot.end
 
     def within(time: Fraction) -> int:
         return parts(min(max(time, start), end)) - parts(start)
 
-    def note_data(note: WrittenNote) -> dict[str, Any]:
+    def note_data(note: WrittenNote) -> Data:
         spelled = {"spelling": note.spelling} if note.spelling else {}
         return {"start": within(note.start), "end": within(note.end), "pitch": note.pitch} | spelled
 
@@ -155,14 +171,14 @@ def _measure(passage: Passage, slot: Slot | Unvaried) -> dict[str, Any]:
                 "name": chord.text,
                 "pitches": list(chord.pitches),
             }
-            for on, off, chord in _strokes(tune, slot)
+            for on, off, chord in _chord_strikes(tune, slot)
         ],
-        **_on_ticks(passage.view, slot),
+        **_model_input(passage.view, slot),
     }
 
 
-def _on_ticks(view: TuneView, group: Slot | Unvaried) -> dict[str, Any]:
-    """What the model is given of these bars, or else why it is given nothing."""
+def _model_input(view: TuneView, group: Slot | Unvaried) -> Data:
+    """The ticks and context that a model is given for these bars, or else the reason for none."""
     if isinstance(group, Slot):
         return {
             "input": tick_bar_data(group.bar),
@@ -181,13 +197,14 @@ def _on_ticks(view: TuneView, group: Slot | Unvaried) -> dict[str, Any]:
 
 
 def _form(tune: Tune) -> list[list[int]] | None:
+    """The start and end of each stretch in playing order, or None if nothing repeats or jumps."""
     stretches = played(tune)
     straight = stretches == [(tune.bars[0].start, tune.bars[-1].end)]
     return None if straight else [[parts(start), parts(end)] for start, end in stretches]
 
 
-def _timing(tune: Tune, slot: BarGroup) -> dict[str, Any]:
-    """How a slot is played. A pulse is the parts that pass in one beat of the opening tempo."""
+def _timing(tune: Tune, slot: BarGroup) -> Data:
+    """A slot's tempos and swing. A tempo is a `pulse`: the parts played in one opening beat."""
     opening, changes = tune.tempo or DEFAULT_TEMPO, tune.tempo_changes
     first = bisect_right(changes, slot.start, key=itemgetter(0))
     inside = changes[first : bisect_left(changes, slot.end, key=itemgetter(0))]
@@ -195,7 +212,7 @@ def _timing(tune: Tune, slot: BarGroup) -> dict[str, Any]:
     def pulse(speed: float) -> float:
         return PARTS_PER_QUARTER * pulse_length(tune.first_bar.metre) * speed / opening
 
-    timing: dict[str, Any] = {"pulse": pulse(changes[first - 1][1] if first else opening)}
+    timing: Data = {"pulse": pulse(changes[first - 1][1] if first else opening)}
     if inside:
         timing["laterPulses"] = [[parts(time - slot.start), pulse(speed)] for time, speed in inside]
     if tune.swing:
@@ -204,8 +221,8 @@ def _timing(tune: Tune, slot: BarGroup) -> dict[str, Any]:
     return timing
 
 
-def _strokes(tune: Tune, slot: BarGroup) -> list[tuple[Fraction, Fraction, ChordSymbol]]:
-    """A chord is struck where it is written, and again in each later bar."""
+def _chord_strikes(tune: Tune, slot: BarGroup) -> list[tuple[Fraction, Fraction, ChordSymbol]]:
+    """The start, end and chord of each strike: where a chord is written, and on each bar line."""
     first, last = (
         bisect_left(tune.chords, time, key=attrgetter("start")) for time in (slot.start, slot.end)
     )
@@ -213,13 +230,13 @@ def _strokes(tune: Tune, slot: BarGroup) -> list[tuple[Fraction, Fraction, Chord
         {chord.start for chord in tune.chords[first:last]} | {bar.start for bar in slot.written}
     )
     return [
-        (on, off, tune.chords[place - 1])
+        (on, off, tune.chords[begun - 1])
         for on, off in zip(times, [*times[1:], slot.end], strict=True)
-        if (place := bisect_right(tune.chords, on, key=attrgetter("start")))
+        if (begun := bisect_right(tune.chords, on, key=attrgetter("start")))
     ]
 
 
-def _track(track: Backing, channel: int) -> dict[str, Any]:
+def _track_data(track: Backing, channel: int) -> Data:
     return {
         "program": track.program,
         "drums": track.drums,
@@ -228,8 +245,8 @@ def _track(track: Backing, channel: int) -> dict[str, Any]:
     }
 
 
-def _notation(tune: Tune, private: bool) -> dict[str, Any]:
-    """What a score needs beside the bars. Each list's items are their type's fields, in order."""
+def _notation_data(tune: Tune, private: bool) -> Data:
+    """What a score needs besides its bars. A named tuple becomes the list of its fields."""
 
     def timed(items: Sequence[tuple[Any, ...]]) -> list[list[Any]]:
         return [[parts(time), *others] for time, *others in items]
@@ -250,14 +267,8 @@ def _notation(tune: Tune, private: bool) -> dict[str, Any]:
     }
 
 
-Data = dict[str, Any]
-
-_SIGN = re.compile(r"\|:|:+\||\|\||\[\d(,\d)*")
-_CLEF = re.compile(r"\w+([+-]\d+)?")
-
-
-class Place(NamedTuple):
-    """One of the document's bars that is played, and where it lies in the tune."""
+class PlayedBar(NamedTuple):
+    """One of a document's bars that is not omitted, with the bars of the `Tune` that it became."""
 
     number: int
     """Its index among all the document's bars."""
@@ -265,61 +276,54 @@ class Place(NamedTuple):
     slot: BarGroup
 
 
-@lru_cache(maxsize=20_000)
-def quarters(parts: int) -> Fraction:
-    """A rare tuplet's times were rounded to whole parts, and are exact again here."""
-    plain = Fraction(parts, PARTS_PER_QUARTER)
-    simple = plain.limit_denominator(384)
-    return simple if round(simple * PARTS_PER_QUARTER) == parts else plain
-
-
-def rebuilt(document: Data) -> tuple[Tune, list[Place]]:
-    """The bars that are played, end to end, with their notes as they were read."""
-    places = _places(document["bars"])
+def rebuilt(document: Data) -> tuple[Tune, list[PlayedBar]]:
+    """The tune that a document's played bars make, with nothing drawn or varied, and those bars."""
+    played_bars = _lay_end_to_end(document["bars"])
     tune = Tune(
         title=printable(document["title"]),
         composer=printable(document["composer"]),
-        bars=tuple(bar for place in places for bar in place.slot.written),
-        notes=_melody(places),
-        chords=tuple(_chords(places)),
+        bars=tuple(bar for played_bar in played_bars for bar in played_bar.slot.written),
+        notes=_melody(played_bars),
+        chords=tuple(_chords(played_bars)),
     )
-    cuts = [ChosenBars([], [leg], []) for leg in _legs(places)]
+    cuts = [ChosenBars([], [leg], []) for leg in _legs(played_bars)]
     tracks = [_backing(track, cuts) for track in document["backing"]]
     tune = replace(tune, backing=tuple(track for track in tracks if track.notes))
     if notation := document["notation"]:
-        tune = _with_notation(tune, notation, places, cuts)
-    return played_at(tune, document["tempo"]), places
+        tune = _with_notation(tune, notation, played_bars, cuts)
+    return played_at(tune, document["tempo"]), played_bars
 
 
 def played_at(tune: Tune, tempo: float) -> Tune:
-    """A tune that states no tempo gains none by being played at the usual one."""
+    """The tune at `tempo`. One that states no tempo stays so if `tempo` is the default."""
     return tune if tempo == (Passage(tune).tempo or DEFAULT_TEMPO) else at_tempo(tune, tempo)
 
 
-def places_in(tune: Tune, document: Data) -> list[Place]:
-    """For a document that plays just this tune's bars."""
+def played_bars_of(tune: Tune, document: Data) -> list[PlayedBar]:
+    """Pair a document's played bars with those of `tune`, which must be the same bars."""
     bars = iter(tune.bars)
     return [
-        Place(index, each, BarGroup(tuple(islice(bars, len(each["lengths"])))))
+        PlayedBar(index, each, BarGroup(tuple(islice(bars, len(each["lengths"])))))
         for index, each in enumerate(document["bars"])
         if each["played"]
     ]
 
 
-def with_changes(tune: Tune, places: list[Place], kind: str) -> Tune:
-    """With the notes that were "drawn", or with those that were "varied"."""
-    changed = [place for place in places if place.data.get(kind) is not None]
+def with_changes(tune: Tune, played_bars: list[PlayedBar], kind: str) -> Tune:
+    """The tune with the notes that the visitor has "drawn" or "varied", as `kind` says."""
+    changed = [played_bar for played_bar in played_bars if played_bar.data.get(kind) is not None]
     return replace_notes(tune, {each.slot: _notes(each.data[kind], each) for each in changed})
 
 
-def _places(measures: list[Data]) -> list[Place]:
+def _lay_end_to_end(measures: list[Data]) -> list[PlayedBar]:
+    """A document's played bars laid end to end. A bar with no number gets an unused one."""
     played = [(index, each) for index, each in enumerate(measures) if each["played"]]
     early = [each for _, each in played if each["numbers"] and each["start"] < 0]
     if len(early) == len(played):
         raise LatentPadsError("The tune has no full bar that is played.")
     now = -sum(each["read"]["length"] for each in early)
     spare = count(1 + max((n for _, each in played for n in each["numbers"]), default=0))
-    places = []
+    played_bars = []
     for index, each in played:
         read = each["read"]
         metre, key = Metre.parse(read["metre"]), Key(**read["key"] or {"fifths": 0})
@@ -329,26 +333,28 @@ def _places(measures: list[Data]) -> list[Place]:
             WrittenBar(number, quarters(start), quarters(end) - quarters(start), metre, key)
             for number, start, end in zip(numbers, lines, lines[1:], strict=False)
         )
-        places.append(Place(index, each, BarGroup(tuple(bars))))
+        played_bars.append(PlayedBar(index, each, BarGroup(tuple(bars))))
         now = lines[-1]
-    return places
+    return played_bars
 
 
-def _notes(notes: list[Data], place: Place) -> list[WrittenNote]:
-    return [
-        WrittenNote(place.slot.start + start, end - start, note["pitch"], note.get("spelling", ""))
-        for note in notes
-        for start, end in [(quarters(note["start"]), quarters(note["end"]))]
-        if start < end
-    ]
+def _notes(notes: list[Data], played_bar: PlayedBar) -> list[WrittenNote]:
+    """A document's notes for one bar, timed from the start of the tune."""
+    written = []
+    for note in notes:
+        start, end = (played_bar.slot.start + quarters(note[edge]) for edge in ("start", "end"))
+        if start < end:
+            written.append(WrittenNote(start, end - start, note["pitch"], note.get("spelling", "")))
+    return written
 
 
-def _melody(places: list[Place]) -> tuple[WrittenNote, ...]:
+def _melody(played_bars: list[PlayedBar]) -> tuple[WrittenNote, ...]:
+    """The bars' notes as read, with a note that is tied over a bar line joined into one."""
     melody: list[WrittenNote] = []
-    for before, place in zip([None, *places], places, strict=False):
-        notes = _notes(place.data["read"]["notes"], place)
-        follows = before and before.number + 1 == place.number
-        if follows and place.data["tiedIn"] and melody and notes:
+    for before, played_bar in zip([None, *played_bars], played_bars, strict=False):
+        notes = _notes(played_bar.data["read"]["notes"], played_bar)
+        follows = before and before.number + 1 == played_bar.number
+        if follows and played_bar.data["tiedIn"] and melody and notes:
             held = melody[-1]
             if (held.end, held.pitch) == (notes[0].start, notes[0].pitch):
                 melody[-1] = held._replace(length=held.length + notes.pop(0).length)
@@ -356,20 +362,21 @@ def _melody(places: list[Place]) -> tuple[WrittenNote, ...]:
     return tuple(melody)
 
 
-def _chords(places: list[Place]) -> Iterator[ChordSymbol]:
-    """A chord that is held over has no text. It is named if the bar before has another."""
+def _chords(played_bars: list[PlayedBar]) -> Iterator[ChordSymbol]:
+    """The bars' chord symbols. A held-over chord is written only if another now comes before it."""
     shown = NO_CHORD
-    for _, data, slot in places:
+    for _, data, slot in played_bars:
         for chord in data["chords"] or [{"start": 0, "text": ""}]:
             name = chord["text"] or chord.get("name") or NO_CHORD
             if chord["text"] or name != shown:
-                yield chord_symbol(slot.start + quarters(chord["start"]), printable(shown := name))
+                shown = name
+                yield chord_symbol(slot.start + quarters(chord["start"]), printable(name))
 
 
-def _legs(places: list[Place]) -> list[Leg]:
-    """The stretches of the tune as it was read, in the order in which they now come."""
+def _legs(played_bars: list[PlayedBar]) -> list[Leg]:
+    """Each unbroken run of these bars: its times as first read, and its shift to its new time."""
     legs: list[Leg] = []
-    for _, data, slot in places:
+    for _, data, slot in played_bars:
         if data["start"] is not None:
             shift = slot.start - quarters(data["start"])
             follows = legs and (legs[-1].end, legs[-1].shift) == (slot.start - shift, shift)
@@ -379,6 +386,7 @@ def _legs(places: list[Place]) -> list[Leg]:
 
 
 def _backing(track: Data, cuts: list[ChosenBars]) -> Backing:
+    """A document's backing track, with only the notes that sound in the played bars."""
     notes = [
         WrittenNote(quarters(start), quarters(end) - quarters(start), pitch)
         for start, end, pitch in track["notes"]
@@ -387,20 +395,23 @@ def _backing(track: Data, cuts: list[ChosenBars]) -> Backing:
     return Backing(printable(track.get("name", "")), track["program"], track["drums"], kept)
 
 
-def _with_notation(tune: Tune, notation: Data, places: list[Place], cuts: list[ChosenBars]) -> Tune:
-    """A link can bring any of this, so whatever a writer would copy unescaped is checked."""
-    legs = _legs([place for place in places if place.data["numbers"]])
+def _with_notation(
+    tune: Tune, notation: Data, played_bars: list[PlayedBar], cuts: list[ChosenBars]
+) -> Tune:
+    """The tune with a document's signs, marks, tempos and words. A link can supply any of them, so
+    each text that a writer would copy unescaped is checked."""
+    legs = _legs([played_bar for played_bar in played_bars if played_bar.data["numbers"]])
 
     def timed(name: str) -> list[list[Any]]:
         return [[quarters(time), *others] for time, *others in notation.get(name, ())]
 
+    def new_time(time: Fraction) -> Fraction:
+        """A time in an omitted bar moves to the bar line where that bar was cut out."""
+        leg = next((each for each in legs if time <= each.end), legs[-1])
+        return min(max(time, leg.start), leg.end) + leg.shift
+
     def moved(name: str) -> list[list[Any]]:
-        """What stood in a bar that is left out goes to the bar line that is left in its place."""
-        return [
-            [min(max(time, leg.start), leg.end) + leg.shift, *others]
-            for time, *others in (timed(name) if legs else ())
-            for leg in [next((each for each in legs if time <= each.end), legs[-1])]
-        ]
+        return [[new_time(time), *others] for time, *others in timed(name)] if legs else []
 
     words = [Syllable(*each) for each in timed("words")]
     excerpt = notation.get("excerpt")

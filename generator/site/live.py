@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,74 +22,99 @@ from generator.site.document import tick_bar_data
 from generator.site.packages import PACKAGES, Pack, pack
 from generator.site.page import chart_data
 from generator.site.studio import shape_data
-from generator.site.templates import Asset, PageExtension, data_asset, hashed_asset, template_source
+from generator.site.templates import (
+    Assets,
+    PageExtension,
+    data_asset,
+    hashed_asset,
+    template_source,
+)
+
+# The packages that `site.studio` imports from, besides the modules at the top of `generator`.
+_LAYERS = ("music", "formats", "takes", "site")
+_PART_BYTES = 300_000
+_TRIAL_STEPS = 6
 
 
-def _bar(metre: str, key: str, starts: list[int], end: int, pitches: list[int]) -> Bar:
-    """Each note lasts until the next one's tick, and the last until `end`."""
+def _legato_bar(metre: str, key: str, starts: list[int], end: int, pitches: list[int]) -> Bar:
+    """A bar in which each note lasts until the next one starts, and the last until tick `end`."""
     notes = zip(starts, [*starts[1:], end], pitches, strict=True)
     return Bar.from_notes(notes, Metre.parse(metre), Key.parse(key))
 
 
 STARTERS = {
-    "Four plain notes": _bar("4/4", "C", [0, 6, 12, 18], 24, [60, 64, 67, 72]),
-    "A reel": _bar("4/4", "D", [*range(0, 24, 3)], 24, [62, 66, 69, 66, 71, 69, 66, 64]),
-    "A jig": _bar("6/8", "G", [*range(0, 12, 2)], 12, [67, 71, 74, 76, 74, 71]),
-    "A waltz": _bar("3/4", "F", [0, 9, 12], 18, [69, 67, 65]),
-    "A slow air": _bar("4/4", "Edor", [0, 12, 14, 16, 18], 24, [64, 71, 73, 74, 71]),
-    "A pop hook": _bar("4/4", "Am", [3, 6, 9, 15], 21, [76, 74, 72, 69]),
+    "Four plain notes": _legato_bar("4/4", "C", [0, 6, 12, 18], 24, [60, 64, 67, 72]),
+    "A reel": _legato_bar("4/4", "D", [*range(0, 24, 3)], 24, [62, 66, 69, 66, 71, 69, 66, 64]),
+    "A jig": _legato_bar("6/8", "G", [*range(0, 12, 2)], 12, [67, 71, 74, 76, 74, 71]),
+    "A waltz": _legato_bar("3/4", "F", [0, 9, 12], 18, [69, 67, 65]),
+    "A slow air": _legato_bar("4/4", "Edor", [0, 12, 14, 16, 18], 24, [64, 71, 73, 74, 71]),
+    "A pop hook": _legato_bar("4/4", "Am", [3, 6, 9, 15], 21, [76, 74, 72, 69]),
 }
 
 
-Publish = Callable[[Asset], str]
-"""Adds a file to the site, and gives its path."""
+def live_files(
+    packages: Mapping[str, Pack], models: Sequence[Model], steps: int = STEPS
+) -> PageExtension:
+    """The files and data that make a site live. `models` starts with the main one."""
+    check_exportable(models)
+    main = models[0]
+    assets = Assets()
 
-# The layers of this package that `site.studio` imports from, beside the modules at its top.
-_LAYERS = ("music", "formats", "takes", "site")
-_PART_BYTES = 300_000
-# The numbers of those modules in the bundle of the pinned version.
-_NOT_FOR_DRAWING = b"""
-    522 562 1028 1225 2945 3284 3450 4586 5294 5594 5633 5681 6306 6313 7021 7207 8471 9143
-    9716 9991
-"""
+    def described(model: Model) -> dict[str, Any]:
+        graph = export(model, model.space.controls, steps)
+        return {
+            "pack": _add_in_parts("graph.js", pack({"graph.onnx": graph}), assets),
+            "facts": assets.add(data_asset("model.js", _model_data(model, main, steps))),
+        }
+
+    data = {
+        **_add_runtimes(packages, assets),
+        "licences": {
+            "runtime": assets.add(hashed_asset("licences.txt", licences(packages))),
+            "weights": assets.add(hashed_asset("weights-licence.txt", _weights_licence())),
+        },
+        "shape": shape_data(main.shape),
+        "names": main.space.names,
+        "mostBytes": max(each.byte_limit for each in FORMATS),
+        "models": list(map(described, models)),
+        "metres": [str(metre) for metre in sorted(METRES) if main.takes(_one_note_bar(metre))],
+        "starters": [
+            {"name": name, "bar": tick_bar_data(bar)}
+            for name, bar in STARTERS.items()
+            if main.takes(bar)
+        ],
+    }
+    return PageExtension(data, "live/main.js", ["live", "studio"], assets, "live/editor.html")
 
 
-def runtime_data(packages: Mapping[str, Pack], publish: Publish) -> dict[str, Any]:
-    """Where the page finds each. `scripts/workers/remote.js` gives the types."""
+def _add_runtimes(packages: Mapping[str, Pack], assets: Assets) -> dict[str, Any]:
+    """Add onnxruntime, Python and abcjs to `assets`, and return their paths for `remote.js`."""
 
     def runtime(program: str, *packs: Pack) -> dict[str, Any]:
         sources = [template_source(f"scripts/workers/{name}.js") for name in ("host", program)]
         return {
-            "sources": publish(data_asset(f"{program}.js", sources)),
-            "packs": [in_parts(f"{program}-runtime.js", each, publish) for each in packs],
+            "sources": assets.add(data_asset(f"{program}.js", sources)),
+            "packs": [_add_in_parts(f"{program}-runtime.js", each, assets) for each in packs],
         }
 
     wheels = [packages[each.name] for each in PACKAGES if each.client == "pip"]
-    abcjs = _only_drawing(packages["abcjs"].files["dist/abcjs-basic-min.js"])
+    abcjs = packages["abcjs"].files["dist/abcjs-basic-min.js"]
     return {
         "engine": runtime("models", packages["onnxruntime-web"]),
         "python": runtime("python", packages["pyodide"], *wheels, pack(own_python())),
-        "abcjs": publish(hashed_asset("abcjs.js", abcjs)),
+        "abcjs": assets.add(hashed_asset("abcjs.js", abcjs)),
     }
 
 
-def _only_drawing(abcjs: bytes) -> bytes:
-    """It loads before the first gesture, and a fifth of it is for sound and for an editor."""
-
-    def emptied(module: bytes) -> bytes:
-        number = module.partition(b":")[0]
-        return number + b":function(){}," if number in _NOT_FOR_DRAWING.split() else module
-
-    return b"".join(map(emptied, re.split(rb"(?<=[{,])(?=\d+:function\([etr,]*\)\{)", abcjs)))
-
-
-def in_parts(name: str, packed: Pack, publish: Publish) -> list[str]:
+def _add_in_parts(name: str, packed: Pack, assets: Assets) -> list[str]:
+    """Add a pack to `assets` as several small scripts, and return their paths in order."""
     whole = packed.gzipped
     parts = (whole[at : at + _PART_BYTES] for at in range(0, len(whole), _PART_BYTES))
-    return [publish(data_asset(name, b64encode(part).decode())) for part in parts]
+    return [assets.add(data_asset(name, b64encode(part).decode())) for part in parts]
 
 
 def own_python() -> dict[str, bytes]:
+    """The source files of this package that run in the browser, by path."""
     package = Path(__file__).parents[1]
     in_layers = (path for layer in _LAYERS for path in (package / layer).rglob("*.py"))
     return {
@@ -99,7 +124,7 @@ def own_python() -> dict[str, bytes]:
 
 
 def licences(packages: Mapping[str, Pack]) -> bytes:
-    """Those that come in each package, or else our copy."""
+    """One text with every package's licence: from the package itself, or else from our copy."""
     sections = ["This site carries these packages, with the parts that it never uses left out."]
     for package in PACKAGES:
         files = packages[package.name].files
@@ -111,60 +136,20 @@ def licences(packages: Mapping[str, Pack]) -> bytes:
     return "\n\n".join(sections).encode("utf-8-sig")
 
 
-_TRIAL_STEPS = 6
-
-
-def live_files(
-    packages: Mapping[str, Pack], models: Sequence[Model], steps: int = STEPS
-) -> PageExtension:
-    """`models` starts with the main one. One that cannot be exported is refused by name."""
-    check_exportable(models)
-    main = models[0]
-    files: dict[str, bytes] = {}
-
-    def publish(asset: Asset) -> str:
-        files[asset.path] = asset.content
-        return asset.path
-
-    def described(model: Model) -> dict[str, Any]:
-        graph = export(model, model.space.controls, steps)
-        return {
-            "pack": in_parts("graph.js", pack({"graph.onnx": graph}), publish),
-            "facts": publish(data_asset("model.js", _facts(model, main, steps))),
-        }
-
-    data = {
-        **runtime_data(packages, publish),
-        "licences": {
-            "runtime": publish(hashed_asset("licences.txt", licences(packages))),
-            "weights": publish(hashed_asset("weights-licence.txt", _weights_licence())),
-        },
-        "shape": shape_data(main.shape),
-        "names": main.space.names,
-        "mostBytes": max(each.byte_limit for each in FORMATS),
-        "models": list(map(described, models)),
-        "metres": [str(metre) for metre in sorted(METRES) if main.takes(_one_note(metre))],
-        "starters": [
-            {"name": name, "bar": tick_bar_data(bar)}
-            for name, bar in STARTERS.items()
-            if main.takes(bar)
-        ],
-    }
-    return PageExtension(data, "live/main.js", ["live", "studio"], files, "live/editor.html")
-
-
-def _one_note(metre: MetreOrSpan, pitch: int = LOWEST) -> Bar:
+def _one_note_bar(metre: MetreOrSpan, pitch: int = LOWEST) -> Bar:
     return Bar.from_notes([(0, 1, pitch)], metre)
 
 
-def _facts(model: Model, main: Model, steps: int) -> dict[str, Any]:
-    """All that the page needs, beside the graph, to show a model's pads for any bar."""
-    bars = {str(metre): _one_note(metre) for metre in METRES}
+def _model_data(model: Model, main: Model, steps: int) -> dict[str, Any]:
+    """What the page needs, besides the ONNX graph, to show a model's pads for any bar."""
+    bars = {str(metre): _one_note_bar(metre) for metre in METRES}
     refusals = {name: model.refusal(bar) or main.refusal(bar) for name, bar in bars.items()}
     taken = {name: bar for name, bar in bars.items() if not refusals[name]}
     responses = _responses(model, list(taken.values()))
     own_metre = next(iter(model.space.axes))
-    low, high = measure([_one_note(own_metre, pitch) for pitch in (60, 61)], model.space.controls)
+    low, high = measure(
+        [_one_note_bar(own_metre, pitch) for pitch in (60, 61)], model.space.controls
+    )
     return {
         "width": max(map(tick_count, model.space.axes)),
         "refusals": refusals,
@@ -184,8 +169,8 @@ def _facts(model: Model, main: Model, steps: int) -> dict[str, Any]:
 
 
 def _responses(model: Model, taken: Sequence[Bar]) -> Sequence[verdicts.Response]:
-    """How the model answers each control. That takes a whole grid, which the page never decodes,
-    so it is found here for a bar like a visitor's."""
+    """How well the model obeys each control, judged on a small grid of one typical bar. The page
+    cannot judge that itself, since it never decodes a whole grid."""
     usable = (bar for bar in (*STARTERS.values(), *taken) if model.takes(bar))
     if not (bar := next(usable, None)):
         return ()

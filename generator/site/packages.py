@@ -43,11 +43,11 @@ class Package(NamedTuple):
     name: str
     version: str
     sha256: str
-    """Of its pack, before that is gzipped."""
+    """The hash of its pack before gzipping."""
     wanted: str = ".*"
-    """A pattern for the paths to keep. Those inside a zip file follow that file's own."""
+    """A regex for the paths to keep. A file inside a zip has a path like `a.zip/b.py`."""
     unused: str = _UNUSED_IN_WHEELS
-    """A pattern that is found in the paths that the page never imports."""
+    """A regex found in the paths to leave out, because the page never imports them."""
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
@@ -89,7 +89,7 @@ PACKAGES = (
         "ec48d6edad0dce087d5301c32d882599552cdc30f488b7711a2f4320b057565f",
     ),
 )
-# The wheels that this Pyodide can load.
+# pip's options for wheels that this Pyodide can load.
 _PLATFORM = ("--platform=pyemscripten_2026_0_wasm32", "--python-version=3.14")
 
 
@@ -103,6 +103,7 @@ def pack(files: Mapping[str, bytes]) -> Pack:
 
 
 def load_packages() -> dict[str, Pack]:
+    """The pack of each of `PACKAGES` by name, from the cache or else from its registry."""
     with ThreadPoolExecutor() as threads:
         packs = list(threads.map(_load, PACKAGES))
     return {each.name: packed for each, packed in zip(PACKAGES, packs, strict=True)}
@@ -129,6 +130,7 @@ def _load(package: Package) -> Pack:
 
 
 def _joined(files: Mapping[str, bytes]) -> bytes:
+    """A pack before gzipping. `_split` gives the files back."""
     paths = sorted(files)
     sizes = json.dumps([[path, len(files[path])] for path in paths])
     return b"".join([sizes.encode(), b"\n", *(files[path] for path in paths)])
@@ -140,10 +142,10 @@ def _split(joined: bytes) -> dict[str, bytes]:
 
 
 def _fetch(package: Package) -> dict[str, bytes]:
-    """As many of the wanted files as can be read."""
+    """Download a package, and return its wanted files by path. A damaged archive gives fewer."""
     with TemporaryDirectory() as folder:
         result = subprocess.run(
-            _command(package), cwd=folder, capture_output=True, text=True, errors="replace"
+            _download_command(package), cwd=folder, capture_output=True, text=True, errors="replace"
         )
         archive = next(Path(folder).iterdir(), None)
         if result.returncode or not archive:
@@ -161,10 +163,10 @@ def _fetch(package: Package) -> dict[str, bytes]:
     return files
 
 
-def _command(package: Package) -> list[str]:
-    """It downloads the one archive, installs nothing and runs none of its scripts.
+def _download_command(package: Package) -> list[str]:
+    """The npm or pip command that downloads the archive, and neither installs nor runs it.
 
-    Left to themselves, both clients try for minutes before they admit that there is no network.
+    Retries are limited, since with no network both clients would otherwise try for minutes.
     """
     if package.client == "npm":
         if not (npm := shutil.which("npm")):
@@ -172,9 +174,9 @@ def _command(package: Package) -> list[str]:
                 f"--live needs npm once, to fetch {package}. "
                 "Install Node.js, or build without --live."
             )
-        patience = ("--fetch-retries=1", "--fetch-retry-mintimeout=1000", "--fetch-timeout=20000")
+        retries = ("--fetch-retries=1", "--fetch-retry-mintimeout=1000", "--fetch-timeout=20000")
         name = f"{package.name}@{package.version}"
-        return [npm, "pack", name, "--ignore-scripts", "--prefer-offline", *patience]
+        return [npm, "pack", name, "--ignore-scripts", "--prefer-offline", *retries]
     if not find_spec("pip"):
         raise LatentPadsError(
             f"--live needs pip once, to fetch {package}. Run `{sys.executable} -m ensurepip`."
@@ -184,13 +186,15 @@ def _command(package: Package) -> list[str]:
 
 
 def _untar(archive: bytes) -> Iterator[tuple[str, bytes]]:
+    """The path and content of each file in an npm archive, and in any zip file inside it."""
     with tarfile.open(fileobj=BytesIO(archive)) as members:
         for member in members:
             if file := members.extractfile(member):
                 path, content = member.name.removeprefix("package/"), file.read()
-                yield from (
-                    _unzip(content, f"{path}/") if path.endswith(".zip") else [(path, content)]
-                )
+                if path.endswith(".zip"):
+                    yield from _unzip(content, f"{path}/")
+                else:
+                    yield path, content
 
 
 def _unzip(archive: bytes, folder: str = "") -> Iterator[tuple[str, bytes]]:

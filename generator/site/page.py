@@ -2,7 +2,7 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from hashlib import sha256
 from typing import Any
 
@@ -24,7 +24,7 @@ from generator.render.mixer import BACKING_GAIN
 from generator.site.document import tune_data
 from generator.site.studio import built_abc
 from generator.site.templates import (
-    Asset,
+    Assets,
     PageExtension,
     data_asset,
     hashed_asset,
@@ -38,6 +38,9 @@ from generator.takes.take import Choice, Pads, Take
 
 # A bar with fewer training bars like it than this is called unusual.
 FEW_SIMILAR_BARS = 5
+STYLES = ("fields", "rolls", "plots", "panels", "phrase", "layout")
+# A backing with more notes than this is not loaded until it is first heard or saved.
+_EARLY_NOTES = 4000
 
 _TAKES = {f"free {amount}": Take("free", amount) for amount in range(1, 6)}
 _TAKES |= {"simple": Take("simple"), "decorated": Take("decorated")}
@@ -53,18 +56,17 @@ def chart_data(
     responses: Sequence[verdicts.Response],
     heard: int | None = None,
 ) -> dict[str, Any]:
-    """What is known of a model's pads in one metre before any cell is decoded."""
+    """JSON for a model's pads in one metre: what each level asks, and why a cell might miss it."""
     cases = verdicts.cases(space.names, asked, metre, heard)
     reasons = verdicts.reasons(cases, space.names, control_labels(space), responses)
     sentences, sentence_index = np.unique(reasons, return_inverse=True)
     counts = space.at(metre).attribute_density
+    tolerances = zip(verdicts.tolerance(asked).tolist(), verdicts.judged(space.names), strict=True)
     return {
         "asked": asked.tolist(),
         "latent": latent_levels.tolist(),
         "decimals": verdicts.decimals(asked),
-        "tolerance": np.where(
-            verdicts.judged(space.names), verdicts.tolerance(asked).astype(object), np.array(None)
-        ).tolist(),
+        "tolerance": [value if is_judged else None for value, is_judged in tolerances],
         "faults": faults(space, responses),
         "corpus": space.found_from,
         "cases": _digits(cases.index),
@@ -78,7 +80,7 @@ def chart_data(
 
 
 def grid_data(grid: Grid, space: Space) -> dict[str, Any]:
-    """One model's table of cells for one bar."""
+    """One model's decoded cells for one bar, as JSON for the page."""
     parts = grid.cells, grid.surfaces, grid.reconstruction.array
     table = np.concatenate([part.reshape(-1, grid.cells.shape[-1]) for part in parts])
     rows = distinct(table)[1]
@@ -101,7 +103,7 @@ def grid_data(grid: Grid, space: Space) -> dict[str, Any]:
         "codes": " ".join(codes(bars, grid.lowest)),
         "values": [found.tolist() for found, _ in columns],
         "valueIndex": [index.tolist() for _, index in columns],
-        "similar": _similar(grid, space, bars, values),
+        "similar": _similar_bar_counts(grid, space, bars, values),
     }
 
 
@@ -151,14 +153,15 @@ def sound_data(sound: Sound) -> dict[str, Any]:
 
 
 def _distances_back(rows: Ticks) -> Ticks:
-    """How far back each number last occurred, or 0. Equal cells are neighbours, so this packs."""
+    """For each number, how far back it last occurred, or 0 if it is new. This gzips well."""
     order = np.argsort(rows, kind="stable")
     distances = np.zeros_like(rows)
     distances[order[1:]] = np.where(np.diff(rows[order]) == 0, np.diff(order), 0)
     return distances
 
 
-def _similar(grid: Grid, space: Space, bars: Ticks, values: Floats) -> str:
+def _similar_bar_counts(grid: Grid, space: Space, bars: Ticks, values: Floats) -> str:
+    """A digit for each bar: how many training bars are like it, up to `FEW_SIMILAR_BARS`."""
     if grid.shift:
         # The training bars were counted at the model's pitch, not at the input's.
         values = measure(transpose(bars, grid.shift), space.controls, grid.metre)
@@ -166,13 +169,8 @@ def _similar(grid: Grid, space: Space, bars: Ticks, values: Floats) -> str:
 
 
 def _digits(numbers: Ticks) -> str:
+    """One base-36 digit for each number."""
     return _DIGITS[numbers.ravel()].tobytes().decode()
-
-
-STYLES = ("fields", "rolls", "plots", "panels", "phrase", "layout")
-
-# A backing of more notes than this waits until it is first heard or saved.
-_EARLY_NOTES = 4000
 
 
 def instrument_files(
@@ -190,19 +188,16 @@ def instrument_files(
     `models` starts with the main one, and each has an entry for every slot. `sounds` starts with
     the instrument that the page opens with.
     """
-    assets: dict[str, bytes] = {}
-
-    def publish(asset: Asset) -> str:
-        assets[asset.path] = asset.content
-        return asset.path
-
+    assets = Assets()
     main, slots = models[0], TuneView(passage.tune, shape).groups
     tune = tune_data(passage, shape, title=title, tempo=tempo)
     backing = tune["backing"]
-    tune["backing"] = backing and publish(data_asset("backing.js", backing))
+    tune["backing"] = backing and assets.add(data_asset("backing.js", backing))
     # A phrase has no takes, and a live page makes its own.
     has_takes = len(slots) > 1 and not live
-    paths, takes = zip(*(_grids(model, slots, publish, has_takes) for model in models), strict=True)
+    paths, takes = zip(
+        *(_add_grids(model, slots, assets, has_takes) for model in models), strict=True
+    )
     stored = (
         {
             "paths": [each[index] for each in paths],
@@ -212,7 +207,7 @@ def instrument_files(
     )
     unvaried: dict[str, Any] = {"paths": [], "reasons": []}
     site = {
-        "tune": tune | {"origin": _origin(tune)},
+        "tune": tune | {"origin": _music_hash(tune)},
         "grids": [unvaried if bar["read"]["pickup"] else next(stored) for bar in tune["bars"]],
         "takes": takes,
         "fingerprints": _fingerprints(tune, slots),
@@ -230,7 +225,7 @@ def instrument_files(
                 "name": sound.name,
                 "label": sound.label,
                 "program": sound.program,
-                "asset": publish(data_asset("sound.js", sound_data(sound))),
+                "asset": assets.add(data_asset("sound.js", sound_data(sound))),
             }
             for sound in sounds
         ],
@@ -246,21 +241,21 @@ def instrument_files(
         paper=PAPER,
         editor=extra.markup,
         styles=[
-            publish(template_asset("base.css")),
-            publish(hashed_asset("instrument.css", css.encode())),
+            assets.add(template_asset("base.css")),
+            assets.add(hashed_asset("instrument.css", css.encode())),
         ],
-        script=publish(script_asset(extra.script)),
+        script=assets.add(script_asset(extra.script)),
     )
     return {**assets, **extra.files, "index.html": page}
 
 
-def _grids(
+def _add_grids(
     model: ModelGrids,
     slots: Sequence[BarGroup],
-    publish: Callable[[Asset], str],
+    assets: Assets,
     has_takes: bool,
 ) -> tuple[list[str | None], str | None]:
-    """Publish a model's grid for each slot that it varies, and the cells that its takes use."""
+    """Add a model's grids and takes to `assets`. Return each slot's grid's path, and the takes'."""
     paths: dict[int, str] = {}
     usual: dict[int, str] = {}
     takes = {}
@@ -269,22 +264,22 @@ def _grids(
             continue
         if id(grid) not in paths:  # Repeated bars share their grid.
             data = grid_data(grid, model.space)
-            paths[id(grid)] = publish(data_asset("grid.js", data))
+            paths[id(grid)] = assets.add(data_asset("grid.js", data))
             usual[id(grid)] = data["chart"]["usual"]
         if has_takes:
             takes[index] = takes_data(grid, slot, model.space, usual[id(grid)])
-    listed = publish(data_asset("takes.js", takes)) if has_takes else None
+    listed = assets.add(data_asset("takes.js", takes)) if has_takes else None
     return [paths.get(id(grid)) for grid in model.grids], listed
 
 
-def _origin(tune: dict[str, Any]) -> str:
-    """A name for the music alone, so that a rebuild with another title or model keeps it."""
+def _music_hash(tune: dict[str, Any]) -> str:
+    """A hash of the music alone, which a rebuild with another title or model leaves the same."""
     music = [tune[part] for part in ("bars", "form", "backing", "notation", "composer")]
     return sha256(json.dumps(music).encode()).hexdigest()[:12]
 
 
 def _fingerprints(tune: dict[str, Any], slots: Sequence[BarGroup]) -> dict[str, Any]:
-    """What links and saved phrases of versions 1 and 2 know a tune by, so these cannot change."""
+    """The hashes by which links and phrases of versions 1 and 2 name a tune. Never change them."""
 
     def digest(content: object, digits: int) -> str:
         return sha256(repr(content).encode()).hexdigest()[:digits]

@@ -30,9 +30,9 @@ from generator.music.tune import Tune
 from generator.remarks import PAGE
 from generator.site.document import (
     Data,
-    Place,
-    places_in,
+    PlayedBar,
     played_at,
+    played_bars_of,
     rebuilt,
     tune_data,
     with_changes,
@@ -41,7 +41,7 @@ from generator.takes.take import Choice, Pads, Take
 
 
 def answer(job: str, details: str, file: bytes) -> tuple[str, bytes]:
-    """A job's answer as JSON, and any file that it made. The page calls nothing else."""
+    """Run a job, and return its answer as JSON and any file that it made. The page's only entry."""
     asked = json.loads(details)
     metres, pitches, *others = asked.pop("shape")
     shape = Shape(tuple(map(Metre.parse, metres)), range(*pitches), *others)
@@ -55,27 +55,28 @@ def answer(job: str, details: str, file: bytes) -> tuple[str, bytes]:
 
 
 def shape_data(shape: Shape) -> list[Any]:
-    """What `answer` is told of the site's main model."""
+    """A model's shape as JSON, which the page sends back with each job."""
     metres, pitches, *others = shape
     return [list(map(str, metres)), [pitches.start, pitches.stop], *others]
 
 
 def score_abc(tune: Tune) -> str:
-    """The melody with its chords, words and form. The page itself shows the title and composer."""
+    """The melody, chords, words and form as ABC. The page itself shows the title and composer."""
     return abc.file_bytes(replace(tune, title="", composer="", backing=(), program=0)).decode()
 
 
 def built_abc(tune: Tune, tempo: float) -> str:
-    """The score that a site publishes, which has no words."""
+    """The ABC that a site publishes, which has no words."""
     return score_abc(played_at(replace(tune, words=(), more_words=()), tempo))
 
 
 def read(shape: Shape, file: bytes, name: str, options: dict[str, str]) -> Data:
-    """A new document, and what its form offers. A book can still be leafed through on a fault."""
+    """A file as a document, with the choices for the page's form. If the tune cannot be read, the
+    answer is the fault and the titles of the file's tunes."""
     try:
         passage = _read(file, name, **options)
     except LatentPadsError as error:
-        titles = _titles(file, name)
+        titles = _numbered_titles(file, name)
         choices = {"tune": {"list": titles, "found": 1}} if titles else None
         return {"fault": str(error), "choices": choices}
     origin, first = passage.origin, passage.tune.first_bar
@@ -96,6 +97,7 @@ def read(shape: Shape, file: bytes, name: str, options: dict[str, str]) -> Data:
 
 @lru_cache(maxsize=2)
 def _read(file: bytes, name: str, **options: str) -> Passage:
+    """Read a file with the options that the visitor typed into the form."""
     chosen: dict[str, Any] = dict(options)
     for option in {"tune", "track"} & set(options):
         chosen[option] = int(options[option])
@@ -108,7 +110,7 @@ def _read(file: bytes, name: str, **options: str) -> Passage:
     return read_bytes(file, name, **chosen)
 
 
-def _titles(file: bytes, name: str) -> list[str]:
+def _numbered_titles(file: bytes, name: str) -> list[str]:
     with suppress(LatentPadsError):
         found = registry.identify(file, name, len(file))
         with registry.blaming_the_file(found):
@@ -121,9 +123,9 @@ def _numbered(titles: tuple[str, ...]) -> list[str]:
 
 
 def staff(shape: Shape, file: bytes, document: Data, alone: bool = False) -> Data:
-    """The tune as it now sounds. A bar that stands `alone` has no words or tempo."""
-    tune, places = rebuilt(document)
-    tune = with_changes(with_changes(tune, places, "drawn"), places, "varied")
+    """ABC for the document as drawn and varied. A bar shown `alone` has no words or tempo."""
+    tune, played_bars = rebuilt(document)
+    tune = with_changes(with_changes(tune, played_bars, "drawn"), played_bars, "varied")
     return {"abc": score_abc(replace(tune, words=(), more_words=(), tempo=None) if alone else tune)}
 
 
@@ -136,9 +138,9 @@ def write(
     program: int | None = None,
     accompanied: bool = True,
 ) -> Data:
-    """What `vary` would write. `tempo` and `program` are the visitor's, if they chose any."""
-    passage, places = _reopened(shape, file, document)
-    tune = with_changes(with_changes(passage.tune, places, "drawn"), places, "varied")
+    """The file that `vary` would write, with any `tempo` and `program` that the visitor chose."""
+    passage, played_bars = _passage_of(shape, file, document)
+    tune = with_changes(with_changes(passage.tune, played_bars, "drawn"), played_bars, "varied")
     folder = FOLDERS[suffix]
     is_own = passage.origin and passage.origin.format.lower() == folder
     if not is_own:
@@ -154,8 +156,9 @@ def write(
     return {"bytes": content, "remarks": remarks}
 
 
-def _reopened(shape: Shape, file: bytes, document: Data) -> tuple[Passage, list[Place]]:
-    """From its file, which holds more than the document, as long as the two have the same bars."""
+def _passage_of(shape: Shape, file: bytes, document: Data) -> tuple[Passage, list[PlayedBar]]:
+    """The document's passage and played bars. The passage is read from the visitor's file, which
+    holds more, if that still has the same bars, and is otherwise rebuilt from the document."""
     extras: frozenset[str] = frozenset()
     with suppress(LatentPadsError):  # A later release may read the file otherwise.
         if own := document["file"]:
@@ -163,10 +166,10 @@ def _reopened(shape: Shape, file: bytes, document: Data) -> tuple[Passage, list[
             bars = tune_data(passage, shape)["bars"]
             played = [each["read"] for each in document["bars"] if each["played"]]
             if [each["read"] for each in bars] == played:
-                return passage, places_in(passage.tune, document)
+                return passage, played_bars_of(passage.tune, document)
             extras = passage.extras
-    tune, places = rebuilt(document)
-    return Passage(tune, extras=extras), places
+    tune, played_bars = rebuilt(document)
+    return Passage(tune, extras=extras), played_bars
 
 
 def begin_take(
@@ -189,13 +192,13 @@ def continue_take(shape: Shape, file: bytes, bars: list[list[int]]) -> Data:
 def _take(
     shape: Shape, file: bytes, document: Data, take: Take, names: list[str], pads: list[Data | None]
 ) -> Generator[Data, Ticks, None]:
-    passage, places = _reopened(shape, file, document)
-    tune = with_changes(passage.tune, places, "drawn")
+    passage, played_bars = _passage_of(shape, file, document)
+    tune = with_changes(passage.tune, played_bars, "drawn")
     view = TuneView(tune, shape)
     wanted = {
-        slot: (place.number, grid)
-        for place in places
-        if (grid := pads[place.number]) and isinstance(slot := view.group(place.slot.written), Slot)
+        slot: (each.number, grid)
+        for each in played_bars
+        if (grid := pads[each.number]) and isinstance(slot := view.group(each.slot.written), Slot)
     }
 
     def pads_of(slot: Slot) -> Pads:

@@ -1,4 +1,4 @@
-"""The template folder, and the names under which its files are published."""
+"""Rendering the files of `site_template/`, and naming a site's assets by their content."""
 
 import json
 import re
@@ -23,7 +23,7 @@ ENVIRONMENT = Environment(
 )
 
 _IMPORT = re.compile(r'(?:\bfrom |\bimport\(?\s*)"#([\w/.-]+)"')
-# Types and comments are half of the source, and the browser needs neither.
+# Without JSDoc, whole-line comments and indentation, a page's script is a third smaller, gzipped.
 _COMMENT_OR_INDENT = re.compile(r"/\*\* ?(?s:.*?)\*/|^ *//.*$|^ +", re.MULTILINE)
 
 
@@ -31,6 +31,30 @@ class Asset(NamedTuple):
     path: str
     """Relative to the site's folder."""
     content: bytes
+
+
+class Assets(dict[str, bytes]):
+    """The contents of the files to publish, by path."""
+
+    def add(self, asset: Asset) -> str:
+        """Add a file, and return its path."""
+        self[asset.path] = asset.content
+        return asset.path
+
+
+class PageExtension(NamedTuple):
+    """What a live site adds to the page."""
+
+    data: Any
+    """Plain JSON values, which the scripts find at `site.live`."""
+    script: str
+    """The module under `scripts/` that starts the page."""
+    styles: Sequence[str]
+    """Names under `styles/`."""
+    files: Mapping[str, bytes]
+    """Published as they are, by path relative to the site's folder."""
+    markup: str | None = None
+    """A template to include under the input's roll."""
 
 
 def hashed_asset(name: str, content: bytes) -> Asset:
@@ -57,7 +81,8 @@ def script_asset(entry: str) -> Asset:
     sources: dict[str, str] = {}
     wanted = [entry]
     while wanted:
-        if f"#{(name := wanted.pop())}" not in sources:
+        name = wanted.pop()
+        if f"#{name}" not in sources:
             source = _COMMENT_OR_INDENT.sub("", template_source(f"scripts/{name}"))
             sources[f"#{name}"] = source
             wanted += _IMPORT.findall(source)
@@ -75,16 +100,3 @@ def data_asset(name: str, data: Any) -> Asset:
 def render_page(name: str, **context: Any) -> bytes:
     # A title taken from a file name can hold bytes that are not valid UTF-8.
     return ENVIRONMENT.get_template(name).render(context).encode(errors="replace")
-
-
-class PageExtension(NamedTuple):
-    data: Any
-    """Plain JSON values, which the scripts find at `site.live`."""
-    script: str
-    """The module under `scripts/` that starts the page."""
-    styles: Sequence[str]
-    """Names under `styles/`."""
-    files: Mapping[str, bytes]
-    """Published as they are, by path relative to the site's folder."""
-    markup: str | None = None
-    """A template to include under the input's roll."""

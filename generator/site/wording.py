@@ -1,6 +1,5 @@
-"""What both pages call each control and each model."""
+"""The labels and descriptions of controls and models, for the page and the report."""
 
-import re
 from collections.abc import Sequence
 from itertools import compress
 from typing import Any, Protocol
@@ -17,10 +16,6 @@ _SCORING = {
     "syncopation": "Such a note scores 1 to 3 points, by how much stronger that beat is.",
 }
 
-_TERMS = {
-    "regulariser": "an extra rule in training",
-    "decoder": "the part that turns numbers into notes",
-}
 PAPER = {"title": "Exploring XAI for the Arts", "url": "https://arxiv.org/abs/2308.05496"}
 
 
@@ -38,13 +33,6 @@ def model_labels(models: Sequence[Labelled]) -> list[str]:
     return [model.label if labels.count(model.label) == 1 else model.name for model in models]
 
 
-def explained(text: str) -> str:
-    """With the meaning of each technical term after its first use."""
-    for term, meaning in _TERMS.items():
-        text = re.sub(rf"\b{term}\b(?!’)", f"{term} ({meaning})", text, count=1)
-    return text
-
-
 def control_labels(space: Space) -> list[str]:
     return [
         f"Dimension {control.dimension}" if control.tie is Tie.NUMBERED else attribute.label
@@ -53,7 +41,7 @@ def control_labels(space: Space) -> list[str]:
 
 
 def faults(space: Space, responses: Sequence[Response]) -> str:
-    """What a model does wrong over one bar's grid, by the judgements that the report gives."""
+    """A sentence on the controls that a model disobeys in one grid. Empty if it obeys them all."""
     if not responses:
         return ""
     if set(responses) == {Response.IDLE}:
@@ -66,6 +54,7 @@ def faults(space: Space, responses: Sequence[Response]) -> str:
 
 
 def describe_controls(space: Space) -> list[dict[str, Any]]:
+    """Each control's label, unit and explanation, as JSON for the page."""
     attributes = find_attributes(space.controls)
     return [
         {
@@ -85,14 +74,14 @@ def describe_controls(space: Space) -> list[dict[str, Any]]:
 
 
 def describe_models(models: Sequence[ModelGrids]) -> list[dict[str, Any]]:
-    """Each model's words, and the titles of its pads' axes."""
+    """Each model's label, description and axis titles, as JSON for the page."""
     return [
         {
             "name": model.name,
             "label": label,
-            "lesson": explained(model.lesson),
+            "lesson": model.lesson,
             "corpus": model.space.found_from,
-            "axes": list(map(_axis, model.space.layout)),
+            "axes": list(map(_axis_title, model.space.layout)),
         }
         for model, label in zip(models, model_labels(models), strict=True)
     ]
@@ -106,8 +95,8 @@ def _control_sentence(control: Control, attribute: Attribute) -> str:
     return f"A latent dimension, {shown}. {sentence}"
 
 
-def _axis(control: Control) -> dict[str, Any]:
-    """`latent` says whether the axis is numbered in latent values, or in what the levels ask."""
+def _axis_title(control: Control) -> dict[str, Any]:
+    """A pad axis's title. `latent` is whether it shows latent values, or else the attribute's."""
     (attribute,) = find_attributes([control.attribute])
     if not control.tied:
         return {"name": f"Dimension {control.dimension}", "unit": "latent value", "latent": True}

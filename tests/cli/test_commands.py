@@ -61,6 +61,14 @@ def run_here(tmp_path, monkeypatch, capfd, recwarn):
         ("train --out new.pt --controls range,jump", "four different controls"),
         ("evaluate --checkpoint junk", "only files made by `train` load"),
         ("vary junk --out new.mid --move density", "like density=+2"),
+        (
+            "vary junk --out new.mid --move density=10",
+            "--move must be a number from -9 to 9, not 10",
+        ),
+        ("vary junk --out new.mid --instrument kazoo", "flute, or any General MIDI program"),
+        ("vary junk --out nowhere/new.mid", "no folder nowhere"),
+        ("figures --out junk/new", "junk is not a writable folder"),
+        ("build --out junk/new", "junk is not a writable folder"),
         ("vary junk --out new.mid --only 2,x", "--only must be a whole number"),
         ("figures --out new --format gif", "pdf"),
         ("inspect missing.mid", "no such file"),
@@ -75,6 +83,27 @@ def test_bad_input_gets_one_line_and_writes_nothing(command, cause, tmp_path, ru
     (line,) = printed.err.splitlines()
     assert cause in line
     assert contents(tmp_path) == before and len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    ("command", "remark"),
+    [
+        ("vary a.abc --out b.abc --move density=0", "--move changes nothing"),
+        ("vary a.abc --out b.abc --amount 0 --only 1 --seed 2", "--seed and --only change nothing"),
+        ("vary a.abc --out b.abc --take written --checkpoint paper.pt", "--checkpoint changes"),
+        ("vary a.abc --out b.abc --amount 0 --no-repeats", "--no-repeats changes nothing"),
+        ("vary a.abc --out b.mid --amount 0 --no-repeats", None),
+        ("vary a.abc --out b.abc --corpus bach", "--corpus changes nothing"),
+        ("vary a.abc --out b.abc --only 1 --seed 1 --device cpu", None),
+        ("figures --out new --format svg --steps 2 --corpus bach", "--corpus changes nothing"),
+        ("build --steps 2 --no-compare --no-mp3 --jobs 1 --render-all", "--render-all changes"),
+    ],
+)
+def test_an_option_that_can_have_no_effect_gets_a_remark(command, remark, tmp_path, run_here):
+    (tmp_path / "a.abc").write_text("X:1\nM:4/4\nL:1/8\nK:G\nGABc dBGB|cBAG FGAF|G8|]\n")
+    code, printed = run_here(*command.split())
+    assert code == 0
+    assert remark in printed.err if remark else "nothing here" not in printed.err
 
 
 def test_a_title_that_the_terminal_cannot_show_is_no_error(tmp_path, monkeypatch):

@@ -155,6 +155,7 @@ def test_the_input_is_never_overwritten(jig, link):
         ({"only": [2, 9]}, "only names bar 9, but the tune has bars 1 to 8"),
         ({"only": [6]}, "No bar could be varied. Bar 6 stays as written: the melody rests"),
         ({"move": {"swing": 1}}, "move takes .*density.*, not 'swing'"),
+        ({"move": {"densty": 0}}, "move takes .*density.*, not 'densty'"),
         ({"amount": -1}, "amount must be"),
         ({"out": "a.ogg"}, r"\.mid, \.musicxml, \.abc, \.mp3 or \.wav"),
     ],

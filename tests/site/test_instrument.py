@@ -12,7 +12,7 @@ from generator.music.attributes import measure
 from generator.music.bar import Bar, codes, transpose
 from generator.site.page import grid_data
 from generator.site.templates import ENVIRONMENT, script_asset
-from generator.site.wording import explained, model_labels
+from generator.site.wording import model_labels
 from tests.site import made_up
 from tests.site.made_up import OTHER_SOURCE, SILENCE, SOURCE
 
@@ -70,12 +70,6 @@ def test_a_site_has_the_composer_and_the_form_and_no_words():
     assert (published["composer"], published["form"]) == ("Anon.", [[0, 40320], [0, 80640]])
     assert tune.words
     assert not any(b"secret" in content for content in files.values())
-
-
-def test_a_technical_term_is_explained_where_it_first_appears():
-    assert explained("A decoder is a decoder.") == (
-        "A decoder (the part that turns numbers into notes) is a decoder."
-    )
 
 
 def test_a_title_that_is_missing_or_undecodable_is_published():

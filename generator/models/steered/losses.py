@@ -458,7 +458,8 @@ STEERED = Recipe(
     name="steered",
     label="Steered",
     lesson="Our training tied four latent dimensions to the controls and then taught the decoder "
-    "to obey them, so expect each pad to give what it asks for.",
+    "(the part that turns numbers into notes) to obey them, so expect each pad to give what it "
+    "asks for.",
     tie=Tie.ANCHORED,
     bundled="lsr.pt",
     network=SteeredVAE,
