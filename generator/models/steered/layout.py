@@ -33,53 +33,56 @@ TICK_FEATURES, METRE_FEATURES = 2 * TICKS_PER_PULSE + 4, 4
 
 @dataclass(frozen=True)
 class Config:
-    """Layer widths, and what the network was trained for: older ones lack the last two."""
+    """The widths of the layers that work on a tick, a beat, a note and a bar."""
 
     tick: int = 32
     beat: int = 96
     note: int = 96
     bar: int = 128
-    any_metre: bool = True
-    hears_context: bool = True
+    any_metre: bool = True  # False in checkpoints of format 1
+    hears_context: bool = True  # False in formats 1 and 2
 
 
-class Frame(NamedTuple):
-    """A batch's metres. Past the end of a bar, where it is padded, all is zero."""
+class MetreFeatures(NamedTuple):
+    """What the network is told of a batch's metres. Padding past a bar's end is all zero."""
 
-    inside: Tensor  # (B, T): 1 within the bar
+    mask: Tensor  # (B, T): 1 within the bar
     weights: Tensor  # (B, T): what an onset adds to complexity
     ticks: Tensor  # (B, T, TICK_FEATURES)
     bar: Tensor  # (B, METRE_FEATURES)
 
-    def up_to(self, heard: Tensor) -> "Frame":
-        """Short bars of `heard` (B,) ticks."""
-        inside = self.inside * (torch.arange(self.inside.shape[1]).to(heard) < heard[:, None])
-        return self._replace(inside=inside, weights=self.weights * inside)
+    def shortened(self, heard: Tensor) -> "MetreFeatures":
+        """The features with each bar masked after its first `heard` (B,) ticks."""
+        mask = self.mask * (torch.arange(self.mask.shape[1]).to(heard) < heard[:, None])
+        return self._replace(mask=mask, weights=self.weights * mask)
 
 
-class Metres(nn.Module):
-    """Describes metres by their pulses and accents, so that rare ones learn from common ones."""
+class MetreEncoding(nn.Module):
+    """A fixed encoding of metres by pulse and accent, so rare ones learn from common ones."""
 
     table: Tensor  # (metres, MOST_TICKS, 2 + TICK_FEATURES)
 
     def __init__(self) -> None:
         super().__init__()
-        table = np.stack([_describe(metre) for metre in METRES])
+        table = np.stack([_metre_table(metre) for metre in METRES])
         self.register_buffer("table", torch.tensor(table, dtype=torch.float32), persistent=False)
 
-    def forward(self, metre: Tensor, width: int) -> Frame:
+    def forward(self, metre: Tensor, width: int) -> MetreFeatures:
         table = self.table[:, :width]
-        inside, dotted = table[..., 0], table[..., 2 + TICKS_PER_PULSE]
-        pulses = inside.sum(1) / TICKS_PER_PULSE
+        mask, dotted = table[..., 0], table[..., 2 + TICKS_PER_PULSE]
+        pulses = mask.sum(1) / TICKS_PER_PULSE
         bar = torch.stack([pulses / 4, 1 / pulses, dotted.sum(1) / pulses, dotted.sum(1) / 2], -1)
-        return Frame(*(part[metre] for part in (inside, table[..., 1], table[..., 2:], bar)))
+        return MetreFeatures(*(part[metre] for part in (mask, table[..., 1], table[..., 2:], bar)))
 
 
-def _describe(metre: Metre) -> Floats:
-    pulse, place = np.divmod(np.arange(tick_count(metre)), TICKS_PER_PULSE)
-    role = np.eye(2 * TICKS_PER_PULSE)[place + TICKS_PER_PULSE * ~is_quarter(metre)[pulse]]
-    weights, left = onset_weights(metre), pulse[-1] + 1 - pulse
-    columns = [weights**0, weights, role, weights, accents(metre) / 4, 1 / left, left / 4]
+def _metre_table(metre: Metre) -> Floats:
+    """(MOST_TICKS, 2 + TICK_FEATURES): each tick's mask, onset weight and features."""
+    pulse, offset = np.divmod(np.arange(tick_count(metre)), TICKS_PER_PULSE)
+    is_dotted = ~is_quarter(metre)[pulse]
+    one_hot = np.eye(2 * TICKS_PER_PULSE)[np.where(is_dotted, TICKS_PER_PULSE + offset, offset)]
+    weights, pulses_left = onset_weights(metre), pulse[-1] + 1 - pulse
+    features = [one_hot, weights, accents(metre) / 4, 1 / pulses_left, pulses_left / 4]
+    columns = [np.ones(len(pulse)), weights, *features]
     return np.pad(np.column_stack(columns), ((0, MOST_TICKS - len(pulse)), (0, 0)))
 
 
@@ -91,12 +94,13 @@ def split_latent(latent: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def onsets_first(struck: Tensor) -> Tensor:
-    """(B, T): the tick of each note in turn, and then the other ticks."""
+    """(B, T): tick indices, sorted so that the onsets come first, in order."""
     ticks = torch.arange(struck.shape[1], device=struck.device)
     return (ticks + MOST_TICKS * (~struck).float()).sort(-1).indices
 
 
 def interval_index(interval: Tensor) -> Tensor:
+    """Each interval's row in a learned table of `INTERVALS` rows."""
     return (interval.clamp(-_WIDEST, _WIDEST) + _WIDEST).long()
 
 

@@ -6,8 +6,8 @@ from torch.nn.functional import softplus
 from generator.analysis.directions import attribute_limits
 from generator.corpus.augmentation import set_in_context, spell
 from generator.models.recipe import Task
-from generator.models.steered.layout import Config, Metres
-from generator.models.steered.losses import Critic, Steering
+from generator.models.steered.layout import Config, MetreEncoding
+from generator.models.steered.losses import Critic, SteeredLosses
 from generator.models.steered.network import SteeredVAE
 from generator.models.torch_network import one_thread
 from generator.music.attributes import DEFAULT_CONTROLS
@@ -33,7 +33,7 @@ def test_the_policy_gradient_alone_lowers_the_cost():
     task = Task({bars.metre: bars}, DEFAULT_CONTROLS, {bars.metre: limits}, 100, False)
     with torch.random.fork_rng(devices=[]), one_thread():
         torch.manual_seed(0)
-        steering = Steering(SteeredVAE(NARROW), task)
+        steering = SteeredLosses(SteeredVAE(NARROW), task)
         optimiser = torch.optim.Adam(steering.parameters(), 5e-3)
 
         def losses(seed):
@@ -56,16 +56,16 @@ def test_the_critic_learns_to_tell_steps_from_leaps_in_any_key():
     fake = real._replace(ticks=np.where(real.ticks >= 0, leaps, real.ticks))
     with torch.random.fork_rng(devices=[]), one_thread():
         torch.manual_seed(0)
-        critic, frame = Critic(), Metres()(torch.tensor([METRES.index(real.metre)]), 12)
+        critic, features = Critic(), MetreEncoding()(torch.tensor([METRES.index(real.metre)]), 12)
         optimiser = torch.optim.Adam(critic.parameters(), 5e-3)
         for _ in range(30):
-            odds = [critic(bars.take(slice(150)), frame) for bars in (real, fake)]
+            odds = [critic(bars.take(slice(150)), features) for bars in (real, fake)]
             optimiser.zero_grad()
             (softplus(-odds[0]) + softplus(odds[1])).mean().backward()
             optimiser.step()
-    assert (critic(real, frame) > critic(fake, frame))[150:].float().mean() > 0.9
+    assert (critic(real, features) > critic(fake, features))[150:].float().mean() > 0.9
     higher = Requests.alone(transpose(real.ticks, 3), real.metre, 3)
-    assert torch.equal(critic(higher, frame), critic(real, frame))
+    assert torch.equal(critic(higher, features), critic(real, features))
 
 
 @pytest.mark.parametrize("metre", METRES, ids=str)
