@@ -1,1 +1,1 @@
-"""The network, its checkpoint file, and decoding in batches."""
+"""The networks, their checkpoints, users' own models, and what is measured on them."""

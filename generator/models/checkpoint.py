@@ -1,8 +1,7 @@
 """The checkpoint file: a network, with all that a build needs to know about it.
 
-It then decodes the same cells as it always did. Nothing else knows the older layouts.
-
-Files of every released version must go on loading: change the layout only with an upgrade.
+A file of every released version must go on loading, and decode the same cells as it always did. So
+the layout changes only with an upgrade, and no other module knows the older layouts.
 """
 
 import io
@@ -42,32 +41,159 @@ Content = dict[str, Any]
 
 VERSION = 3
 
-_RENAMED = {
+_RENAMED_SINCE_1 = {
     r"decoder\.melody\.(.*)": r"pitch.\1",
     r"decoder\.(.*)": r"\1",
     r"encoder\.read_beats\.(.*)_l0": r"encoder.read_pulses.forwards.\1",
     r"encoder\.read_beats\.(.*)_l0_reverse": r"encoder.read_pulses.backwards.\1",
 }
-_ADDED = re.compile(
+_ADDED_SINCE_1 = re.compile(
     r".*\.(role|read_(totals|metre|ahead|role)|trust_in_scale|last_(interval|degree)|idiom)\b.*"
 )
 _BEATS = 4
 
+RECIPES = {recipe.name: recipe for recipe in (STEERED, PAPER, PLAIN)}
+"""Every recipe that `train` and a checkpoint can name."""
+DEFAULT_RECIPE = STEERED
+
+_FORMAT = "latent-pads checkpoint"
+_ARRAYS = ("latent_limits", "attribute_limits", "whole", "snapped", "pad_density")
+
+
+@checked
+def load_checkpoint(path: str | Path = DEFAULT_CHECKPOINT, *, device: Device = "auto") -> Model:
+    """Load a file made by `train`. `lsr.pt`, `paper.pt` and `plain.pt` also name the bundled ones.
+
+    >>> load_checkpoint("lsr.pt").space.controls
+    ('complexity', 'range', 'density', 'jump')
+    """
+    path, where = locate_checkpoint(path), choose_device(device)
+    try:
+        content = load_tensors(path)
+        if not isinstance(content, dict) or content["format"] != _FORMAT:
+            raise ValueError("another program's file")
+        if content["version"] > VERSION:
+            raise LatentPadsError(f"{path} was made by a newer Latent Pads. Upgrade to load it.")
+        if not all(np.isfinite(weight.numpy()).all() for weight in content["weights"].values()):
+            raise ValueError("weights that are not numbers")
+        recipe, controls = RECIPES[content["recipe"]], tuple(content["controls"])
+        # Making a network draws random weights, which must not disturb the caller's own draws.
+        with one_thread(), torch.random.fork_rng(devices=[]):
+            content = upgraded(content)
+            owner = next(
+                each for each in RECIPES.values() if each.network.__name__ == content["network"]
+            )
+            network = owner.network(owner.config(**content["config"]))
+        network.load_state_dict(content["weights"])
+        axes: dict[MetreOrSpan, Axes] = {
+            Metre.parse(metre): _read_axes(each) for metre, each in content["axes"].items()
+        }
+        findings = Findings.from_data(json.loads(content["findings"]))
+        if set(axes) != set(network.shape.metres):
+            raise ValueError("controls for other metres than the network's")
+        space = Space(first_dimensions(recipe, controls), axes)
+    except LatentPadsError:
+        raise
+    except Exception as error:  # a foreign file can fail in any way at all
+        raise unreadable(path) from error
+    return trained_model(path, recipe, network.to(where), space, findings)
+
+
+def save_checkpoint(model: Model, path: Path) -> None:
+    """Write a model that `train` made."""
+    network = model.network
+    assert isinstance(network, TorchNetwork) and model.findings
+    content = {
+        "format": _FORMAT,
+        "version": VERSION,
+        "network": type(network).__name__,
+        "config": asdict(network.config),
+        "recipe": model.recipe,
+        "controls": list(model.space.controls),
+        "axes": {str(metre): _stored_axes(axes) for metre, axes in model.space.axes.items()},
+        "findings": json.dumps(model.findings.as_data()),
+        "weights": {
+            name: _half_if_exact(each.cpu()) for name, each in network.state_dict().items()
+        },
+    }
+    save_tensors(content, path)
+
+
+def find_recipe(name: str) -> Recipe:
+    if name not in RECIPES:
+        raise LatentPadsError(f"There is no recipe '{name}'. Choose {listed(RECIPES, 'or')}.")
+    return RECIPES[name]
+
+
+def trained_model(
+    path: Path, recipe: Recipe, network: TorchNetwork, space: Space, findings: Findings | None
+) -> Model:
+    """The `Model` of a network that this recipe trained, named after its file."""
+    label, lesson = recipe.label, recipe.lesson
+    return Model(path.stem, label, lesson, network, space, findings, recipe=recipe.name, path=path)
+
+
+def first_dimensions(recipe: Recipe, controls: tuple[str, ...]) -> tuple[Control, ...]:
+    """The controls of a trained model, which are always its first four latent dimensions."""
+    return tuple(Control(name, recipe.tie, k) for k, name in enumerate(controls))
+
+
+def load_tensors(path: Path) -> Any:
+    with warnings.catch_warnings(action="ignore"):
+        return torch.load(path, weights_only=True, map_location="cpu")
+
+
+def save_tensors(content: dict[str, Any], path: Path) -> None:
+    # Going through memory keeps the file's own name out of the archive.
+    buffer = io.BytesIO()
+    torch.save(content, buffer)
+    write_durably(path, buffer.getvalue())
+
+
+def _stored_axes(axes: Axes) -> dict[str, Any]:
+    """One metre's axes as tensors, with the counts of only the cells that are not empty."""
+    counts = axes.attribute_density.ravel()
+    return {
+        "latent_size": len(axes.directions.readout),
+        **{name: torch.tensor(getattr(axes, name)) for name in _ARRAYS},
+        "cells": torch.tensor(counts.nonzero()[0], dtype=torch.int32),
+        "counts": torch.tensor(counts[counts > 0], dtype=torch.int32),
+    }
+
+
+def _read_axes(stored: dict[str, Any]) -> Axes:
+    counts = np.zeros((STEPS,) * CONTROLS, dtype=np.int64)
+    counts.flat[stored["cells"].numpy()] = stored["counts"].numpy()
+    return Axes(
+        along_dimensions(range(CONTROLS), stored["latent_size"]),
+        **{name: stored[name].numpy() for name in _ARRAYS},
+        attribute_density=counts,
+    )
+
+
+def _half_if_exact(weight: Tensor) -> Tensor:
+    """The weight in half precision if that loses nothing, or else as it is."""
+    exact = weight.is_floating_point() and torch.equal(weight.half().to(weight.dtype), weight)
+    return weight.half() if exact else weight
+
 
 def upgraded(content: Content) -> Content:
+    """A checkpoint's content in today's layout, whichever version stored it."""
     for upgrade in (_from_version_1, _from_version_2)[content["version"] - 1 :]:
         content = content | upgrade(content)
     return content
 
 
 def _from_version_2(content: Content) -> Content:
-    """No network heard more of a context than its key."""
-    deaf = {"hears_context": False} if content["network"] == SteeredVAE.__name__ else {}
-    return {"config": content["config"] | deaf}
+    """The entries that version 3 changed. Before it, no network read more context than the key."""
+    if content["network"] != SteeredVAE.__name__:
+        return {}
+    return {"config": content["config"] | {"hears_context": False}}
 
 
 def _from_version_1(content: Content) -> Content:
-    """Every recipe had the steered network, for 4/4 alone, with its levels evenly spaced."""
+    """The entries that version 2 changed. Before it, every recipe had the steered network, for 4/4
+    alone, with evenly spaced levels."""
     controls, density = content["controls"], content["attribute_density"]
     findings = findings_of_version_1(json.loads(content["findings"]), controls, density.numpy())
     config = Config(**content["config"], any_metre=False, hears_context=False)
@@ -85,15 +211,15 @@ def _from_version_1(content: Content) -> Content:
         "config": asdict(config),
         "axes": {"4/4": axes},
         "findings": json.dumps(findings),
-        "weights": _widened(content["weights"], SteeredVAE(config)),
+        "weights": _weights_of_version_1(content["weights"], SteeredVAE(config)),
     }
 
 
-def _widened(weights: dict[str, Tensor], network: SteeredVAE) -> dict[str, Tensor]:
-    """Version 1 knew no metres, keys or learned intervals. Those inputs start at zero."""
+def _weights_of_version_1(weights: dict[str, Tensor], network: SteeredVAE) -> dict[str, Tensor]:
+    """Version 1's weights in today's names and shapes, with zeros for the inputs added since."""
     old = {}
     for name, weight in weights.items():
-        for before, after in _RENAMED.items():
+        for before, after in _RENAMED_SINCE_1.items():
             name = re.sub(f"^{before}$", after, name)
         old[name] = weight
     # The beats came before the pooled features, where now any number of pulses follows them.
@@ -102,7 +228,7 @@ def _widened(weights: dict[str, Tensor], network: SteeredVAE) -> dict[str, Tenso
 
     new = {name: torch.zeros_like(weight) for name, weight in network.state_dict().items()}
     for name, weight in new.items():
-        if not _ADDED.fullmatch(name):
+        if not _ADDED_SINCE_1.fullmatch(name):
             weight[tuple(map(slice, old[name].shape))] = old[name]
     return new
 
@@ -150,125 +276,3 @@ def findings_of_version_1(
             "test_agreement": correlations[np.ix_(kept, kept)].tolist(),
         },
     }
-
-
-RECIPES = {recipe.name: recipe for recipe in (STEERED, PAPER, PLAIN)}
-"""Every one that `train` and a checkpoint can name."""
-DEFAULT_RECIPE = STEERED
-
-_FORMAT = "latent-pads checkpoint"
-_ARRAYS = ("latent_limits", "attribute_limits", "whole", "snapped", "pad_density")
-
-
-def find_recipe(name: str) -> Recipe:
-    if name not in RECIPES:
-        raise LatentPadsError(f"There is no recipe '{name}'. Choose {listed(RECIPES, 'or')}.")
-    return RECIPES[name]
-
-
-def save_tensors(content: dict[str, Any], path: Path) -> None:
-    # Going through memory keeps the file's own name out of the archive.
-    buffer = io.BytesIO()
-    torch.save(content, buffer)
-    write_durably(path, buffer.getvalue())
-
-
-def load_tensors(path: Path) -> Any:
-    with warnings.catch_warnings(action="ignore"):
-        return torch.load(path, weights_only=True, map_location="cpu")
-
-
-def first_dimensions(recipe: Recipe, controls: tuple[str, ...]) -> tuple[Control, ...]:
-    """Every recipe gives its controls the first four dimensions."""
-    return tuple(Control(name, recipe.tie, k) for k, name in enumerate(controls))
-
-
-def trained_model(
-    path: Path, recipe: Recipe, network: TorchNetwork, space: Space, findings: Findings | None
-) -> Model:
-    words = path.stem, recipe.label, recipe.lesson
-    return Model(*words, network, space, findings, recipe=recipe.name, path=path)
-
-
-def save_checkpoint(model: Model, path: Path) -> None:
-    """For a model that `train` made."""
-    network = model.network
-    assert isinstance(network, TorchNetwork) and model.findings
-    content = {
-        "format": _FORMAT,
-        "version": VERSION,
-        "network": type(network).__name__,
-        "config": asdict(network.config),
-        "recipe": model.recipe,
-        "controls": list(model.space.controls),
-        "axes": {str(metre): _stored_axes(axes) for metre, axes in model.space.axes.items()},
-        "findings": json.dumps(model.findings.as_data()),
-        "weights": {name: _narrowed(each.cpu()) for name, each in network.state_dict().items()},
-    }
-    save_tensors(content, path)
-
-
-@checked
-def load_checkpoint(path: str | Path = DEFAULT_CHECKPOINT, *, device: Device = "auto") -> Model:
-    """Load a file made by `train`. `lsr.pt`, `paper.pt` and `plain.pt` also name the bundled ones.
-
-    >>> load_checkpoint("lsr.pt").space.controls
-    ('complexity', 'range', 'density', 'jump')
-    """
-    path, where = locate_checkpoint(path), choose_device(device)
-    try:
-        content = load_tensors(path)
-        if not isinstance(content, dict) or content["format"] != _FORMAT:
-            raise ValueError("another program's file")
-        if content["version"] > VERSION:
-            raise LatentPadsError(f"{path} was made by a newer Latent Pads. Upgrade to load it.")
-        if not all(np.isfinite(weight.numpy()).all() for weight in content["weights"].values()):
-            raise ValueError("weights that are not numbers")
-        recipe, controls = RECIPES[content["recipe"]], tuple(content["controls"])
-        # Making a network draws random weights, which must not disturb the caller's own draws.
-        with one_thread(), torch.random.fork_rng(devices=[]):
-            content = upgraded(content)
-            maker = next(
-                each for each in RECIPES.values() if each.network.__name__ == content["network"]
-            )
-            network = maker.network(maker.config(**content["config"]))
-        network.load_state_dict(content["weights"])
-        axes: dict[MetreOrSpan, Axes] = {
-            Metre.parse(metre): _read_axes(each) for metre, each in content["axes"].items()
-        }
-        findings = Findings.from_data(json.loads(content["findings"]))
-        if set(axes) != set(network.shape.metres):
-            raise ValueError("controls for other metres than the network's")
-        space = Space(first_dimensions(recipe, controls), axes)
-    except LatentPadsError:
-        raise
-    except Exception as error:  # a foreign file can fail in any way at all
-        raise unreadable(path) from error
-    return trained_model(path, recipe, network.to(where), space, findings)
-
-
-def _stored_axes(axes: Axes) -> dict[str, Any]:
-    counts = axes.attribute_density.ravel()
-    return {
-        "latent_size": len(axes.directions.readout),
-        **{name: torch.tensor(getattr(axes, name)) for name in _ARRAYS},
-        # Nearly all of the 10,000 cells are empty.
-        "cells": torch.tensor(counts.nonzero()[0], dtype=torch.int32),
-        "counts": torch.tensor(counts[counts > 0], dtype=torch.int32),
-    }
-
-
-def _read_axes(stored: dict[str, Any]) -> Axes:
-    counts = np.zeros((STEPS,) * CONTROLS, dtype=np.int64)
-    counts.flat[stored["cells"].numpy()] = stored["counts"].numpy()
-    return Axes(
-        along_dimensions(range(CONTROLS), stored["latent_size"]),
-        **{name: stored[name].numpy() for name in _ARRAYS},
-        attribute_density=counts,
-    )
-
-
-def _narrowed(weight: Tensor) -> Tensor:
-    """In half the bytes, if that changes nothing."""
-    exact = weight.is_floating_point() and torch.equal(weight.half().to(weight.dtype), weight)
-    return weight.half() if exact else weight

@@ -39,172 +39,6 @@ from generator.words import listed, printable
 
 _MOST_BARS, _SWEPT_BARS = 5000, 100
 
-
-def parse_controls(controls: Sequence[str | int]) -> list[str | int]:
-    texts = [str(each).strip() for each in controls]
-    wanted = [int(text) if re.fullmatch(r"-?[0-9]{1,9}", text) else text for text in texts]
-    if len(wanted) != CONTROLS or len(set(wanted)) != CONTROLS:
-        raise LatentPadsError(
-            "Give four different controls, each an attribute or a dimension's number, such as "
-            "density,range,17,42."
-        )
-    find_attributes([each for each in wanted if isinstance(each, str)])
-    return wanted
-
-
-def choose_layout(wanted: Sequence[str | int], own: Sequence[Control]) -> list[Control]:
-    """A numbered dimension's attribute is left empty, to be chosen from the corpus."""
-    known: dict[str | int | None, Control] = {each.attribute: each for each in own if each.tied}
-    known |= {each.dimension: each for each in known.values() if each.tie is not Tie.TOLD}
-    layout = [
-        known.get(each)
-        or (
-            Control(each, Tie.FOUND, None)
-            if isinstance(each, str)
-            else Control("", Tie.NUMBERED, each)
-        )
-        for each in wanted
-    ]
-    return _all_different(layout, "this model")
-
-
-def layout_beside(
-    main: Space, wanted: Sequence[str | int] | None, own: Sequence[Control], name: str
-) -> list[Control]:
-    """A compared model's controls for the main one's attributes.
-
-    A number means that dimension of every model. Where directions are found or controls chosen,
-    all the models are treated alike. Otherwise dimensions that mean nothing suit any attribute.
-    """
-    chosen = wanted or any(each.tie in (Tie.FOUND, Tie.NUMBERED) for each in main.layout)
-    is_bare = {each.tie for each in own} == {Tie.NONE}
-    tied = {each.attribute: each for each in own if each.tied}
-
-    def beside(k: int, theirs: Control) -> Control:
-        mine = tied.get(theirs.attribute, Control(theirs.attribute, Tie.FOUND, None))
-        if theirs.tie is Tie.NUMBERED:
-            return theirs
-        if wanted and isinstance(wanted[k], int) and mine.dimension != theirs.dimension:
-            return theirs._replace(tie=Tie.NONE)
-        return own[k]._replace(attribute=theirs.attribute) if is_bare and not chosen else mine
-
-    return _all_different([beside(k, each) for k, each in enumerate(main.layout)], name)
-
-
-def _all_different(layout: list[Control], whose: str) -> list[Control]:
-    dimensions = [each.dimension for each in layout if each.tie not in (Tie.FOUND, Tie.TOLD)]
-    if twice := [each for each in layout if each.tied and dimensions.count(each.dimension) > 1]:
-        raise LatentPadsError(
-            f"Dimension {twice[0].dimension} is {whose}'s '{twice[0].attribute}'. "
-            "Give four different controls."
-        )
-    return layout
-
-
-def set_space(
-    network: Network,
-    layout: list[Control],
-    training: BarsByMetre,
-    *,
-    corpus: str,
-    whose: str,
-    settled: Space | None = None,
-) -> Space:
-    """In every metre whose latent has the dimensions. A control in `settled` keeps its limits."""
-    bars = supply_metres(training, network.shape.spans)
-    bars = {metre: sample(each, _MOST_BARS) for metre, each in bars.items()}
-    latents = {metre: network.encode(each) for metre, each in bars.items()}
-    sizes = {metre: each.shape[1] - len(network.conditions) for metre, each in latents.items()}
-    for control in layout:
-        if control.dimension is not None and control.tie is not Tie.TOLD:
-            bars = {m: each for m, each in bars.items() if 0 <= control.dimension < sizes[m]}
-        if not bars:
-            at_most = "at most " * (len(set(sizes.values())) > 1)
-            raise LatentPadsError(
-                f"There is no dimension {control.dimension}: {whose} has {at_most}0 to "
-                f"{max(sizes.values()) - 1}."
-            )
-    metre = main_metre(bars)
-    layout = _with_attributes(layout, latents[metre], bars[metre])
-    axes = {metre: _axes(layout, latents[metre], bars[metre], settled) for metre in bars}
-    return Space(tuple(layout), axes, corpus)
-
-
-def running_backwards(model: Model, held_out: BarsByMetre) -> tuple[str, ...]:
-    """The found directions along which held-out bars' attribute falls, once they are decoded."""
-    found = [k for k, each in enumerate(model.space.layout) if each.tie is Tie.FOUND]
-    taken = {metre: bars for metre, bars in held_out.items() if metre in model.space.axes}
-    if not (found and taken):
-        return ()
-    bars = sample(taken[main_metre(taken)], _SWEPT_BARS).without_context().repeat(STEPS)
-    controls, metre = model.space.controls, bars.metre
-    levels, failing = np.arange(len(bars.ticks)) % STEPS, []
-    for k in found:
-        asked = measure(bars.ticks, controls, metre)
-        asked[:, k] = model.space.at(metre).asked()[k, levels]
-        gave = measure(model.vary(bars, asked), controls[k], metre)
-        if correlations(asked[:, [k]], gave)[0, 0] < 0:
-            failing.append(controls[k])
-    return tuple(failing)
-
-
-def _with_attributes(layout: list[Control], latents: Floats, bars: Requests) -> list[Control]:
-    """Give each numbered dimension the attribute that it follows best, of those not yet taken."""
-    layout = list(layout)
-    while numbered := [k for k, each in enumerate(layout) if not each.attribute]:
-        free = [name for name in ATTRIBUTES if name not in {each.attribute for each in layout}]
-        dimensions = latents[:, np.array([layout[k].dimension for k in numbered])]
-        fits = np.abs(correlations(dimensions, measure(bars.ticks, free, bars.metre)))
-        row, column = np.unravel_index(fits.argmax(), fits.shape)
-        layout[numbered[row]] = layout[numbered[row]]._replace(attribute=free[column])
-    return layout
-
-
-def _axes(layout: list[Control], latents: Floats, bars: Requests, settled: Space | None) -> Axes:
-    attributes = [each.attribute for each in layout]
-    limits, anchors = attribute_limits(bars, attributes), np.full((CONTROLS, 2), np.nan)
-    if settled:
-        before = settled.at(bars.metre)
-        for k, control in enumerate(layout):
-            if control in settled.layout and control.dimension is not None:
-                place = settled.layout.index(control)
-                limits[k], anchors[k] = before.attribute_limits[place], before.latent_limits[place]
-    return set_axes(layout, latents, measure(bars.ticks, attributes, bars.metre), limits, anchors)
-
-
-def describe(space: Space) -> str:
-    """For controls that no recipe made."""
-
-    def having(*ties: Tie) -> list[Control]:
-        return [each for each in space.layout if each.tie in ties]
-
-    def words(controls: list[Control]) -> str:
-        return listed(each.attribute.replace("_", " ") for each in controls)
-
-    clauses = []
-    if own := having(Tie.ANCHORED, Tie.ORDERED):
-        clauses.append(f"the model has its own dimension{'s' * (len(own) > 1)} for {words(own)}")
-    if told := having(Tie.TOLD):
-        clauses.append(f"{'it' if own else 'the model'} is told the {words(told)} to write")
-    if found := having(Tie.FOUND):
-        clauses.append(
-            f"it has no control of its own for {words(found)}, so directions were found from "
-            f"{space.found_from} after training, which it may follow only loosely"
-        )
-    if bare := having(Tie.NONE):
-        clauses.append(
-            f"it has no control for {words(bare)}, so {listed(each.moves for each in bare)} "
-            f"stand{'s' * (len(bare) == 1)} in, for comparison"
-        )
-    if numbered := having(Tie.NUMBERED):
-        numbers = listed(str(each.dimension) for each in numbered)
-        clauses.append(f"nothing is asked of dimension{'s' * (len(numbered) > 1)} {numbers}")
-    if len(own) == CONTROLS:
-        clauses[0] += ", so expect each to rise along its side of a pad"
-    sentence = "; ".join(clauses)
-    return f"{sentence[0].upper()}{sentence[1:]}. {failures(space.failing)}".strip()
-
-
 _FEWEST_BARS = 50
 
 
@@ -221,7 +55,8 @@ def open_model(
     Each of `controls` is an attribute or a dimension's number. What the model does not know of
     them is found from `corpus`: by default its own collection, or else O'Neill's.
 
-    >>> open_model("plain.pt", controls=["density", "range", 17, 42])  # doctest: +SKIP
+    >>> open_model("plain.pt")
+    <Model 'plain': complexity, range, density, jump>
     """
     wanted = None if controls is None else parse_controls(controls)
     opened = _open(source, device)
@@ -249,7 +84,7 @@ def open_comparison(
     return replace(model, space=model.space.asking_as(main.space))
 
 
-class _Own(NamedTuple):
+class _UsersModel(NamedTuple):
     """A user's model, before a corpus has set its controls."""
 
     name: str
@@ -257,7 +92,8 @@ class _Own(NamedTuple):
     path: Path | None
 
 
-def _open(source: Any, device: Device) -> Model | _Own:
+def _open(source: Any, device: Device) -> Model | _UsersModel:
+    """A checkpoint's `Model`, or a user's model from its file or object."""
     source, path = choose_source(source), None
     if isinstance(source, Path) and not is_python_file(source):
         return load_checkpoint(source, device=device)
@@ -266,23 +102,89 @@ def _open(source: Any, device: Device) -> Model | _Own:
     if isinstance(source, Model):
         return replace(source, name=printable(path.stem)) if path else source
     name = printable(path.stem if path else type(source).__name__)
-    return _Own(name, OwnNetwork(source, name), path)
+    return _UsersModel(name, OwnNetwork(source, name), path)
 
 
-def _own_layout(opened: Model | _Own) -> Sequence[Control]:
+def _own_layout(opened: Model | _UsersModel) -> Sequence[Control]:
+    """The controls that the model came with."""
     return opened.space.layout if isinstance(opened, Model) else opened.network.layout
 
 
+def parse_controls(controls: Sequence[str | int]) -> list[str | int]:
+    """Four different controls, each checked: an attribute's name, or a dimension as an int."""
+    texts = [str(each).strip() for each in controls]
+    wanted = [int(text) if re.fullmatch(r"-?[0-9]{1,9}", text) else text for text in texts]
+    if len(wanted) != CONTROLS or len(set(wanted)) != CONTROLS:
+        raise LatentPadsError(
+            "Give four different controls, each an attribute or a dimension's number, such as "
+            "density,range,17,42."
+        )
+    find_attributes([each for each in wanted if isinstance(each, str)])
+    return wanted
+
+
+def choose_layout(wanted: Sequence[str | int], own: Sequence[Control]) -> list[Control]:
+    """A `Control` for each of `wanted`: the model's `own` if it has one, or else a new one.
+
+    A numbered dimension's attribute is left empty, to be chosen from the corpus.
+    """
+    known: dict[str | int | None, Control] = {each.attribute: each for each in own if each.tied}
+    known |= {each.dimension: each for each in known.values() if each.tie is not Tie.TOLD}
+
+    def new(each: str | int) -> Control:
+        if isinstance(each, str):
+            return Control(each, Tie.FOUND, None)
+        return Control("", Tie.NUMBERED, each)
+
+    return _checked_distinct([known.get(each) or new(each) for each in wanted], "this model")
+
+
+def layout_beside(
+    main: Space, wanted: Sequence[str | int] | None, own: Sequence[Control], name: str
+) -> list[Control]:
+    """A compared model's controls for the main one's attributes.
+
+    A number means that dimension of every model. Where directions are found or controls chosen,
+    all the models are treated alike. Otherwise dimensions that mean nothing suit any attribute.
+    """
+    chosen = wanted or any(each.tie in (Tie.FOUND, Tie.NUMBERED) for each in main.layout)
+    is_bare = {each.tie for each in own} == {Tie.NONE}
+    tied = {each.attribute: each for each in own if each.tied}
+
+    def beside(k: int, theirs: Control) -> Control:
+        mine = tied.get(theirs.attribute, Control(theirs.attribute, Tie.FOUND, None))
+        if theirs.tie is Tie.NUMBERED:
+            return theirs
+        if wanted and isinstance(wanted[k], int) and mine.dimension != theirs.dimension:
+            return theirs._replace(tie=Tie.NONE)
+        return own[k]._replace(attribute=theirs.attribute) if is_bare and not chosen else mine
+
+    return _checked_distinct([beside(k, each) for k, each in enumerate(main.layout)], name)
+
+
+def _checked_distinct(layout: list[Control], whose: str) -> list[Control]:
+    """The layout, unless it gives one of the model's own dimensions to two controls."""
+    dimensions = [each.dimension for each in layout if each.tie not in (Tie.FOUND, Tie.TOLD)]
+    if twice := [each for each in layout if each.tied and dimensions.count(each.dimension) > 1]:
+        raise LatentPadsError(
+            f"Dimension {twice[0].dimension} is {whose}'s '{twice[0].attribute}'. "
+            "Give four different controls."
+        )
+    return layout
+
+
 def _with_controls(
-    opened: Model | _Own, layout: list[Control], corpus: str | Path | None, *, main: bool
+    opened: Model | _UsersModel, layout: list[Control], corpus: str | Path | None, *, main: bool
 ) -> Model:
+    """The model with this layout on its pads, set from `corpus` unless it has that layout
+    already."""
     settled = opened.space if isinstance(opened, Model) else None
     if isinstance(opened, Model):
         if layout == list(opened.space.layout):
             find_attributes(opened.space.controls)
             return opened
         corpus = corpus or (opened.findings.origin.collection if opened.findings else None)
-    music, split = _read(corpus or DEFAULT_CORPUS, opened.network)
+    music, split = _read_and_split(corpus or DEFAULT_CORPUS, opened.network)
     # A comparison has no say in the attributes, and makes what it can of them.
     if main:
         check_variety(split.training, [each.attribute for each in layout if each.tie is Tie.FOUND])
@@ -290,7 +192,7 @@ def _with_controls(
     space = set_space(
         opened.network, layout, split.training, corpus=named, whose=whose, settled=settled
     )
-    if isinstance(opened, _Own):
+    if isinstance(opened, _UsersModel):
         opened = Model(opened.name, opened.name, "", opened.network, space, None, path=opened.path)
     if not (opened.findings and opened.findings.origin.trained):
         origin = Origin.of(music, split.training, trained=False)
@@ -303,7 +205,8 @@ def _with_controls(
     return replace(model, space=space, lesson=model.lesson if reordered else describe(space))
 
 
-def _read(corpus: str | Path, network: Network) -> tuple[Corpus, Split]:
+def _read_and_split(corpus: str | Path, network: Network) -> tuple[Corpus, Split]:
+    """The corpus and its split for this network. Too few training bars are an error."""
     music = read_corpus(corpus)
     split = split_tunes(music.tunes, network.shape)
     if network.shape.steps:
@@ -316,3 +219,112 @@ def _read(corpus: str | Path, network: Network) -> tuple[Corpus, Split]:
             f"after a fifth of the tunes is held out. {corpus} has {count}: give another --corpus."
         )
     return music, split
+
+
+def set_space(
+    network: Network,
+    layout: list[Control],
+    training: BarsByMetre,
+    *,
+    corpus: str,
+    whose: str,
+    settled: Space | None = None,
+) -> Space:
+    """The controls' directions and limits, measured on the training bars.
+
+    Metres whose latent lacks a numbered dimension are left out. A control that is also in `settled`
+    keeps the limits that it has there.
+    """
+    bars = supply_metres(training, network.shape.spans)
+    bars = {metre: sample(each, _MOST_BARS) for metre, each in bars.items()}
+    latents = {metre: network.encode(each) for metre, each in bars.items()}
+    sizes = {metre: each.shape[1] - len(network.conditions) for metre, each in latents.items()}
+    for control in layout:
+        if control.dimension is not None and control.tie is not Tie.TOLD:
+            bars = {m: each for m, each in bars.items() if 0 <= control.dimension < sizes[m]}
+        if not bars:
+            at_most = "" if len(set(sizes.values())) == 1 else "at most "
+            raise LatentPadsError(
+                f"There is no dimension {control.dimension}: {whose} has {at_most}0 to "
+                f"{max(sizes.values()) - 1}."
+            )
+    metre = main_metre(bars)
+    layout = _name_numbered(layout, latents[metre], bars[metre])
+    axes = {metre: _axes(layout, latents[metre], bars[metre], settled) for metre in bars}
+    return Space(tuple(layout), axes, corpus)
+
+
+def _name_numbered(layout: list[Control], latents: Floats, bars: Requests) -> list[Control]:
+    """The layout, with each numbered dimension given the free attribute that it follows best."""
+    layout = list(layout)
+    while numbered := [k for k, each in enumerate(layout) if not each.attribute]:
+        free = [name for name in ATTRIBUTES if name not in {each.attribute for each in layout}]
+        dimensions = latents[:, np.array([layout[k].dimension for k in numbered])]
+        fits = np.abs(correlations(dimensions, measure(bars.ticks, free, bars.metre)))
+        row, column = np.unravel_index(fits.argmax(), fits.shape)
+        layout[numbered[row]] = layout[numbered[row]]._replace(attribute=free[column])
+    return layout
+
+
+def _axes(layout: list[Control], latents: Floats, bars: Requests, settled: Space | None) -> Axes:
+    """One metre's axes for the layout, from those bars and their latents."""
+    attributes = [each.attribute for each in layout]
+    limits, anchors = attribute_limits(bars, attributes), np.full((CONTROLS, 2), np.nan)
+    if settled:
+        before = settled.at(bars.metre)
+        for k, control in enumerate(layout):
+            if control in settled.layout and control.dimension is not None:
+                index = settled.layout.index(control)
+                limits[k], anchors[k] = before.attribute_limits[index], before.latent_limits[index]
+    return set_axes(layout, latents, measure(bars.ticks, attributes, bars.metre), limits, anchors)
+
+
+def running_backwards(model: Model, held_out: BarsByMetre) -> tuple[str, ...]:
+    """The attributes that fall, in decoded held-out bars, as their found direction rises."""
+    found = [k for k, each in enumerate(model.space.layout) if each.tie is Tie.FOUND]
+    taken = {metre: bars for metre, bars in held_out.items() if metre in model.space.axes}
+    if not (found and taken):
+        return ()
+    bars = sample(taken[main_metre(taken)], _SWEPT_BARS).without_context().repeat(STEPS)
+    controls, metre = model.space.controls, bars.metre
+    levels, failing = np.arange(len(bars.ticks)) % STEPS, []
+    for k in found:
+        asked = measure(bars.ticks, controls, metre)
+        asked[:, k] = model.space.at(metre).asked()[k, levels]
+        gave = measure(model.vary(bars, asked), controls[k], metre)
+        if correlations(asked[:, [k]], gave)[0, 0] < 0:
+            failing.append(controls[k])
+    return tuple(failing)
+
+
+def describe(space: Space) -> str:
+    """A sentence on how each control is tied to the model, for controls that no recipe made."""
+
+    def having(*ties: Tie) -> list[Control]:
+        return [each for each in space.layout if each.tie in ties]
+
+    def words(controls: list[Control]) -> str:
+        return listed(each.attribute.replace("_", " ") for each in controls)
+
+    clauses = []
+    if own := having(Tie.ANCHORED, Tie.ORDERED):
+        noun = "dimension" if len(own) == 1 else "dimensions"
+        clauses.append(f"the model has its own {noun} for {words(own)}")
+    if told := having(Tie.TOLD):
+        clauses.append(f"{'it' if own else 'the model'} is told the {words(told)} to write")
+    if found := having(Tie.FOUND):
+        clauses.append(
+            f"it has no control of its own for {words(found)}, so directions were found from "
+            f"{space.found_from} after training, which it may follow only loosely"
+        )
+    if bare := having(Tie.NONE):
+        moves, verb = listed(each.moves for each in bare), "stands" if len(bare) == 1 else "stand"
+        clauses.append(f"it has no control for {words(bare)}, so {moves} {verb} in, for comparison")
+    if numbered := having(Tie.NUMBERED):
+        numbers = listed(str(each.dimension) for each in numbered)
+        noun = "dimension" if len(numbered) == 1 else "dimensions"
+        clauses.append(f"nothing is asked of {noun} {numbers}")
+    if len(own) == CONTROLS:
+        clauses[0] += ", so expect each to rise along its side of a pad"
+    sentence = "; ".join(clauses)
+    return f"{sentence[0].upper()}{sentence[1:]}. {failures(space.failing)}".strip()

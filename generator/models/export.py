@@ -31,43 +31,37 @@ from generator.music.metre import Metre
 from generator.music.similarity import best_scales
 from generator.words import cause
 
-
-class TensorNotes(Notes):
-    """The numbers are whole, and float32 holds them exactly."""
-
-    library = torch
-
-    def __init__(self, bars: Tensor, metre: Tensor) -> None:
-        super().__init__(bars.float(), metre)
-        struck, width = self.struck.float(), int(bars.shape[1])
-        self.count = struck.sum(1)
-        # Each note goes to its place in turn, and every other tick to a spare one in front.
-        places = (struck.cumsum(1) * struck).long()
-        in_turn = torch.cat([struck[:, :1], struck], 1).scatter(1, places, self.bars)[:, 1:]
-        last = (self.count[:, None] - 1).clamp(min=0)
-        self.pitches = in_turn.gather(1, torch.arange(width).float().minimum(last).long())
-
-    def by_tick(self, of_metre: Callable[[Metre], Any]) -> Tensor:
-        """(1, T): the row for this metre, from a table of them all."""
-        table = np.zeros((len(METRES), max(map(tick_count, METRES))), np.float32)
-        for row, metre in zip(table, METRES, strict=True):
-            row[: tick_count(metre)] = of_metre(metre)
-        return torch.tensor(table[:, : int(self.bars.shape[1])])[self.metre]
-
-    def ratios(self, names: Sequence[str]) -> tuple[Tensor, Tensor]:
-        """The numerators and the denominators of built-in attributes, (B, len(names)) each."""
-        ratios = [ratio(self) for name in names if (ratio := ATTRIBUTES[name].ratio)]
-        above, below = (
-            [part + 0 * self.count for part in side] for side in zip(*ratios, strict=True)
-        )
-        return torch.stack(above, 1), torch.stack(below, 1)
-
-
 OWN_LEVEL = -1
+
+_OPSET = 17
+
+
+def check_exportable(models: Sequence[Model]) -> None:
+    """Raise unless every model is a checkpoint's, and the first one's attributes are built in."""
+    for model in models:
+        _torch_network(model)
+    for name in models[0].space.controls:
+        if name not in BUILT_IN_NAMES:
+            raise LatentPadsError(
+                f"--live cannot export the attribute '{name}', as a browser cannot run Python. "
+                "Use built-in attributes, or build without --live."
+            )
+
+
+def export(model: Model, attributes: Sequence[str], steps: int) -> bytes:
+    """The bytes of the ONNX graph that `GridModule` describes."""
+    network = deepcopy(_torch_network(model)).cpu()
+    try:
+        return _traced(GridModule(model, network, attributes, steps).eval())
+    except Exception as error:  # torch and onnx raise many kinds
+        raise LatentPadsError(
+            f"--live could not export the model '{model.name}' with torch {torch.__version__} "
+            f"({cause(error)}). Install Latent Pads again, or build without --live."
+        ) from error
 
 
 class GridModule(nn.Module):
-    """Its integers are 32 bits wide at both ends, which JavaScript reads as plain numbers.
+    """Encodes one bar and decodes the cells asked for. Its integers are int32, for JavaScript.
 
     In: `bar` (1, T), at its written pitch and padded with rests to `width`; `metre` (1,), an index
     into `METRES`; `context` (1, 5 + T), its `Context.row` padded with zeros; `cells` (B, 4), levels
@@ -113,14 +107,14 @@ class GridModule(nn.Module):
         self, bar: Tensor, metre: Tensor, context: Tensor, cells: Tensor
     ) -> tuple[Tensor, ...]:
         bar, metre, cells = (each.long() for each in (bar, metre, cells))
-        known, around = self.network.shape.pitches, Contexts.from_rows(context.long())
+        known, contexts = self.network.shape.pitches, Contexts.from_rows(context.long())
         shift, fits = shifts_into_range(bar.float(), known, torch)
         shift = shift.long()
-        scale = torch.where(around.scale == ABSENT, best_scales(bar, torch), around.scale)
-        around = around._replace(scale=scale).transposed(shift)
+        scale = torch.where(contexts.scale == ABSENT, best_scales(bar, torch), contexts.scale)
+        contexts = contexts._replace(scale=scale).transposed(shift)
         moved = torch.where(bar >= 0, (bar + shift).clamp(known[0], known[-1]), bar)
         own_metre = self.own_metres[metre]
-        latent = self.network.encode_tensors(moved, own_metre, around)  # (1, d)
+        latent = self.network.encode_tensors(moved, own_metre, contexts)  # (1, d)
 
         moves, readout, offset, levels, (low, high) = (
             table.index_select(0, metre)[0]
@@ -128,52 +122,56 @@ class GridModule(nn.Module):
         )
         own = latent @ readout + offset  # (1, 4)
         wanted = torch.where(cells == OWN_LEVEL, own, levels.gather(0, cells.clamp(min=0)))
-        each = torch.zeros_like(cells[:, 0])
+        first_row = torch.zeros_like(cells[:, 0])  # repeats the one input for every cell
         bars = self.network.decode_tensors(
-            latent + (wanted - own) @ moves.T, own_metre + each, around.take(each)
+            latent + (wanted - own) @ moves.T, own_metre[first_row], contexts.take(first_row)
         )
         bars = torch.where(bars >= 0, bars - shift, bars)
-        bars = torch.where(torch.arange(self.width) < around.heard, bars, REST)
+        bars = torch.where(torch.arange(self.width) < contexts.heard, bars, REST)
 
         ratios = TensorNotes(torch.cat([bar, bars]), metre).ratios(self.attributes)
         position = (own[0] - low) / (high - low) * (self.steps - 1)
         return bars.int(), *ratios, position, shift.int(), fits.int()
 
 
-_OPSET = 17
+class TensorNotes(Notes):
+    """`Notes` for torch tensors, so that the attributes' formulas can be traced into a graph."""
 
+    library = torch
 
-def check_exportable(models: Sequence[Model]) -> None:
-    """Every model is measured by the first one's attributes."""
-    for model in models:
-        _torch_network(model)
-    for name in models[0].space.controls:
-        if name not in BUILT_IN_NAMES:
-            raise LatentPadsError(
-                f"--live cannot export the attribute '{name}', as a browser cannot run Python. "
-                "Use built-in attributes, or build without --live."
-            )
+    def __init__(self, bars: Tensor, metre: Tensor) -> None:
+        super().__init__(bars.float(), metre)
+        struck, width = self.struck.float(), int(bars.shape[1])
+        self.count = struck.sum(1)
+        # Note k is scattered to column k + 1, and every other tick to column 0, which is dropped.
+        columns = (struck.cumsum(1) * struck).long()
+        in_turn = torch.cat([struck[:, :1], struck], 1).scatter(1, columns, self.bars)[:, 1:]
+        last = (self.count[:, None] - 1).clamp(min=0)
+        self.pitches = in_turn.gather(1, torch.arange(width).float().minimum(last).long())
+
+    def by_tick(self, of_metre: Callable[[Metre], Any]) -> Tensor:
+        """(1, T): `of_metre`'s value at each tick, looked up in a table of every metre."""
+        table = np.zeros((len(METRES), max(map(tick_count, METRES))), np.float32)
+        for row, metre in zip(table, METRES, strict=True):
+            row[: tick_count(metre)] = of_metre(metre)
+        return torch.tensor(table[:, : int(self.bars.shape[1])])[self.metre]
+
+    def ratios(self, names: Sequence[str]) -> tuple[Tensor, Tensor]:
+        """The numerators and the denominators of built-in attributes, (B, len(names)) each."""
+        ratios = [ratio(self) for name in names if (ratio := ATTRIBUTES[name].ratio)]
+        zeros = torch.zeros_like(self.count)  # a constant denominator needs a row for each bar
+        above, below = ([part + zeros for part in side] for side in zip(*ratios, strict=True))
+        return torch.stack(above, 1), torch.stack(below, 1)
 
 
 def _torch_network(model: Model) -> TorchNetwork:
+    """The model's network, which must be one of ours."""
     if not isinstance(model.network, TorchNetwork):
         raise LatentPadsError(
             f"--live cannot export the model '{model.name}', as a browser cannot run its Python "
             "encode and decode. Use a checkpoint, or build without --live."
         )
     return model.network
-
-
-def export(model: Model, attributes: Sequence[str], steps: int) -> bytes:
-    """The graph that `GridModule` describes."""
-    network = deepcopy(_torch_network(model)).cpu()
-    try:
-        return _traced(GridModule(model, network, attributes, steps).eval())
-    except Exception as error:  # torch and onnx raise many kinds
-        raise LatentPadsError(
-            f"--live could not export the model '{model.name}' with torch {torch.__version__} "
-            f"({cause(error)}). Install Latent Pads again, or build without --live."
-        ) from error
 
 
 def _traced(module: GridModule) -> bytes:
@@ -193,12 +191,12 @@ def _traced(module: GridModule) -> bytes:
     exported = onnx.load_from_string(file.getvalue())
     exported.opset_import.sort(key=lambda each: each.domain)
     del exported.opset_import[1:], exported.graph.value_info[:]
-    _close_loops(exported.graph)
-    _halve_weights(exported.graph)
+    _marks_to_loops(exported.graph)
+    _store_weights_as_half(exported.graph)
     return exported.SerializeToString()
 
 
-def _close_loops(graph: GraphProto) -> None:
+def _marks_to_loops(graph: GraphProto) -> None:
     """Turn each step that `repeat` marked into a Loop. The part of the step that does not depend on
     its state stays outside, and runs once."""
     nodes: list[NodeProto] = []
@@ -218,11 +216,12 @@ def _close_loops(graph: GraphProto) -> None:
 
 
 def _loop(start: NodeProto, body: list[NodeProto], end: NodeProto) -> NodeProto:
+    """An ONNX Loop node that runs `body` on the state between the marks `start` and `end`."""
     (count, *first_state), (index, *state) = start.input, start.output
     going = f"{index}/going"
     copies = [
-        helper.make_node("Identity", [name], [f"{index}/next/{place}"])
-        for place, name in enumerate([going, *end.input])
+        helper.make_node("Identity", [name], [f"{index}/next/{k}"])
+        for k, name in enumerate([going, *end.input])
     ]
     inputs = [
         helper.make_tensor_value_info(index, TensorProto.INT64, []),
@@ -234,7 +233,7 @@ def _loop(start: NodeProto, body: list[NodeProto], end: NodeProto) -> NodeProto:
     return helper.make_node("Loop", [count, "", *first_state], end.output, body=step)
 
 
-def _halve_weights(graph: GraphProto) -> None:
+def _store_weights_as_half(graph: GraphProto) -> None:
     """Store as float16 each weight that loses nothing by it. The runtime widens it on loading."""
     casts = []
     for weight in graph.initializer:

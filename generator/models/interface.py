@@ -14,7 +14,7 @@ class Network(Protocol):
     reads: frozenset[str]
     """The parts of a context that can change its answers. Bars alike in those share a grid."""
     conditions: tuple[str, ...]
-    """Attributes that it is told. They are the last columns of its latents."""
+    """The attributes that its decoder is conditioned on: the last columns of its latents."""
 
     def encode(self, requests: Requests) -> Floats:
         """Latent means (n, d). The metre may decide d."""

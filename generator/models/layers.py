@@ -16,6 +16,11 @@ _USE_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and mkldnn.is_
 # oneDNN compiles and keeps a kernel for each shape, so it gets only large products, in few sizes.
 _ROWS_AT_A_TIME, _FEWEST_WEIGHTS = 250, 3000
 
+Tensors = tuple[Tensor, ...]
+
+# The ONNX domain of the two marks, which export.py replaces with a Loop.
+MARKS = "latent_pads"
+
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear`, through oneDNN where that is quicker."""
@@ -28,17 +33,17 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
 
 
 def tanh(values: Tensor) -> Tensor:
-    """torch's own takes several times as long as this."""
+    """tanh by way of the sigmoid, in inference mode: torch's own takes several times as long."""
     if not torch.is_inference_mode_enabled():
         return values.tanh()
     return (2 * values).sigmoid_().mul_(2).sub_(1)
 
 
-def gru_step(given: Tensor, state: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """A GRU's next state (B, n), from its input's share of the gates, (B, 3n)."""
-    recalled, width = linear(state, weight, bias), 2 * weight.shape[1]
-    reset, update = (given[:, :width] + recalled[:, :width]).sigmoid_().chunk(2, 1)
-    return tanh(given[:, width:].addcmul(reset, recalled[:, width:])).lerp(state, update)
+def gru_step(input_gates: Tensor, state: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """A GRU's next state (B, n), given its input already multiplied into gates (B, 3n)."""
+    state_gates, width = linear(state, weight, bias), 2 * weight.shape[1]
+    reset, update = (input_gates[:, :width] + state_gates[:, :width]).sigmoid_().chunk(2, 1)
+    return tanh(input_gates[:, width:].addcmul(reset, state_gates[:, width:])).lerp(state, update)
 
 
 class Linear(nn.Linear):
@@ -50,12 +55,12 @@ class GRUCell(nn.GRUCell):
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
         if hx is None or not torch.is_inference_mode_enabled():
             return super().forward(input, hx)
-        given = linear(input, self.weight_ih, self.bias_ih)
-        return gru_step(given, hx, self.weight_hh, self.bias_hh)
+        input_gates = linear(input, self.weight_ih, self.bias_ih)
+        return gru_step(input_gates, hx, self.weight_hh, self.bias_hh)
 
 
 class GRU(nn.GRU):
-    """One layer, one way, with the batch first."""
+    """A GRU of one layer and one direction, with the batch first."""
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__(inputs, width, batch_first=True)
@@ -66,19 +71,16 @@ class GRU(nn.GRU):
         weight, recurrent, bias, recurrent_bias = self.parameters()
         states = [hx[0]]
         for step in input.unbind(1):
-            given = linear(step, weight, bias)
-            states.append(gru_step(given, states[-1], recurrent, recurrent_bias))
+            input_gates = linear(step, weight, bias)
+            states.append(gru_step(input_gates, states[-1], recurrent, recurrent_bias))
         return torch.stack(states[1:], 1), states[-1][None]
 
 
-Tensors = tuple[Tensor, ...]
-
-# The ONNX domain of the two marks, which `conversion.py` replaces with a Loop.
-MARKS = "latent_pads"
-
-
 def repeat(step: Callable[..., Tensors], state: Tensors, given: Tensors, count: Tensor) -> Tensors:
-    """`state = step(index, *state, *given)`, `count` times. A step keeps the state's shapes."""
+    """The state after `count` runs of `state = step(index, *state, *given)`.
+
+    An exported graph does this as a loop, so a step must keep the state's shapes.
+    """
     if torch.jit.is_tracing():  # type: ignore[attr-defined]
         # A trace would fix the count, so it is shown one step between two marks.
         return _Mark.apply("End", *step(*_Mark.apply("Start", count, *state), *given))
@@ -88,7 +90,7 @@ def repeat(step: Callable[..., Tensors], state: Tensors, given: Tensors, count: 
 
 
 class _Mark(torch.autograd.Function):
-    """Zeros of the tensors' shapes, which is all that a trace needs, and a node in its graph."""
+    """Marks a loop's start or end with a node in the traced graph. Its outputs are zeros."""
 
     @staticmethod
     def forward(context: Any, name: str, *tensors: Tensor) -> Tensors:

@@ -26,9 +26,8 @@ BEATS = 4
 _REST_TOKEN, _HOLD_TOKEN, _FIRST_PITCH_TOKEN = 0, 1, 2
 TOKENS = _FIRST_PITCH_TOKEN + PITCHES
 
-
-def to_tokens(bars: Tensor) -> Tensor:
-    return torch.where(bars < 0, bars - REST, bars - LOWEST + _FIRST_PITCH_TOKEN)
+_BATCH = 128
+_BUSY = range(13, 18)  # notes in a bar
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ class MeasureVAE(TorchNetwork):
         return self.to_mean(hidden), self.to_log_sigma(hidden)
 
     def beats(self, latents: Tensor) -> Tensor:
-        """Latents (B, latent) to what each beat is to hold, (B, 4, beat)."""
+        """Latents (B, latent) to an embedding of each beat, (B, 4, beat)."""
         skips = self.beat_skip(latents).view(-1, BEATS, self.config.beat)
         no_input = torch.zeros_like(skips[..., :1])
         states: Tensor = self.beat_gru(no_input, tanh(self.beat_start(latents))[None])[0]
@@ -135,17 +134,13 @@ class MeasureVAE(TorchNetwork):
         }
 
 
-_BATCH = 128
-_BUSY = range(13, 18)  # notes in a bar
-
-
-def order_loss(dimensions: Tensor, attributes: Tensor, delta: float) -> Tensor:
-    """The regulariser: any two bars should have each dimension (B, 4) in its attribute's order."""
-    apart = (delta * (dimensions[:, None] - dimensions)).tanh()
-    return (apart - (attributes[:, None] - attributes).sign()).square().mean((0, 1)).sum()
+def to_tokens(bars: Tensor) -> Tensor:
+    return torch.where(bars < 0, bars - REST, bars - LOWEST + _FIRST_PITCH_TOKEN)
 
 
 class PaperLosses(Objective):
+    """Cross-entropy, plus `beta` times the KL, plus `gamma` times `order_loss`."""
+
     network: MeasureVAE
     full_steps = 5000
     warm_start_steps = 1000
@@ -178,13 +173,21 @@ class PaperLosses(Objective):
         return {"loss": loss, "reconstruction": reconstruction, "kl": kl}
 
     def _batch(self, random: np.random.Generator) -> Ticks:
-        """Varied more widely than the corpus, since users bring anything."""
+        """Training bars, augmented to vary more than the corpus does, since users bring
+        anything."""
         bars = Editor(self.task.bars[COMMON_TIME], random).diversify(4 * _BATCH).ticks
         # Runs of sixteenths are rare, and the hardest bars to remember.
         odds = np.where(np.isin(onsets(bars).sum(-1), _BUSY), 4, 1)
         bars = random.choice(bars, _BATCH, replace=False, p=odds / odds.sum())
         bars[-1] = REST  # the corpus has no silent bars
         return bars
+
+
+def order_loss(dimensions: Tensor, attributes: Tensor, delta: float) -> Tensor:
+    """The paper's regulariser: the error, over all pairs of bars, in how far each of the
+    `dimensions` (B, 4) puts the pair in its attribute's order."""
+    apart = (delta * (dimensions[:, None] - dimensions)).tanh()
+    return (apart - (attributes[:, None] - attributes).sign()).square().mean((0, 1)).sum()
 
 
 PLAIN = Recipe(
@@ -199,6 +202,8 @@ PLAIN = Recipe(
     objective=PaperLosses,
     options={"beta": 0.003},
 )
+
+
 PAPER = replace(
     PLAIN,
     name="paper",

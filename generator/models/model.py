@@ -60,11 +60,11 @@ class Latent:
     metre: MetreOrSpan
     key: Key | None
     given: Requests
-    """The one request that the network is given, which has moved with the shift."""
+    """The bar and its context as the network is given them, transposed by `shift`."""
 
     @property
     def position(self) -> Floats:
-        """(4,): its place on each control of a ten-step grid, counted from 0 and fractional."""
+        """(4,): its level on each control of a ten-step grid, counted from 0 and fractional."""
         axes = self.space.at(self.metre)
         return to_levels(axes.directions.read(self.vector), axes.latent_limits)
 
@@ -81,13 +81,15 @@ class Latent:
         return replace(self, vector=axes.directions.move(self.vector, wanted))
 
     def __repr__(self) -> str:
-        places = zip(self.space.names, self.position + 1, strict=True)
-        levels = ", ".join(f"{name}={level:.1f}" for name, level in places)
+        pairs = zip(self.space.names, self.position + 1, strict=True)
+        levels = ", ".join(f"{name}={level:.1f}" for name, level in pairs)
         return f"<Latent: {len(self.vector)} numbers, at levels {levels}>"
 
 
 @dataclass(frozen=True)
 class Model(Displayed):
+    """A network with four controls: it encodes bars, and decodes their variations."""
+
     name: str
     label: str
     lesson: str
@@ -99,25 +101,25 @@ class Model(Displayed):
     """How `train` made it; None for a user's own."""
     path: Path | None = None
     corpus: Corpus | None = None
-    """Where its controls were set after training. A report measures it there, along them."""
+    """The corpus from which its controls were set after training, where a report measures it."""
 
     def __repr__(self) -> str:
         return f"<Model {reprlib.repr(self.name)}: {', '.join(self.space.names)}>"
 
     @cached_property
     def shape(self) -> Shape:
-        """The network's, less any metre whose latent is too short for a numbered control."""
+        """The network's shape, less any metre whose latent is too short for a numbered control."""
         whole = self.network.shape
         kept = (metre for metre in whole.metres if span(metre, whole.bars) in self.space.axes)
         return whole._replace(metres=tuple(kept))
 
     def identity(self, request: Request) -> Request:
-        """Requests of one identity have the same grid."""
+        """The request less the context that the network ignores. Equal ones share a grid."""
         return request.only(self.network.reads)
 
     @checked
     def refusal(self, bar: Bar) -> str | None:
-        """Why the model cannot take a bar, if it cannot."""
+        """The reason why the model cannot take a bar, or None if it can."""
         if self.space.metre_for(bar.metre) is None:
             known = listed(map(str, self.space.axes))
             if bar.metre in self.network.shape.spans:
@@ -143,13 +145,13 @@ class Model(Displayed):
     def encode(
         self, bar: Bar | Request | Ticks | Sequence[Bar], metre: MetreOrSpan | str | None = None
     ) -> Latent | Floats:
-        """The place in latent space of a bar, alone or in its context: the encoder's mean.
+        """The latent of a bar, alone or in its context: the encoder's mean.
 
         Several bars give their vectors, (n, d). An array is (n, ticks), or on the model's own
         steps, in `metre`: by default the model's first.
 
-        >>> model.encode(held_out_bars()).shape  # doctest: +SKIP
-        (1057, 256)
+        >>> load_checkpoint().encode(read_tune("reel.abc", bars="all").bars).shape
+        (16, 256)
         """
         if not isinstance(bar, Bar | Request):
             return self.means(self._within_range(self._as_requests(bar, metre)))
@@ -158,19 +160,21 @@ class Model(Displayed):
         if reason := self.refusal(bar):
             raise LatentPadsError(reason)
         shift = shift_into_range(bar, self.shape.pitches)
-        given = self._own(Requests.of([request]).transposed(np.array([shift])))
+        given = self._in_own_metre(Requests.of([request]).transposed(np.array([shift])))
         return Latent(self.network.encode(given)[0], shift, self.space, bar.metre, bar.key, given)
 
     def means(self, requests: Requests) -> Floats:
-        """(n, d), for bars within the model's pitches. Its conditions are no part of a latent."""
-        return self.network.encode(self._own(requests))[:, : self.latent_size(requests.metre)]
+        """The latent means (n, d) of bars within the model's pitches, without its conditions."""
+        return self.network.encode(self._in_own_metre(requests))[
+            :, : self.latent_size(requests.metre)
+        ]
 
     def latent_size(self, metre: MetreOrSpan) -> int:
         return len(self.space.at(metre).directions.readout) - len(self.network.conditions)
 
     @checked
     def decode(self, latent: Latent) -> Bar:
-        """The bar at a place in latent space, at the pitch of the bar that was encoded."""
+        """The bar that a latent decodes to, at the pitch of the bar that was encoded."""
         known = self.space.metre_for(latent.metre)
         size = len(self.space.at(latent.metre).directions.readout) if known else None
         if np.shape(latent.vector) != (size,) or not np.isfinite(latent.vector).all():
@@ -185,7 +189,9 @@ class Model(Displayed):
     ) -> list[Bar]:
         """The bars along the straight line between two bars' latents, both ends included.
 
-        >>> model.interpolate(tune.bars[0], tune.bars[1], steps=5)  # doctest: +SKIP
+        >>> bars = read_tune("reel.abc", bars="all").bars
+        >>> len(load_checkpoint().interpolate(bars[0], bars[1], steps=5))
+        5
         """
         if start.metre != end.metre:
             raise LatentPadsError(
@@ -210,7 +216,8 @@ class Model(Displayed):
     ) -> list[Bar]:
         """New bars, decoded from random latents.
 
-        >>> model.sample(4, seed=1, metre="6/8", key="D")  # doctest: +SKIP
+        >>> len(load_checkpoint().sample(4, seed=1, metre="6/8", key="D"))
+        4
         """
         metre, key = self._span_of(metre), Key.parse(str(key))
         if unspanned(metre)[0] not in METRES or self.space.metre_for(metre) is None:
@@ -228,12 +235,12 @@ class Model(Displayed):
         vectors = axes.directions.move(
             vectors, np.where(anchored, usual, axes.directions.read(vectors))
         )
-        given = self._own(Requests.of([Request.of(Bar.from_notes([], metre, key))]))
+        given = self._in_own_metre(Requests.of([Request.of(Bar.from_notes([], metre, key))]))
         return self._bars(Latent(vectors[0], 0, self.space, metre, key, given), vectors)
 
     @checked
     def asked(self, bar: Bar, steps: Steps = STEPS) -> Floats:
-        """(4, steps): what each level asks for, at the bar's own pitch."""
+        """(4, steps): the attribute value that each level asks for, at the bar's own pitch."""
         shift = shift_into_range(bar, self.shape.pitches)
         axes = self.space.at(bar.metre)
         return asked_at_written_pitch(
@@ -247,12 +254,12 @@ class Model(Displayed):
         # A small batch costs nearly as much as a full one, so latents of one metre share them.
         batches: dict[tuple[MetreOrSpan, int], list[int]] = defaultdict(list)
         rows = 0
-        for place, (latent, cells) in enumerate(wanted):
+        for index, (latent, cells) in enumerate(wanted):
             rows += len(cells)
-            batches[latent.metre, rows // _ROWS_AT_ONCE].append(place)
+            batches[latent.metre, rows // _ROWS_AT_ONCE].append(index)
         found = {}
-        for (metre, _), places in batches.items():
-            axes, batch = self.space.at(metre), [wanted[place] for place in places]
+        for (metre, _), indices in batches.items():
+            axes, batch = self.space.at(metre), [wanted[index] for index in indices]
             levels = axes.latent_levels(steps)
             vectors = [
                 axes.directions.move(latent.vector, levels[np.arange(CONTROLS), cells])
@@ -261,15 +268,15 @@ class Model(Displayed):
             given = Requests.together([latent.given.repeat(len(cells)) for latent, cells in batch])
             bars = self.network.decode(np.concatenate(vectors), given)
             parts = np.split(bars, np.cumsum(list(map(len, vectors)))[:-1])
-            for place, part in zip(places, parts, strict=True):
-                found[place] = self._as_written(wanted[place][0], part)
-        return [found[place] for place in range(len(wanted))]
+            for index, part in zip(indices, parts, strict=True):
+                found[index] = self._as_written(wanted[index][0], part)
+        return [found[index] for index in range(len(wanted))]
 
     @checked
     def grid(self, bar: Bar | Request, steps: Steps = STEPS) -> Grid:
         """Decode every combination of levels, keeping the rest of the bar's latent.
 
-        >>> model.grid(bar, steps=3).cells.shape  # doctest: +SKIP
+        >>> load_checkpoint().grid(read_tune("reel.abc").bars[0], steps=3).cells.shape
         (3, 3, 3, 3, 24)
         """
         request = Request.of(bar)
@@ -280,7 +287,7 @@ class Model(Displayed):
         for surface, (x, y) in zip(surfaces, PADS, strict=True):
             surface[..., x], surface[..., y] = levels[x, :, None], levels[y]
         # Neighbouring levels may ask for the same whole number.
-        different, places = zip(
+        different, inverse = zip(
             *(np.unique(row, return_inverse=True) for row in levels), strict=True
         )
         cells = np.stack(np.meshgrid(*different, indexing="ij"), -1)
@@ -290,7 +297,7 @@ class Model(Displayed):
         return Grid(
             request=request,
             reconstruction=Bar.from_array(bars[-1], bar.metre, bar.key),
-            cells=bars[:count].reshape(*cells.shape[:-1], -1)[np.ix_(*places)],
+            cells=bars[:count].reshape(*cells.shape[:-1], -1)[np.ix_(*inverse)],
             surfaces=bars[count:-1].reshape(*surfaces.shape[:-1], -1),
             position=to_levels(own, axes.latent_limits, steps),
             latent_levels=levels,
@@ -300,20 +307,24 @@ class Model(Displayed):
         )
 
     def vary(self, sources: Requests, asked: Floats) -> Ticks:
-        """Each of n bars within the model's pitches, decoded at its own attributes (n, 4)."""
-        axes, given = self.space.at(sources.metre), self._own(sources)
+        """A variation of each of n bars that asks for its row of attribute values, `asked` (n, 4).
+
+        The bars must lie within the model's pitches.
+        """
+        axes, given = self.space.at(sources.metre), self._in_own_metre(sources)
         wanted = from_levels(to_levels(asked, axes.attribute_limits), axes.latent_limits)
         latents = axes.directions.move(self.network.encode(given), wanted)
         return given.as_heard(self.network.decode(latents, given))
 
     def gather(self, bars: Sequence[Bar | None], grids: Sequence[Grid | None]) -> ModelGrids:
-        """The model's part in a site, given its grid for each of the input bars that it takes."""
+        """What a site holds of this model: the grid of each input bar, or why it has none."""
         reasons = tuple(self.refusal(bar) if bar else None for bar in bars)
         return ModelGrids(self.name, self.label, self.lesson, self.space, tuple(grids), reasons)
 
     def _as_requests(
         self, bars: Ticks | Sequence[Bar], named: MetreOrSpan | str | None
     ) -> Requests:
+        """A user's bars or array of ticks, checked. An array is in the metre `named`."""
         if not len(bars):
             raise LatentPadsError("There are no bars to encode.")
         if not isinstance(bars, np.ndarray):
@@ -329,17 +340,19 @@ class Model(Displayed):
         return Requests.alone(spelled_once(as_ticks(bars, metre).astype(np.int64)), metre)
 
     def _span_of(self, named: MetreOrSpan | str | None) -> MetreOrSpan:
-        """As many bars of it as the model takes. A decoded bar's own `metre` is that already."""
+        """The named metre, or the model's first, spanning as many bars as the model takes."""
         metre = Metre.parse(named) if isinstance(named, str) else named or self.shape.metres[0]
         return span(unspanned(metre)[0], self.shape.bars)
 
     def _within_range(self, requests: Requests) -> Requests:
+        """The requests transposed into the model's pitches. A bar that cannot be is an error."""
         shifts, fits = shifts_into_range(requests.ticks, self.shape.pitches)
         if reason := self.refusal(Bar.from_array(requests.ticks[fits.argmin()], requests.metre)):
             raise LatentPadsError(reason if fits.all() else f"Row {fits.argmin()}: {reason}")
         return requests.transposed(shifts)
 
-    def _own(self, requests: Requests) -> Requests:
+    def _in_own_metre(self, requests: Requests) -> Requests:
+        """The requests, labelled with the metre that the model treats theirs as."""
         return requests._replace(metre=self.space.metre_for(requests.metre) or requests.metre)
 
     def _decode_at(self, latent: Latent, values: Floats) -> Ticks:
@@ -349,13 +362,15 @@ class Model(Displayed):
         return np.concatenate([self._decode(latent, move(latent.vector, each)) for each in batches])
 
     def _bars(self, like: Latent, vectors: Floats) -> list[Bar]:
+        """`_decode`, as `Bar`s."""
         return [Bar.from_array(row, like.metre, like.key) for row in self._decode(like, vectors)]
 
     def _decode(self, like: Latent, vectors: Floats) -> Ticks:
+        """The ticks of latent vectors, decoded in the context and at the pitch of `like`."""
         return self._as_written(like, self.network.decode(vectors, like.given.repeat(len(vectors))))
 
     def _as_written(self, like: Latent, decoded: Ticks) -> Ticks:
-        """At the input's pitch, and ending where it does."""
+        """Decoded bars moved back to the input's pitch, and silent after a short input's end."""
         bars = like.given.as_heard(decoded)
         if not like.shift:
             return bars

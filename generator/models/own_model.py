@@ -1,4 +1,4 @@
-"""A user's own model, as a `Network`. Each way in which it can break the contract gets one line."""
+"""A user's own model, as a `Network`. Each breach of docs/own-model.md is a one-line error."""
 
 import inspect
 import reprlib
@@ -88,6 +88,8 @@ def run_model_file(path: Path) -> Any:
 
 
 class OwnNetwork:
+    """Wraps a user's object: converts bars to its steps, and checks all that it returns."""
+
     def __init__(self, wrapped: Any, name: str) -> None:
         self.wrapped, self.name = wrapped, name
         if isinstance(wrapped, type):
@@ -99,20 +101,22 @@ class OwnNetwork:
                 raise self._fault(
                     f"a model needs `encode` and `decode` methods, and this has no `{method}`."
                 )
-        self._asks = {name: _parameters(getattr(wrapped, name)) for name in ("encode", "decode")}
-        hears = any("context" in each for each in self._asks.values())
-        self.reads = WHOLE_CONTEXT if hears else frozenset[str]()
-        metres = self._declared("metres", self._metres, (COMMON_TIME,))
+        self._parameter_names = {
+            name: _parameters_of(getattr(wrapped, name)) for name in ("encode", "decode")
+        }
+        reads_context = any("context" in each for each in self._parameter_names.values())
+        self.reads = WHOLE_CONTEXT if reads_context else frozenset[str]()
+        metres = self._declared("metres", self._read_metres, (COMMON_TIME,))
         self.shape = Shape(
             metres,
-            self._declared("pitches", self._pitches, USUAL_PITCHES),
+            self._declared("pitches", self._read_pitches, USUAL_PITCHES),
             self._declared("bars", lambda value: check("It", value, BarsAtATime), 1),
-            self._declared("steps", lambda value: _steps(value, metres), None),
+            self._declared("steps", lambda value: _read_steps(value, metres), None),
         )
-        self.conditions: tuple[str, ...] = self._declared("conditions", self._conditions, ())
-        """They travel as the last columns of a latent, which the user's methods get apart."""
-        self.layout = self._layout(self._declared("controls", self._dimensions, {}))
-        """Its own controls, from none to four."""
+        self.conditions: tuple[str, ...] = self._declared("conditions", self._read_conditions, ())
+        """Their values are a latent's last columns here, but a separate argument for the user."""
+        self.layout = self._layout(self._declared("controls", self._read_controls, {}))
+        """The controls that the model declares: four at most."""
         # For each metre, the latent size and the type of number that `encode` has given.
         self._latent_kinds: dict[MetreOrSpan, tuple[int, np.dtype[Any]]] = {}
 
@@ -126,8 +130,8 @@ class OwnNetwork:
     def _encode(self, requests: Requests) -> Floats:
         metre, steps = requests.metre, self.shape.steps
         bars = to_steps(requests.ticks.astype(np.int64), metre, steps)
-        told = measure(from_steps(bars, metre, steps), self.conditions, metre)
-        latents = self._call("encode", bars, requests, told, "(n, d) floats")
+        conditions = measure(from_steps(bars, metre, steps), self.conditions, metre)
+        latents = self._call("encode", bars, requests, conditions, "(n, d) floats")
         if latents.ndim != 2 or len(latents) != len(bars) or not latents.size:
             raise self._fault(
                 f"encode must return shape ({len(bars)}, d) for {len(bars)} bars, "
@@ -143,15 +147,15 @@ class OwnNetwork:
         if not np.isfinite(latents).all():
             bad = latents[~np.isfinite(latents)][0]
             raise self._fault(f"encode must return finite numbers, not {_number(bad)}.")
-        return np.hstack([latents, told], dtype=float)
+        return np.hstack([latents, conditions], dtype=float)
 
     def _decode(self, latents: Floats, requests: Requests) -> Ticks:
         metre, steps = requests.metre, self.shape.steps
         shape = len(latents), len(step_ticks(metre, steps))
         _, kind = self._latent_kinds.get(metre, (0, latents.dtype))
-        latents, told = np.hsplit(latents, [latents.shape[1] - len(self.conditions)])
+        latents, conditions = np.hsplit(latents, [latents.shape[1] - len(self.conditions)])
         expected = f"(n, {shape[1]}) {'steps' if steps else 'ticks'}"
-        bars = self._call("decode", latents.astype(kind), requests, told, expected)
+        bars = self._call("decode", latents.astype(kind), requests, conditions, expected)
         if bars.shape != shape:
             raise self._fault(
                 f"decode must return shape {shape} for {shape[0]} latents, not {bars.shape}."
@@ -164,15 +168,21 @@ class OwnNetwork:
         return from_steps(bars.astype(np.int64), metre, steps)
 
     def _call(
-        self, name: str, rows: NDArray[Any], requests: Requests, told: Floats, expected: str
+        self, name: str, rows: NDArray[Any], requests: Requests, conditions: Floats, expected: str
     ) -> NDArray[Any]:
+        """The result of the user's `encode` or `decode` on `rows`, as an array of numbers.
+
+        It is given only the keywords in its signature. `expected` describes the result, for errors.
+        """
         method, floats = getattr(self.wrapped, name), rows.dtype if name == "decode" else np.float32
         offered: dict[str, Callable[[], object]] = {
             "metre": lambda: str(unspanned(requests.metre)[0]),
-            "conditions": lambda: told.astype(floats),
+            "conditions": lambda: conditions.astype(floats),
             "context": lambda: StepContext.of(requests, self.shape.steps),
         }
-        options = {key: give() for key, give in offered.items() if key in self._asks[name]}
+        options = {
+            key: give() for key, give in offered.items() if key in self._parameter_names[name]
+        }
         file = getattr(getattr(method, "__code__", None), "co_filename", None)
         doing = f"{self.name}: {name}, given an array of shape {rows.shape} and type {rows.dtype},"
         with _users_code(doing, file, f" It must return {expected}."), _inference(self.wrapped):
@@ -192,6 +202,7 @@ class OwnNetwork:
         return array
 
     def _declared(self, name: str, read: Callable[[Any], Any], default: Any) -> Any:
+        """An optional attribute of the user's object as checked by `read`, or else `default`."""
         with _users_code(f"{self.name}: reading `{name}`", None):
             value = getattr(self.wrapped, name, None)
         try:
@@ -199,16 +210,16 @@ class OwnNetwork:
         except LatentPadsError as error:
             raise self._fault(f"`{name}` is wrong. {error}") from error
 
-    def _metres(self, value: Any) -> tuple[MetreOrSpan, ...]:
+    def _read_metres(self, value: Any) -> tuple[MetreOrSpan, ...]:
         names = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
         metres = tuple(dict.fromkeys(Metre.parse(str(name)) for name in names))
         if not metres or not set(metres) <= set(METRES):
             raise LatentPadsError(f"Choose from {listed(map(str, METRES))}.")
-        if len(metres) > 1 and not all("metre" in each for each in self._asks.values()):
+        if len(metres) > 1 and not all("metre" in each for each in self._parameter_names.values()):
             raise LatentPadsError("With several, encode and decode need a `metre` argument.")
         return metres
 
-    def _pitches(self, value: Any) -> range:
+    def _read_pitches(self, value: Any) -> range:
         if not (isinstance(value, range) and value.step == 1 and value.start >= 0) or not (
             value.start <= LOWEST and HIGHEST < value.stop <= 128
         ):
@@ -218,13 +229,13 @@ class OwnNetwork:
             )
         return value
 
-    def _conditions(self, value: Any) -> tuple[str, ...]:
+    def _read_conditions(self, value: Any) -> tuple[str, ...]:
         names = check("It", [value] if isinstance(value, str) else value, Sequence[str])
-        if names and "conditions" not in self._asks["decode"]:
-            raise LatentPadsError("To be told them, decode needs a `conditions` argument.")
+        if names and "conditions" not in self._parameter_names["decode"]:
+            raise LatentPadsError("To be conditions them, decode needs a `conditions` argument.")
         return tuple(each.name for each in find_attributes(names))
 
-    def _dimensions(self, value: Any) -> Mapping[str, int]:
+    def _read_controls(self, value: Any) -> Mapping[str, int]:
         dimensions = check("It", value, Mapping[str, int])
         find_attributes(list(dimensions))
         if len({k for k in dimensions.values() if k >= 0}) != len(dimensions):
@@ -232,23 +243,24 @@ class OwnNetwork:
         return dimensions
 
     def _layout(self, dimensions: Mapping[str, int]) -> tuple[Control, ...]:
+        """A control for each declared dimension, and then for each condition."""
         names = [*dimensions, *self.conditions]
         if len(set(names)) != len(names) or len(names) > CONTROLS:
             raise self._fault(
                 "`controls` and `conditions` may name four different attributes in all, not "
                 f"{listed(names)}."
             )
-        told = enumerate(self.conditions, -len(self.conditions))
+        conditions = enumerate(self.conditions, -len(self.conditions))
         return (
             *(Control(name, Tie.ORDERED, k) for name, k in dimensions.items()),
-            *(Control(name, Tie.TOLD, k) for k, name in told),
+            *(Control(name, Tie.TOLD, k) for k, name in conditions),
         )
 
     def _fault(self, message: str) -> LatentPadsError:
         return LatentPadsError(f"{self.name}: {message}")
 
 
-def _steps(value: Any, metres: Sequence[MetreOrSpan]) -> int:
+def _read_steps(value: Any, metres: Sequence[MetreOrSpan]) -> int:
     steps = check("It", value, StepsInQuarter)
     if uneven := [str(metre) for metre in metres if not divides(steps, metre)]:
         raise LatentPadsError(f"{steps} steps to a quarter note do not fit {listed(uneven, 'or')}.")
@@ -259,7 +271,7 @@ def _batches(requests: Requests) -> list[slice]:
     return [slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(requests.ticks), _ROWS_AT_ONCE)]
 
 
-def _parameters(method: Callable[..., Any]) -> set[str]:
+def _parameters_of(method: Callable[..., Any]) -> set[str]:
     try:
         return set(inspect.signature(method).parameters)
     except (TypeError, ValueError):  # compiled code has no signature
@@ -272,7 +284,7 @@ def _number(value: Any) -> str:
 
 @contextmanager
 def _inference(wrapped: Any) -> Iterator[None]:
-    """No gradients, and no dropout in its torch modules, which are then left as they were."""
+    """Turn off gradients, and put the object's torch modules in evaluation mode for a while."""
     parts = [wrapped, *getattr(wrapped, "__dict__", {}).values()]
     modules = (part.modules() for part in parts if isinstance(part, torch.nn.Module))
     training = [module for each in modules for module in each if module.training]
@@ -288,7 +300,10 @@ def _inference(wrapped: Any) -> Iterator[None]:
 
 @contextmanager
 def _users_code(doing: str, file: str | None, advice: str = "") -> Iterator[None]:
-    """What it prints goes to standard error, to keep a command's JSON clean."""
+    """Run a user's code, turning an exception into one line that gives its line in `file`.
+
+    What it prints goes to standard error, to keep a command's JSON clean.
+    """
     try:
         with redirect_stdout(sys.stderr):
             yield
@@ -298,6 +313,7 @@ def _users_code(doing: str, file: str | None, advice: str = "") -> Iterator[None
         ]
         where = f" at line {lines[-1]}" if lines else ""
         detail = " ".join(str(error).split())[:300].rstrip(".")
-        raise LatentPadsError(
-            f"{doing} raised {type(error).__name__}{where}{detail and ': '}{detail}.{advice}"
-        ) from error
+        raised = f"{type(error).__name__}{where}"
+        if detail:
+            raised += f": {detail}"
+        raise LatentPadsError(f"{doing} raised {raised}.{advice}") from error

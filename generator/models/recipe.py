@@ -1,6 +1,6 @@
 """A way to train a network, and all that the training loop knows of it.
 
-Each network's folder defines its own recipes, and `checkpoint.py` lists them.
+measure_vae.py and steered/losses.py define the recipes, and checkpoint.py lists them.
 """
 
 from collections.abc import Callable, Mapping
@@ -21,12 +21,13 @@ _WARM_UP = 100  # steps
 
 
 def rate_share(step: int, steps: int) -> float:
-    """Of the peak learning rate: it warms up, stays level, and falls to zero in the second half."""
+    """The share of the peak learning rate: a warm-up, a plateau, then a linear decay from half-
+    way."""
     return min((step + 1) / _WARM_UP, 1, 2 * (1 - step / steps))
 
 
 def kl_divergence(mean: Tensor, log_sigma: Tensor) -> Tensor:
-    """Of each latent dimension from the standard normal."""
+    """Each latent dimension's KL divergence from the standard normal."""
     return (mean.square() + (2 * log_sigma).exp() - 1) / 2 - log_sigma
 
 
@@ -55,7 +56,8 @@ class Objective(nn.Module):
         self.network, self.task = network, task
 
     def anchors(self, metre: MetreOrSpan) -> Floats | None:
-        """(4, 2): the first four dimensions at the attributes' limits, if the losses pin them."""
+        """(4, 2): the control dimensions' values at the attributes' limits, if a loss fixes
+        them."""
         return None
 
     def learning_rate(self, step: int) -> float:
@@ -64,7 +66,8 @@ class Objective(nn.Module):
     def losses(
         self, step: int, random: np.random.Generator, noise: torch.Generator
     ) -> dict[str, Tensor]:
-        """`loss` is descended. `reconstruction`, `kl` and `cost`, where given, become curves."""
+        """One step's losses by name. `loss` is minimised, and any `reconstruction`, `kl` and `cost`
+        are kept as curves."""
         raise NotImplementedError
 
 
@@ -72,7 +75,7 @@ class Objective(nn.Module):
 class Recipe:
     name: str
     label: str
-    """For the page's model switch."""
+    """The name on the page's model switch."""
     lesson: str
     """One sentence: what was done, and what to expect."""
     tie: Tie
@@ -81,7 +84,7 @@ class Recipe:
     """The checkpoint that a small corpus starts from."""
     network: type[TorchNetwork]
     config: Callable[..., Any]
-    """The network's dataclass of sizes. With no arguments, the usual ones."""
+    """The network's dataclass of sizes, whose defaults are the usual sizes."""
     objective: type[Objective]
     options: Mapping[str, float] = field(default_factory=dict)
     """The keywords that `objective` takes, with their defaults."""

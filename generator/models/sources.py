@@ -1,4 +1,5 @@
-"""Finding a model's file, and running a user's. With no torch here, a wrong path fails at once."""
+"""Finding a model's file, and running a user's. It imports no torch, so a bad path fails at
+once."""
 
 import os
 import runpy
@@ -11,21 +12,6 @@ from typing import Any
 from generator.arguments import check
 from generator.errors import LatentPadsError
 
-
-def run_file(path: Path) -> dict[str, Any]:
-    """The names that the file defines. It runs as a script does when given no arguments: it can
-    import its neighbours, and a `parse_args()` in it finds none of ours. What it prints goes to
-    standard error, to keep a command's JSON clean."""
-    if (folder := str(path.resolve().parent)) not in sys.path:
-        sys.path.insert(0, folder)
-    arguments, sys.argv = sys.argv, [str(path)]
-    try:
-        with redirect_stdout(sys.stderr):
-            return runpy.run_path(str(path))
-    finally:
-        sys.argv = arguments
-
-
 BUNDLED = Path(__file__).parents[1] / "assets" / "models"
 DEFAULT_CHECKPOINT = "lsr.pt"
 DEFAULT_COMPARISONS = ("paper.pt", "plain.pt")
@@ -33,7 +19,7 @@ _MOST_BYTES = 200 * 2**20
 
 
 def choose_source(checkpoint: Any = DEFAULT_CHECKPOINT, model: Any = None) -> Any:
-    """Whichever of the two was given: a file, which has been checked, or an object as it is."""
+    """Whichever of `checkpoint` and `model` was given: a checked path, or an object as it is."""
     if model is not None and not (isinstance(checkpoint, str) and checkpoint == DEFAULT_CHECKPOINT):
         raise LatentPadsError("Give --checkpoint or --model, not both.")
     source = checkpoint if model is None else model
@@ -61,19 +47,34 @@ def locate_checkpoint(name: str | Path) -> Path:
     # A checkpoint is a zip archive. torch skips its checksums, and would load flipped bits.
     try:
         with zipfile.ZipFile(path) as archive:
-            sound = sum(item.file_size for item in archive.infolist()) <= _MOST_BYTES
-            sound = sound and archive.testzip() is None
+            intact = sum(item.file_size for item in archive.infolist()) <= _MOST_BYTES
+            intact = intact and archive.testzip() is None
     except PermissionError as error:
         raise LatentPadsError(f"Could not read {path}: {error.strerror}.") from error
     except Exception as error:
         raise unreadable(path) from error
-    if not sound:
+    if not intact:
         raise unreadable(path)
     return path
 
 
 def unreadable(path: Path) -> LatentPadsError:
+    """The error for a file that does not load as a checkpoint."""
     return LatentPadsError(
         f"{path} is damaged or is not a Latent Pads checkpoint: only files made by `train` load. "
         "Give a network of your own as --model FILE.py."
     )
+
+
+def run_file(path: Path) -> dict[str, Any]:
+    """The names that the file defines. It runs as a script does when given no arguments: it can
+    import its neighbours, and a `parse_args()` in it finds none of ours. What it prints goes to
+    standard error, to keep a command's JSON clean."""
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.insert(0, folder)
+    arguments, sys.argv = sys.argv, [str(path)]
+    try:
+        with redirect_stdout(sys.stderr):
+            return runpy.run_path(str(path))
+    finally:
+        sys.argv = arguments

@@ -1,4 +1,8 @@
-"""Measuring a model on held-out bars while a corpus is at hand, for its report."""
+"""Measuring a model while a corpus is at hand, to make the `Findings` of its report.
+
+From top to bottom: choosing bars that the model has not seen, measuring its reproductions and
+variations of them, probing its latent and layers, and recording those layers' activations.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -63,6 +67,27 @@ from generator.progress import say
 
 OTHER_COLLECTION = "ryansMammoth"
 
+LATENT = "Latent"
+_BATCH = 251  # a prime, so that no other size in a network is mistaken for the batch's
+MOST_LAYERS, _MOST_UNITS = 12, 1024
+
+Calls = list[Tensor]
+"""A layer's outputs during one batch, each as (rows, units)."""
+
+# A layer may run over ticks too, at once or in a loop, and its rows then hold (bar, tick) in one
+# of these orders. Each gives (bars, ticks, units).
+_ORDERS: tuple[Callable[[Calls], Tensor], ...] = (
+    lambda calls: torch.cat([rows.unflatten(0, (_BATCH, -1)) for rows in calls], 1),
+    lambda calls: torch.cat(calls).unflatten(0, (-1, _BATCH)).transpose(0, 1),
+    lambda calls: torch.cat(calls).unflatten(0, (_BATCH, -1)),
+)
+
+# A build waits for its survey, so it takes only as many tunes as the classifier needs.
+_TUNES_AFTER_TRAINING, _TUNES_IN_A_BUILD = 20, FEWEST_TUNES
+_ALL_METRES, _AUDITIONED_METRES = "all metres", (Metre(3, 4), Metre(6, 8))
+_FITTED_BARS, _SCORED_BARS, _SPREAD_BARS, _RANDOM_CELLS = 3000, 1000, 500, 2000
+_NEAREST_DIMENSIONS = 3
+
 
 class HeldOut(NamedTuple):
     """Bars that are new to a model, in its own shape, and the tunes that they come from."""
@@ -72,7 +97,8 @@ class HeldOut(NamedTuple):
     shape: Shape
 
     def tune_numbers(self) -> Callable[[Ticks], Ticks]:
-        """Gives the tune of each bar (n, ticks). A spliced bar counts as a tune by itself."""
+        """A function from bars (n, ticks) to the index of each one's tune, for the bootstrap. A bar
+        that is in no tune, such as a spliced one, gets a negative number of its own."""
         numbers = {
             key: number
             for number, tune in enumerate(self.tunes)
@@ -87,9 +113,9 @@ class HeldOut(NamedTuple):
 def held_out(
     model: Model, music: Corpus, *, validation: bool = False
 ) -> tuple[HeldOut, BarsByMetre]:
-    """All of a corpus that is new to the model, and only the held-out part of any other.
+    """The corpus's bars that are new to the model, and its training bars if those can be had.
 
-    With them come the bars that it was trained on, if those can be had.
+    Of a corpus that it learned from, only the test part is new, or with `validation` that part.
     """
     assert model.findings
     origin, shape = model.findings.origin, model.shape
@@ -117,7 +143,7 @@ def held_out(
 
 
 def drop_seen(bars: BarsByMetre, collections: Iterable[str | None]) -> BarsByMetre:
-    """Leave out the training bars of those collections. A private one's cannot be known."""
+    """The bars less the training bars of those collections. A private one's cannot be known."""
     for collection in filter(None, collections):
         tunes = read_corpus(collection).tunes
         splits = split_tunes(tunes), split_tunes(tunes, FOUR_BEATS)
@@ -126,7 +152,7 @@ def drop_seen(bars: BarsByMetre, collections: Iterable[str | None]) -> BarsByMet
 
 
 def other_collection(shape: Shape, training: BarsByMetre) -> HeldOut:
-    """Tunes in simple time from another source than the model's, less its training bars."""
+    """The bars of `OTHER_COLLECTION`'s tunes in simple time, less any that are in `training`."""
     simple = [
         tune
         for tune in read_corpus(OTHER_COLLECTION).tunes
@@ -143,7 +169,8 @@ def in_common(each: Sequence[HeldOut], metres: Sequence[Metre]) -> HeldOut:
     shape = Shape(tuple(metres), bars=lcm(*(own.shape.bars for own in each)))
 
     def alike(written: Metre) -> bool:
-        """A jig is 6/8 to one model, and four beats of triplets to another."""
+        """Whether every model takes this metre with the same pulses. A jig is 6/8 to one model, and
+        four beats of triplets to another."""
         if not all(own.shape.takes(written) for own in each):
             return False
         return len({pulses(unspanned(own.shape.seen_as(written))[0]) for own in each}) == 1
@@ -157,7 +184,7 @@ def in_common(each: Sequence[HeldOut], metres: Sequence[Metre]) -> HeldOut:
     for metre, groups in bars_of(tunes, shape).items():
         new = np.ones(len(groups.ticks), dtype=bool)
         for own in each:
-            parts = cut(groups, own.shape.bars)
+            parts = _cut_groups(groups, own.shape.bars)
             known = found_in(parts.ticks, on_same_grid(own.bars.values(), parts.metre))
             new &= known.reshape(len(new), -1).all(1)
         if new.any():
@@ -166,160 +193,24 @@ def in_common(each: Sequence[HeldOut], metres: Sequence[Metre]) -> HeldOut:
 
 
 def as_taken(shared: HeldOut, shape: Shape) -> HeldOut:
-    """The same music, as many bars at a time as one model takes."""
-    parts = [cut(groups, shape.bars) for groups in shared.bars.values()]
+    """The bars from `in_common`, cut into groups of as many as a model of this shape takes."""
+    parts = [_cut_groups(groups, shape.bars) for groups in shared.bars.values()]
     return HeldOut(shared.tunes, {each.metre: each for each in parts}, shape)
 
 
-def cut(groups: Requests, bars: int) -> Requests:
-    """Groups of bars as shorter ones, in order, with no context but their key."""
+def _cut_groups(groups: Requests, bars: int) -> Requests:
+    """The groups cut into shorter ones of `bars` bars, in order, with no context but their key."""
     metre, length = unspanned(groups.metre)
     count = length // bars
     ticks = groups.ticks.reshape(len(groups.ticks) * count, -1).copy()
-    # A note that is tied over a cut starts again.
+    # A note that is tied over a _cut_groups starts again.
     sounding = last_struck(groups.ticks).reshape(ticks.shape)[:, 0]
     ticks[:, 0] = np.where(ticks[:, 0] == HOLD, sounding, ticks[:, 0])
     return Requests.alone(ticks, span(metre, bars), groups.context.scale.repeat(count))
 
 
-LATENT = "Latent"
-_BATCH = 251  # a prime, so that no other size in a network is taken for it
-MOST_LAYERS, _MOST_UNITS = 12, 1024
-
-Calls = list[Tensor]
-"""A layer's outputs during one batch, each as (rows, units)."""
-
-# A layer may run over ticks too, at once or in a loop, and its rows then hold (bar, tick) in one
-# of these orders. Each gives (bars, ticks, units).
-_ORDERS: tuple[Callable[[Calls], Tensor], ...] = (
-    lambda calls: torch.cat([rows.unflatten(0, (_BATCH, -1)) for rows in calls], 1),
-    lambda calls: torch.cat(calls).unflatten(0, (-1, _BATCH)).transpose(0, 1),
-    lambda calls: torch.cat(calls).unflatten(0, (_BATCH, -1)),
-)
-
-
-def layers_of(network: Network) -> dict[str, nn.Module]:
-    """Those that it names in `layers`, or else every layer with weights that it points to."""
-    named = getattr(_owner(network), "layers", None)
-    if isinstance(named, Mapping | nn.ModuleDict):
-        return {str(name): each for name, each in named.items() if isinstance(each, nn.Module)}
-    found = {
-        layer: name
-        for prefix, root in _roots(network).items()
-        for name, layer in root.named_modules(prefix=prefix)
-        if not any(layer.children()) and any(True for _ in layer.parameters())
-    }
-    return {name or type(layer).__name__: layer for layer, name in found.items()}
-
-
-def activations(network: Network, bars: Requests) -> dict[str, Floats]:
-    """Each layer's output (n, units), averaged over its ticks, as bars are encoded and decoded.
-
-    In the order in which they run, with the latent among them. A layer is left out if its output
-    cannot be matched to the bars, or is the same for them all.
-    """
-    layers, count = layers_of(network), len(bars.ticks)
-    batches = np.resize(np.arange(count), (ceil(count / _BATCH), _BATCH))
-    first, backwards = (_watch(network, layers, bars.take(batches[0, ::way])) for way in (1, -1))
-    orders = {
-        name: order
-        for name, calls in first.items()
-        if (order := _row_order(calls, backwards.get(name, [])))
-    }
-    names = list(orders)
-    spaced = np.linspace(0, len(names) - 1, min(len(names), MOST_LAYERS)).round().astype(int)
-    kept = {LATENT, *(names[k] for k in spaced)}
-    parts: dict[str, list[Tensor]] = {name: [] for name in names if name in kept}
-    for number, rows in enumerate(batches):
-        outputs = _watch(network, layers, bars.take(rows)) if number else first
-        for name in list(parts):
-            try:
-                parts[name].append(orders[name](outputs[name]).mean(1))
-            except (KeyError, RuntimeError):  # what runs may depend on the bars
-                del parts[name]
-    joined = {name: torch.cat(each)[:count].double().numpy() for name, each in parts.items()}
-    return {name: each for name, each in joined.items() if np.isfinite(each).all()}
-
-
-@contextmanager
-def untrained(network: Network) -> Iterator[Network]:
-    """The same architecture with fresh weights. A user's gets its own back afterwards."""
-    with torch.random.fork_rng(devices=[]), ExitStack() as restore:
-        torch.manual_seed(0)
-        if isinstance(network, TorchNetwork):
-            yield type(network)(network.config).eval()
-            return
-        # The user's methods may reach their modules by any route, so a copy would not be used.
-        whole = nn.ModuleList([*_roots(network).values(), *layers_of(network).values()])
-        for tensor in (*whole.parameters(), *whole.buffers()):
-            restore.callback(setattr, tensor, "data", tensor.data)
-            tensor.data = tensor.data.clone()
-        for module in whole.modules():
-            getattr(module, "reset_parameters", lambda: None)()
-        yield network
-
-
-def _owner(network: Network) -> Any:
-    return getattr(network, "wrapped", network)
-
-
-def _roots(network: Network) -> dict[str, nn.Module]:
-    owner = _owner(network)
-    if isinstance(owner, nn.Module):
-        return {"": owner}
-    members = {}
-    for name in dir(owner):
-        with suppress(Exception):  # a property runs the user's code
-            member = members[name] = getattr(owner, name)
-            if isinstance(member, list | tuple):
-                members |= {f"{name}.{k}": each for k, each in enumerate(member)}
-    return {name: each for name, each in members.items() if isinstance(each, nn.Module)}
-
-
-def _watch(network: Network, layers: dict[str, nn.Module], bars: Requests) -> dict[str, Calls]:
-    outputs: dict[str, Calls] = {}
-
-    def record(name: str, layer: nn.Module, inputs: Any, output: Any) -> None:
-        while isinstance(output, tuple | list) and output:
-            output = output[0]
-        if isinstance(output, Tensor) and output.ndim and output.numel():
-            if isinstance(layer, nn.modules.conv._ConvNd):
-                output = output.movedim(1, -1)
-            rows = output.detach().reshape(-1, output.shape[-1])[:, :_MOST_UNITS]
-            # A copy, since the next layer may work in place.
-            outputs.setdefault(name, []).append(rows.to("cpu", torch.float32, copy=True))
-
-    with ExitStack() as hooks:
-        for name, layer in layers.items():
-            with suppress(RuntimeError):  # a scripted module takes no hooks
-                hooks.callback(layer.register_forward_hook(partial(record, name)).remove)
-        latents = network.encode(bars)
-        units = min(latents.shape[1] - len(network.conditions), _MOST_UNITS)
-        outputs[LATENT] = [torch.tensor(latents[:, :units], dtype=torch.float32)]
-        network.decode(latents, bars)
-    return outputs
-
-
-def _row_order(forwards: Calls, backwards: Calls) -> Callable[[Calls], Tensor] | None:
-    """The order under which giving the bars backwards gives the same outputs backwards."""
-    for order in _ORDERS:
-        with suppress(RuntimeError, ValueError):
-            ahead, behind = order(forwards).mean(1), order(backwards).mean(1).flip(0)
-            spread = ahead.var(0).mean()
-            if spread > 1e-12 and (ahead - behind).square().mean() < 0.01 * spread:
-                return order
-    return None
-
-
-# A build waits for its survey, so it takes only as many tunes as the classifier needs.
-_TUNES_AFTER_TRAINING, _TUNES_IN_A_BUILD = 20, FEWEST_TUNES
-_ALL_METRES, _AUDITIONED_METRES = "all metres", (Metre(3, 4), Metre(6, 8))
-_FITTED_BARS, _SCORED_BARS, _SPREAD_BARS, _RANDOM_CELLS = 3000, 1000, 500, 2000
-_NEAREST_DIMENSIONS = 3
-
-
 def survey(model: Model, unseen: HeldOut, training: BarsByMetre) -> Findings:
-    """Everything that can be measured of the model, with the origin that its findings give."""
+    """All the findings of a model that has only an origin so far."""
     assert model.findings
     origin = model.findings.origin
     test = {metre: bars.without_context() for metre, bars in unseen.bars.items()}
@@ -344,9 +235,10 @@ def survey(model: Model, unseen: HeldOut, training: BarsByMetre) -> Findings:
 
 
 def surveyed(model: Model, corpus: str | Path | None = None) -> Model:
-    """With findings that describe the controls that it has now, as a report needs them.
+    """The model, with findings that describe the controls that it has now, for a report.
 
-    They are from the corpus that set those controls, or else from `corpus` if that is given.
+    They are measured on the corpus that set those controls, or else on `corpus`. With neither, the
+    model is returned as it is.
     """
     if not (music := model.corpus or (corpus and read_corpus(corpus))):
         return model
@@ -354,7 +246,7 @@ def surveyed(model: Model, corpus: str | Path | None = None) -> Model:
     unseen, training = held_out(model, music)
     if not model.findings.origin.trained:
         return replace(model, findings=survey(model, unseen, training))
-    # What lies inside the network is as it was when it was trained.
+    # New controls change only the variations: the network is as it was when it was trained.
     variations = None
     if unseen.bars:
         first = dict(islice(audition_sets(unseen).items(), 1))
@@ -366,6 +258,7 @@ def surveyed(model: Model, corpus: str | Path | None = None) -> Model:
 def reproduction(
     model: Model, unseen: BarsByMetre, tune_numbers: Callable[[Ticks], Ticks] = one_tune
 ) -> dict[str, Estimate]:
+    """The shares of ticks and of whole bars that come back unchanged, with their intervals."""
     network, sets = model.network, unseen.values()
     same = [bars.ticks == network.decode(network.encode(bars), bars) for bars in sets]
     tunes = [tune_numbers(bars.ticks) for bars in sets]
@@ -377,12 +270,12 @@ def reproduction(
 
 
 def is_plenty(bars: BarsByMetre) -> bool:
-    """A handful of tunes is not worth dividing, nor the wait for a second collection."""
+    """Whether there are enough bars to be worth measuring by metre, and on a second collection."""
     return total_bars(bars) >= FEWEST_TO_TELL_APART
 
 
 def audition_sets(unseen: HeldOut, other: HeldOut | None = None) -> dict[str, HeldOut]:
-    """By name: all metres, the main one, 3/4 and 6/8, and another collection's bars."""
+    """The sets of bars to measure, by name: all metres, the main one, 3/4, 6/8 and `other`."""
     bars, spans = unseen.bars, (span(each, unseen.shape.bars) for each in _AUDITIONED_METRES)
     sets = {_ALL_METRES: unseen} if len(bars) > 1 else {}
     if is_plenty(bars) or not sets:
@@ -393,7 +286,7 @@ def audition_sets(unseen: HeldOut, other: HeldOut | None = None) -> dict[str, He
 
 
 def audition(model: Model, unseen: HeldOut, training: BarsByMetre) -> Results:
-    """The measures of naturalness."""
+    """The measures of how natural the model's variations of these bars are."""
     limits = {metre: model.space.at(metre).attribute_limits for metre in unseen.bars}
     real = [bars.without_context() for bars in unseen.bars.values()]
     controls = model.space.controls
@@ -401,7 +294,7 @@ def audition(model: Model, unseen: HeldOut, training: BarsByMetre) -> Results:
 
 
 def whole_tunes(unseen: HeldOut, count: int) -> list[Tune]:
-    """Some of the tunes that are in these bars' metres, read again with their chords and form."""
+    """Up to `count` random tunes in these bars' metres, read again with their chords and form."""
 
     def readable() -> Iterator[Tune]:
         for k in np.random.default_rng(0).permutation(len(unseen.tunes)):
@@ -418,16 +311,17 @@ def _variations(
     model: Model, unseen: HeldOut, training: BarsByMetre, sets: dict[str, HeldOut], tunes: int
 ) -> Variations:
     """The measures of single variations in each of `sets`, and of takes of so many `tunes`."""
-    takens = Taker(model).audition(whole_tunes(unseen, tunes))
+    takes = Taker(model).audition(whole_tunes(unseen, tunes))
     return Variations(
         list(model.space.names),
-        _copies(model, unseen.bars, training) if training else None,
+        _copy_share(model, unseen.bars, training) if training else None,
         {name: without_intervals(audition(model, each, training)) for name, each in sets.items()},
-        without_intervals(measures(takens)),
+        without_intervals(measures(takes)),
     )
 
 
-def _copies(model: Model, test: BarsByMetre, training: BarsByMetre) -> float:
+def _copy_share(model: Model, test: BarsByMetre, training: BarsByMetre) -> float:
+    """The share of random cells of test bars that equal a training bar in some transposition."""
     random, total = np.random.default_rng(0), total_bars(test)
     copied = []
     for metre, bars in test.items():
@@ -440,28 +334,31 @@ def _copies(model: Model, test: BarsByMetre, training: BarsByMetre) -> float:
 
 
 def _probing(model: Model, training: Requests, test: Requests) -> Probing:
-    """Probe for every built-in attribute, so that any model can be compared with any other."""
-    both = sample(training, _FITTED_BARS), sample(test, _SCORED_BARS)
+    """How well the latent and the layers predict each attribute, for bars of one metre.
+
+    Every built-in attribute is probed, so that any model can be compared with any other.
+    """
+    bar_sets = sample(training, _FITTED_BARS), sample(test, _SCORED_BARS)
     names = np.array(list(dict.fromkeys([*model.space.controls, *sorted(BUILT_IN_NAMES)])))
-    values = [measure(bars.ticks, names.tolist(), bars.metre) for bars in both]
+    values = [measure(bars.ticks, names.tolist(), bars.metre) for bars in bar_sets]
     varied = varies_enough(values[0]) & varies_enough(values[1])
-    found = Probing(str(test.metre), len(both[1].ticks), flat=names[~varied].tolist())
+    found = Probing(str(test.metre), len(bar_sets[1].ticks), flat=names[~varied].tolist())
     if not varied.any():
         return found
     kept, values = names[varied].tolist(), [each[:, varied] for each in values]
-    latents = [model.means(bars) for bars in both]
+    latents = [model.means(bars) for bars in bar_sets]
     fitted, scored = single_units(*map(Examples, latents, values))
     best = np.argsort(-fitted, axis=0, stable=True)[:_NEAREST_DIMENSIONS].T.tolist()
     left_out = model.space.dimensions
     others = [np.delete(each, left_out, axis=1) for each in latents]
-    probes, concepts = _probe_layers(model, both, kept, values)
+    probes, concepts = _probe_layers(model, bar_sets, kept, values)
     return replace(
         found,
         nearest={
             name: [(unit, round(float(scored[unit, k]), 4)) for unit in best[k]]
             for k, name in enumerate(kept)
         },
-        leaks=_probed(kept, others, values) if others[0].size else {},
+        leaks=_probe_scores(kept, others, values) if others[0].size else {},
         left_out=left_out,
         probes=probes,
         concepts=concepts,
@@ -469,25 +366,31 @@ def _probing(model: Model, training: Requests, test: Requests) -> Probing:
 
 
 def _probe_layers(
-    model: Model, both: Sequence[Requests], names: list[str], values: list[Floats]
+    model: Model, bar_sets: Sequence[Requests], names: list[str], values: list[Floats]
 ) -> tuple[LayerScores, Concepts | None]:
+    """Each layer's probe scores, and concept axes for the encoder's clearest layer.
+
+    `bar_sets` holds the bars to fit on and those to score on, and `values` the attributes of each.
+    """
     if not layers_of(model.network):
         return LayerScores(), None
-    joined = Requests.together(both)
+    joined = Requests.together(bar_sets)
 
-    def halves(layers: dict[str, Floats]) -> dict[str, list[Floats]]:
+    def split_rows(layers: dict[str, Floats]) -> dict[str, list[Floats]]:
         return {name: np.split(each, [len(values[0])]) for name, each in layers.items()}
 
-    learned = halves(activations(model.network, joined))
+    learned = split_rows(activations(model.network, joined))
     if set(learned) <= {LATENT}:
         return LayerScores(), None
     shuffled = [np.random.default_rng(0).permutation(values[0]), values[1]]
     runs = {"trained": (learned, values), "shuffled": (learned, shuffled)}
     # Random weights may make a user's own code fail.
     with suppress(LatentPadsError), untrained(model.network) as blank:
-        runs["untrained"] = halves(activations(blank, joined)), values
+        runs["untrained"] = split_rows(activations(blank, joined)), values
     probes = {
-        kind: {name: _probed(names, layers[name], labels) for name in learned if name in layers}
+        kind: {
+            name: _probe_scores(names, layers[name], labels) for name in learned if name in layers
+        }
         for kind, (layers, labels) in runs.items()
     }
     encoder = list(learned)[: list(learned).index(LATENT)] if LATENT in learned else []
@@ -497,9 +400,132 @@ def _probe_layers(
     return LayerScores(**probes), concepts
 
 
-def _probed(names: list[str], layer: list[Floats], values: list[Floats]) -> Scores:
+def _probe_scores(names: list[str], layer: list[Floats], values: list[Floats]) -> Scores:
+    """A linear probe's R² by attribute. `layer` and `values` each hold (to fit on, to score on)."""
     return dict(zip(names, _rounded(probe(*map(Examples, layer, values))), strict=True))
 
 
 def _rounded(values: Floats) -> Any:
     return values.round(4).tolist()
+
+
+def activations(network: Network, bars: Requests) -> dict[str, Floats]:
+    """Each layer's output (n, units), averaged over its ticks, as bars are encoded and decoded.
+
+    In the order in which they run, with the latent among them. A layer is left out if its output
+    cannot be matched to the bars, or is the same for them all.
+    """
+    layers, count = layers_of(network), len(bars.ticks)
+    batches = np.resize(np.arange(count), (ceil(count / _BATCH), _BATCH))
+    first = _record_outputs(network, layers, bars.take(batches[0]))
+    backwards = _record_outputs(network, layers, bars.take(batches[0, ::-1]))
+    orders = {
+        name: order
+        for name, calls in first.items()
+        if (order := _row_order(calls, backwards.get(name, [])))
+    }
+    names = list(orders)
+    spaced = np.linspace(0, len(names) - 1, min(len(names), MOST_LAYERS)).round().astype(int)
+    kept = {LATENT, *(names[k] for k in spaced)}
+    parts: dict[str, list[Tensor]] = {name: [] for name in names if name in kept}
+    for number, rows in enumerate(batches):
+        outputs = _record_outputs(network, layers, bars.take(rows)) if number else first
+        for name in list(parts):
+            try:
+                parts[name].append(orders[name](outputs[name]).mean(1))
+            except (KeyError, RuntimeError):  # what runs may depend on the bars
+                del parts[name]
+    joined = {name: torch.cat(each)[:count].double().numpy() for name, each in parts.items()}
+    return {name: each for name, each in joined.items() if np.isfinite(each).all()}
+
+
+def layers_of(network: Network) -> dict[str, nn.Module]:
+    """The modules to probe, by name: the network's `layers`, or else each leaf with weights."""
+    named = getattr(_users_object(network), "layers", None)
+    if isinstance(named, Mapping | nn.ModuleDict):
+        return {str(name): each for name, each in named.items() if isinstance(each, nn.Module)}
+    found = {
+        layer: name
+        for prefix, root in _root_modules(network).items()
+        for name, layer in root.named_modules(prefix=prefix)
+        if not any(layer.children()) and any(True for _ in layer.parameters())
+    }
+    return {name or type(layer).__name__: layer for layer, name in found.items()}
+
+
+@contextmanager
+def untrained(network: Network) -> Iterator[Network]:
+    """Yields the network with fresh random weights. A user's model gets its own back afterwards."""
+    with torch.random.fork_rng(devices=[]), ExitStack() as restore:
+        torch.manual_seed(0)
+        if isinstance(network, TorchNetwork):
+            yield type(network)(network.config).eval()
+            return
+        # The user's methods may reach their modules by any route, so a copy would not be used.
+        whole = nn.ModuleList([*_root_modules(network).values(), *layers_of(network).values()])
+        for tensor in (*whole.parameters(), *whole.buffers()):
+            restore.callback(setattr, tensor, "data", tensor.data)
+            tensor.data = tensor.data.clone()
+        for module in whole.modules():
+            getattr(module, "reset_parameters", lambda: None)()
+        yield network
+
+
+def _users_object(network: Network) -> Any:
+    """The object that a user gave as their model, or the network itself if it is one of ours."""
+    return getattr(network, "wrapped", network)
+
+
+def _root_modules(network: Network) -> dict[str, nn.Module]:
+    """The model as a torch module, or else the modules among its attributes, by name."""
+    owner = _users_object(network)
+    if isinstance(owner, nn.Module):
+        return {"": owner}
+    members = {}
+    for name in dir(owner):
+        with suppress(Exception):  # a property runs the user's code
+            member = members[name] = getattr(owner, name)
+            if isinstance(member, list | tuple):
+                members |= {f"{name}.{k}": each for k, each in enumerate(member)}
+    return {name: each for name, each in members.items() if isinstance(each, nn.Module)}
+
+
+def _record_outputs(
+    network: Network, layers: dict[str, nn.Module], bars: Requests
+) -> dict[str, Calls]:
+    """Each layer's outputs, and the latents, as the network encodes and decodes one batch."""
+    outputs: dict[str, Calls] = {}
+
+    def record(name: str, layer: nn.Module, inputs: Any, output: Any) -> None:
+        while isinstance(output, tuple | list) and output:
+            output = output[0]
+        if isinstance(output, Tensor) and output.ndim and output.numel():
+            if isinstance(layer, nn.modules.conv._ConvNd):
+                output = output.movedim(1, -1)
+            rows = output.detach().reshape(-1, output.shape[-1])[:, :_MOST_UNITS]
+            # A copy, since the next layer may work in place.
+            outputs.setdefault(name, []).append(rows.to("cpu", torch.float32, copy=True))
+
+    with ExitStack() as hooks:
+        for name, layer in layers.items():
+            with suppress(RuntimeError):  # a scripted module takes no hooks
+                hooks.callback(layer.register_forward_hook(partial(record, name)).remove)
+        latents = network.encode(bars)
+        units = min(latents.shape[1] - len(network.conditions), _MOST_UNITS)
+        outputs[LATENT] = [torch.tensor(latents[:, :units], dtype=torch.float32)]
+        network.decode(latents, bars)
+    return outputs
+
+
+def _row_order(forwards: Calls, backwards: Calls) -> Callable[[Calls], Tensor] | None:
+    """The one of `_ORDERS` that matches a layer's rows to the bars, or None.
+
+    That is the one under which a reversed batch gives the same outputs in reverse.
+    """
+    for order in _ORDERS:
+        with suppress(RuntimeError, ValueError):
+            ahead, behind = order(forwards).mean(1), order(backwards).mean(1).flip(0)
+            spread = ahead.var(0).mean()
+            if spread > 1e-12 and (ahead - behind).square().mean() < 0.01 * spread:
+                return order
+    return None

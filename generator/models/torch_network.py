@@ -1,4 +1,4 @@
-"""What our torch networks share: a `Network` made from two functions of tensors."""
+"""What our torch networks share: a base class that runs them in batches, and a choice of device."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -20,60 +20,16 @@ from generator.music.shape import FOUR_BEATS
 from generator.progress import say
 from generator.words import cause
 
-
-@checked
-def choose_device(device: Device = "auto") -> torch.device:
-    """`cpu`, `cuda`, or `auto` for CUDA when it works."""
-    if device == "cpu":
-        return torch.device("cpu")
-    fault = _try_cuda() if torch.cuda.is_available() else "PyTorch finds no GPU"
-    if fault is None:
-        # TF32 rounds enough to flip a greedy choice, and CUDA should decode what the CPU does.
-        torch.backends.cuda.matmul.allow_tf32 = False
-        torch.backends.cudnn.allow_tf32 = False
-        return torch.device("cuda")
-    if device == "cuda":
-        raise LatentPadsError(f"{fault}, so --device cuda cannot work. Use --device cpu.")
-    if torch.cuda.is_available():
-        say(f"{fault}, so this runs on the CPU.")
-    return torch.device("cpu")
-
-
-def _try_cuda() -> str | None:
-    """A GPU counts as available even if it is full, or too old or new for this build's kernels.
-
-    One step of a GRU uses all that the networks need: torch's own kernels, cuBLAS and cuDNN.
-    """
-    try:
-        with warnings.catch_warnings(action="ignore"), torch.random.fork_rng(devices=[]):
-            ones = torch.ones(2, 2, 2, device="cuda")
-            torch.nn.GRU(2, 2).to("cuda")(ones @ ones)[0].sum().item()
-    except Exception as error:  # torch raises several kinds, depending on what is missing
-        return f"This PyTorch cannot use the GPU ({cause(error)})"
-    return None
-
-
-@contextmanager
-def one_thread() -> Iterator[int]:
-    """Run each torch operation on a single thread. Gives the number that it had before."""
-    usual = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield usual
-    finally:
-        torch.set_num_threads(usual)
-
-
 # The most rows at a time: large enough for fast products, small enough for the cache.
 _BATCH, _GPU_BATCH = 2500, 20_000
 MOST_THREADS = 4  # more would queue for Python's lock
 
 
 class TorchNetwork(nn.Module):
-    """In the tensor methods, `metre` (B,) indexes `METRES`.
+    """A `Network` made from `encode_tensors` and `decode_tensors`, which subclasses write.
 
-    A bar may be padded with rests to the width of a longer metre, and its latent with zeros, so
-    that one exported graph serves every metre.
+    Their `metre` (B,) indexes `METRES`. A bar may be padded with rests to the width of a longer
+    metre, and its latent with zeros, so that one exported graph serves every metre.
     """
 
     shape = FOUR_BEATS
@@ -113,8 +69,10 @@ class TorchNetwork(nn.Module):
     def _in_batches(
         self, method: Callable[..., Tensor], rows: NDArray[Any], requests: Requests
     ) -> NDArray[Any]:
-        """A thread for each batch, not for each product: on a busy machine, threads that share
-        products this small spend nearly all their time waiting for each other."""
+        """`method`'s results for all the rows, with a thread for each batch.
+
+        Threads that shared each small product would mostly wait for each other on a busy machine.
+        """
         device = self.device
         most, threads = (_GPU_BATCH, 1) if device.type == "cuda" else (_BATCH, MOST_THREADS)
         size = ceil(len(rows) / ceil(len(rows) / most))
@@ -131,3 +89,47 @@ class TorchNetwork(nn.Module):
                 return np.concatenate(list(map(work, starts)))
             with ThreadPoolExecutor(min(threads, usual), "", torch.set_num_threads, (1,)) as pool:
                 return np.concatenate(list(pool.map(work, starts)))
+
+
+@contextmanager
+def one_thread() -> Iterator[int]:
+    """Run each torch operation on a single thread. Yields the number of threads used before."""
+    usual = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield usual
+    finally:
+        torch.set_num_threads(usual)
+
+
+@checked
+def choose_device(device: Device = "auto") -> torch.device:
+    """The device that `cpu` or `cuda` names. `auto` is CUDA if that works, or else the CPU."""
+    if device == "cpu":
+        return torch.device("cpu")
+    fault = _cuda_fault() if torch.cuda.is_available() else "PyTorch finds no GPU"
+    if fault is None:
+        # TF32 rounds enough to flip a greedy choice, and CUDA should decode what the CPU does.
+        torch.backends.cuda.matmul.allow_tf32 = False
+        torch.backends.cudnn.allow_tf32 = False
+        return torch.device("cuda")
+    if device == "cuda":
+        raise LatentPadsError(f"{fault}, so --device cuda cannot work. Use --device cpu.")
+    if torch.cuda.is_available():
+        say(f"{fault}, so this runs on the CPU.")
+    return torch.device("cpu")
+
+
+def _cuda_fault() -> str | None:
+    """Why the GPU cannot be used, or None if it can.
+
+    A GPU counts as available even if it is full, or too old or new for this build's kernels. One
+    step of a GRU tries all that the networks need: torch's own kernels, cuBLAS and cuDNN.
+    """
+    try:
+        with warnings.catch_warnings(action="ignore"), torch.random.fork_rng(devices=[]):
+            ones = torch.ones(2, 2, 2, device="cuda")
+            torch.nn.GRU(2, 2).to("cuda")(ones @ ones)[0].sum().item()
+    except Exception as error:  # torch raises several kinds, depending on what is missing
+        return f"This PyTorch cannot use the GPU ({cause(error)})"
+    return None

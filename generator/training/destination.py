@@ -13,17 +13,21 @@ from generator.output.files import check_vacant, writing_to
 
 @dataclass(frozen=True)
 class Destination:
+    """The checkpoint that a run will write, and whether it may replace a file."""
+
     path: Path
     overwrite: bool
 
     @property
     def state(self) -> Path:
+        """The resume file, where the run saves its progress."""
         return self.path.with_name(f"{self.path.name}.resume")
 
     def check_vacant(self) -> None:
         check_vacant(self.path, overwrite=self.overwrite)
 
     def check(self, *, resume: bool) -> None:
+        """Raise unless the checkpoint may be written, and a resume file exists just if `resume`."""
         self.check_vacant()
         with writing_to(self.path):
             if resume and not self.state.exists():
@@ -39,7 +43,7 @@ class Destination:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Keep a second run away from the same file."""
+        """Hold a lock, which keeps a second run away from the same file."""
         lock_path = self.path.with_name(f".{self.path.name}.lock")
         with writing_to(self.path):
             self.path.parent.mkdir(parents=True, exist_ok=True)

@@ -53,83 +53,9 @@ from generator.training.loop import Run, repeatable
 from generator.words import listed, percent
 
 _MOST_BARS, _REQUESTS = 1000, 2000
-# What chance alone can cost: a share of the bars, and a mean miss in levels.
+# How far a model may fall behind by chance: in its share of bars, and its mean miss in levels.
 _BARS_LOST, _LEVELS_LOST = 0.01, 0.05
 _SHARES_OF_THE_CHANGE = (1, 0.5, 0.25, 0.1)
-
-
-class Standing(NamedTuple):
-    reproduced: float
-    """The share of bars that come back exactly."""
-    miss: float
-    """How far variations lie from their requests, in levels; 0 where that is not compared."""
-
-    def __str__(self) -> str:
-        misses = f" and misses a request by {self.miss:.2f} levels" if self.miss else ""
-        return f"reproduces {percent(self.reproduced)}{misses}"
-
-
-def no_worse(
-    start: Model,
-    network: TorchNetwork,
-    finish: Callable[[], Model],
-    validation: BarsByMetre,
-    training: BarsByMetre,
-) -> Model:
-    """`finish` makes a model of the trained `network` as it then stands.
-
-    If that is worse than `start` on the validation bars, the weights move part of the way back.
-    New controls would be half unlearned by that, so there a worse model is refused.
-    """
-    assert isinstance(start.network, TorchNetwork)
-    first, last = (
-        start.network.state_dict(),
-        {k: v.clone() for k, v in network.state_dict().items()},
-    )
-    bars = {metre: sample(each, _MOST_BARS) for metre, each in validation.items()}
-    model = finish()
-    same = model.space.layout == start.space.layout
-    scale = model if same and all(each.tied for each in start.space.layout) else None
-    before = _standing(start, bars, training, scale)
-    for share in _SHARES_OF_THE_CHANGE if same else (1,):
-        if share < 1:
-            network.load_state_dict({k: torch.lerp(first[k], last[k], share) for k in last})
-            model = finish()
-        after = _standing(model, bars, training, scale)
-        count = total_bars(bars)
-        lost = before.reproduced - after.reproduced
-        if lost <= _BARS_LOST and after.miss <= before.miss + _LEVELS_LOST:
-            if share < 1:
-                say(f"The trained model was worse, so {share:.0%} of its change is kept.")
-            say(f"On {count:,} validation bars it {after}; {start.name} {before}.")
-            return model
-    raise LatentPadsError(
-        f"Nothing was saved, because training made the model worse: on {count:,} validation bars "
-        f"it {after}, where {start.name} {before}. Give it more --steps, or more tunes."
-    )
-
-
-def _standing(
-    model: Model, bars: BarsByMetre, training: BarsByMetre, scale: Model | None
-) -> Standing:
-    """Each request is a training bar's attributes, and a miss is counted in `scale`'s levels."""
-    reproduced = reproduction(model, bars)["bar_accuracy"].value
-    if scale is None:
-        return Standing(reproduced, 0)
-    random, controls, misses = np.random.default_rng(0), model.space.controls, []
-    total = total_bars(bars)
-    for metre, each in bars.items():
-        count = ceil(_REQUESTS * len(each.ticks) / total)
-        sources, others = (
-            part.take(random.integers(len(part.ticks), size=count))
-            for part in (each, training[metre])
-        )
-        asked = measure(others.ticks, controls, metre)
-        gave = measure(model.vary(sources, asked), controls, metre)
-        limits = scale.space.at(metre).attribute_limits
-        misses.append(np.abs(to_levels(gave, limits) - to_levels(asked, limits)))
-    return Standing(reproduced, float(np.concatenate(misses).mean()))
-
 
 LEAST_TUNES, LEAST_BARS = 5, 50
 # With fewer training bars than this, a run starts from a bundled model unless told otherwise.
@@ -160,8 +86,6 @@ def train(
     `start_from` is a checkpoint, "scratch", or "auto": a bundled model if the corpus is small.
     `recipe` is by default "steered", or the starting model's if that is a MeasureVAE. `beta` weighs
     the KL and `gamma` the paper's regulariser, whose sharpness is `delta`.
-
-    >>> train("paper-beta.pt", recipe="paper", beta=0.01)  # doctest: +SKIP
     """
     destination, where = Destination(Path(out), overwrite), choose_device(device)
     controls = check_controls(controls)
@@ -184,7 +108,7 @@ def train(
         assert isinstance(start.network, TorchNetwork)
         network = deepcopy(start.network.to(where))
 
-    bars = supply_metres(_with_quick_bars(split.training, music), network.shape.metres)
+    bars = supply_metres(_with_paired_two_four(split.training, music), network.shape.metres)
     limits = {metre: attribute_limits(each, controls) for metre, each in bars.items()}
     usual_steps = chosen.objective.warm_start_steps if start else chosen.objective.full_steps
     task = Task(bars, controls, limits, steps or usual_steps, warm_start=start is not None)
@@ -204,13 +128,13 @@ def train(
         run = Run(objective, settings, destination.state)
         if destination.state.exists():
             run.restore()
+        beginning = start.path if start else "scratch"
         say(
             f"Training '{chosen.name}' on {total_bars(split.training):,} distinct bars, on "
-            f"{where.type}, from "
-            + (f"step {run.done:,}." if run.done else f"{start.path if start else 'scratch'}.")
+            f"{where.type}, from {f'step {run.done:,}' if run.done else beginning}."
         )
         run.fit()
-        model = _assess(run, chosen, start, music, split, destination)
+        model = _validate_and_survey(run, chosen, start, music, split, destination)
         destination.check_vacant()  # the file may have appeared while this run trained
         with writing_to(destination.path):
             save_checkpoint(model, destination.path)
@@ -218,75 +142,8 @@ def train(
     return model
 
 
-def _with_quick_bars(training: BarsByMetre, music: Corpus) -> BarsByMetre:
-    """4/4 gains the 2/4 bars in pairs, since that is where tunebooks keep runs of sixteenths."""
-    if not {COMMON_TIME, _TWO_FOUR} <= set(training):
-        return training
-    tunes = [tune for tune in sides(music.tunes)[0] if set(tune.written) == {_TWO_FOUR}]
-    pairs = bars_of(tunes, FOUR_BEATS).values()
-    return training | {COMMON_TIME: Requests.together([training[COMMON_TIME], *pairs])}
-
-
-def _assess(
-    run: Run,
-    recipe: Recipe,
-    start: Model | None,
-    music: Corpus,
-    split: Split,
-    destination: Destination,
-) -> Model:
-    """The trained model with its findings, once it is known to be no worse than `start`."""
-    objective = run.objective
-    inherited = start.findings.origin.lineage if start and start.findings else []
-    others = [each for each in inherited if each != music.collection]
-    unseen = Split(split.training, *(drop_seen(part, others) for part in split[1:]))
-
-    def finish() -> Model:
-        return _finish(objective, recipe, destination.path)
-
-    if start is None:
-        model = finish()
-    else:
-        bars = unseen.validation or split.validation or split.training
-        try:
-            model = no_worse(start, objective.network, finish, bars, dict(objective.task.bars))
-        except LatentPadsError:
-            destination.state.unlink(missing_ok=True)  # it would stand in the way of a longer run
-            raise
-    origin = Origin.of(
-        music,
-        split.training,
-        seed=run.settings["seed"],
-        warm_start=start is not None,
-        inherited=inherited,
-        curves=run.curves,
-    )
-    model = replace(model, findings=Findings(origin))
-    test = HeldOut(sides(music.tunes)[2], unseen.test, model.shape)
-    return replace(model, findings=survey(model, test, split.training))
-
-
-def _finish(objective: Objective, recipe: Recipe, path: Path) -> Model:
-    network, task = objective.network, objective.task
-    # Half precision is ample for a weight, and halves the checkpoint and a live site's download.
-    with torch.no_grad():
-        for weight in network.parameters():
-            weight.copy_(weight.half())
-    layout = first_dimensions(recipe, task.controls)
-    axes = {
-        metre: set_axes(
-            layout,
-            network.encode(bars),
-            measure(bars.ticks, task.controls, metre),
-            task.limits[metre],
-            objective.anchors(metre),
-        )
-        for metre, bars in task.bars.items()
-    }
-    return trained_model(path, recipe, network, Space(layout, axes), None)
-
-
 def _choose_recipe(name: str | None, start: Model | None) -> Recipe:
+    """The named recipe, or a default, which must train the kind of network that `start` has."""
     recipe = DEFAULT_RECIPE if name is None else find_recipe(name)
     if start is None or isinstance(start.network, recipe.network):
         return recipe
@@ -301,6 +158,7 @@ def _choose_recipe(name: str | None, start: Model | None) -> Recipe:
 
 
 def _options(recipe: Recipe, given: Mapping[str, float | None]) -> dict[str, float]:
+    """The recipe's options, with those `given` in place of their defaults."""
     options = dict(recipe.options)
     for name, value in given.items():
         if value is not None:
@@ -323,12 +181,158 @@ def _check_size(music: Corpus, split: Split) -> None:
         )
 
 
+def _with_paired_two_four(training: BarsByMetre, music: Corpus) -> BarsByMetre:
+    """The training bars, with pairs of 2/4 bars added to 4/4 for their runs of sixteenths."""
+    if not {COMMON_TIME, _TWO_FOUR} <= set(training):
+        return training
+    tunes = [tune for tune in sides(music.tunes)[0] if set(tune.written) == {_TWO_FOUR}]
+    pairs = bars_of(tunes, FOUR_BEATS).values()
+    return training | {COMMON_TIME: Requests.together([training[COMMON_TIME], *pairs])}
+
+
+def _validate_and_survey(
+    run: Run,
+    recipe: Recipe,
+    start: Model | None,
+    music: Corpus,
+    split: Split,
+    destination: Destination,
+) -> Model:
+    """The trained model with its findings, once it is known to be no worse than `start`."""
+    objective = run.objective
+    inherited = start.findings.origin.lineage if start and start.findings else []
+    others = [each for each in inherited if each != music.collection]
+    validation, test = drop_seen(split.validation, others), drop_seen(split.test, others)
+
+    def finish() -> Model:
+        return _as_model(objective, recipe, destination.path)
+
+    if start is None:
+        model = finish()
+    else:
+        bars = validation or split.validation or split.training
+        try:
+            model = no_worse(start, objective.network, finish, bars, dict(objective.task.bars))
+        except LatentPadsError:
+            destination.state.unlink(missing_ok=True)  # it would stand in the way of a longer run
+            raise
+    origin = Origin.of(
+        music,
+        split.training,
+        seed=run.settings["seed"],
+        warm_start=start is not None,
+        inherited=inherited,
+        curves=run.curves,
+    )
+    model = replace(model, findings=Findings(origin))
+    unseen = HeldOut(sides(music.tunes)[2], test, model.shape)
+    return replace(model, findings=survey(model, unseen, split.training))
+
+
+def _as_model(objective: Objective, recipe: Recipe, path: Path) -> Model:
+    """The network as a `Model`, with its weights rounded and its controls' limits set."""
+    network, task = objective.network, objective.task
+    # Half precision is ample for a weight, and halves the checkpoint and a live site's download.
+    with torch.no_grad():
+        for weight in network.parameters():
+            weight.copy_(weight.half())
+    layout = first_dimensions(recipe, task.controls)
+    axes = {
+        metre: set_axes(
+            layout,
+            network.encode(bars),
+            measure(bars.ticks, task.controls, metre),
+            task.limits[metre],
+            objective.anchors(metre),
+        )
+        for metre, bars in task.bars.items()
+    }
+    return trained_model(path, recipe, network, Space(layout, axes), None)
+
+
+class _Validation(NamedTuple):
+    """A model's results on the validation bars."""
+
+    reproduced: float
+    """The share of bars that come back exactly."""
+    miss: float
+    """How far variations lie from their requests, in levels; 0 where that is not compared."""
+
+    def __str__(self) -> str:
+        misses = f" and misses a request by {self.miss:.2f} levels" if self.miss else ""
+        return f"reproduces {percent(self.reproduced)}{misses}"
+
+
+def no_worse(
+    start: Model,
+    network: TorchNetwork,
+    finish: Callable[[], Model],
+    validation: BarsByMetre,
+    training: BarsByMetre,
+) -> Model:
+    """The trained model, with its weights moved back towards `start`'s until it is no worse.
+
+    `finish` makes a `Model` of `network` as it then stands. Moving back would half unlearn new
+    controls, so with those a worse model is an error, as is one that stays worse.
+    """
+    assert isinstance(start.network, TorchNetwork)
+    first = start.network.state_dict()
+    last = {name: weight.clone() for name, weight in network.state_dict().items()}
+    bars = {metre: sample(each, _MOST_BARS) for metre, each in validation.items()}
+    model = finish()
+    same = model.space.layout == start.space.layout
+    levels_of = model if same and all(each.tied for each in start.space.layout) else None
+    before = _validate(start, bars, training, levels_of)
+    for share in _SHARES_OF_THE_CHANGE if same else (1,):
+        if share < 1:
+            network.load_state_dict({k: torch.lerp(first[k], last[k], share) for k in last})
+            model = finish()
+        after = _validate(model, bars, training, levels_of)
+        count = total_bars(bars)
+        lost = before.reproduced - after.reproduced
+        if lost <= _BARS_LOST and after.miss <= before.miss + _LEVELS_LOST:
+            if share < 1:
+                say(f"The trained model was worse, so {share:.0%} of its change is kept.")
+            say(f"On {count:,} validation bars it {after}; {start.name} {before}.")
+            return model
+    raise LatentPadsError(
+        f"Nothing was saved, because training made the model worse: on {count:,} validation bars "
+        f"it {after}, where {start.name} {before}. Give it more --steps, or more tunes."
+    )
+
+
+def _validate(
+    model: Model, bars: BarsByMetre, training: BarsByMetre, levels_of: Model | None
+) -> _Validation:
+    """How well the model reproduces `bars`, and meets requests for training bars' attributes.
+
+    Misses are counted in the levels of the model `levels_of`. With None, they are not measured.
+    """
+    reproduced = reproduction(model, bars)["bar_accuracy"].value
+    if levels_of is None:
+        return _Validation(reproduced, 0)
+    random, controls, misses = np.random.default_rng(0), model.space.controls, []
+    total = total_bars(bars)
+    for metre, each in bars.items():
+        count = ceil(_REQUESTS * len(each.ticks) / total)
+        sources, others = (
+            part.take(random.integers(len(part.ticks), size=count))
+            for part in (each, training[metre])
+        )
+        asked = measure(others.ticks, controls, metre)
+        gave = measure(model.vary(sources, asked), controls, metre)
+        limits = levels_of.space.at(metre).attribute_limits
+        misses.append(np.abs(to_levels(gave, limits) - to_levels(asked, limits)))
+    return _Validation(reproduced, float(np.concatenate(misses).mean()))
+
+
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
 @contextmanager
 def _seeded(seed: int) -> Iterator[None]:
+    """Seed torch's random numbers on the CPU, and restore their state afterwards."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield

@@ -27,7 +27,7 @@ def test_a_gpu_that_torch_cannot_use_is_passed_over_or_named(gpu_without_kernels
 
 def test_training_on_the_cpu_never_tries_the_gpu(monkeypatch, tmp_path):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr("generator.models.torch_network._try_cuda", pytest.fail)
+    monkeypatch.setattr("generator.models.torch_network._cuda_fault", pytest.fail)
     (tmp_path / "one.abc").write_text("X:1\nM:4/4\nL:1/4\nK:C\nCDEF|\n")
     for start in ("lsr.pt", "auto"):
         with pytest.raises(LatentPadsError, match="Too little music"):
