@@ -184,7 +184,7 @@ def in_common(each: Sequence[HeldOut], metres: Sequence[Metre]) -> HeldOut:
     for metre, groups in bars_of(tunes, shape).items():
         new = np.ones(len(groups.ticks), dtype=bool)
         for own in each:
-            parts = _cut_groups(groups, own.shape.bars)
+            parts = cut(groups, own.shape.bars)
             known = found_in(parts.ticks, on_same_grid(own.bars.values(), parts.metre))
             new &= known.reshape(len(new), -1).all(1)
         if new.any():
@@ -194,16 +194,16 @@ def in_common(each: Sequence[HeldOut], metres: Sequence[Metre]) -> HeldOut:
 
 def as_taken(shared: HeldOut, shape: Shape) -> HeldOut:
     """The bars from `in_common`, cut into groups of as many as a model of this shape takes."""
-    parts = [_cut_groups(groups, shape.bars) for groups in shared.bars.values()]
+    parts = [cut(groups, shape.bars) for groups in shared.bars.values()]
     return HeldOut(shared.tunes, {each.metre: each for each in parts}, shape)
 
 
-def _cut_groups(groups: Requests, bars: int) -> Requests:
+def cut(groups: Requests, bars: int) -> Requests:
     """The groups cut into shorter ones of `bars` bars, in order, with no context but their key."""
     metre, length = unspanned(groups.metre)
     count = length // bars
     ticks = groups.ticks.reshape(len(groups.ticks) * count, -1).copy()
-    # A note that is tied over a _cut_groups starts again.
+    # A note that is tied over a cut starts again.
     sounding = last_struck(groups.ticks).reshape(ticks.shape)[:, 0]
     ticks[:, 0] = np.where(ticks[:, 0] == HOLD, sounding, ticks[:, 0])
     return Requests.alone(ticks, span(metre, bars), groups.context.scale.repeat(count))

@@ -4,6 +4,7 @@ and the cells that it and the two bundled MeasureVAEs then decoded.
 The files in version_1/ were trained by release 0.1.0, with narrow layers, and `cells.npz` is
 what it decoded. Their limits were widened, so that even such weak networks vary the bar."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +53,16 @@ def test_version_2_decodes_the_same_cells_in_any_context(recipe, metre, key, tmp
     for each, context in ((path, alone), (tmp_path / "again.pt", placed)):
         cells = load_checkpoint(each).grid(Request(bar, context), 5).cells
         assert (cells == before[f"{recipe} {name}"]).all()
+
+
+@pytest.mark.parametrize(
+    "path", [*sorted(BUNDLED.glob("*.pt")), STORED.with_name("version_2") / "steered.pt"]
+)
+def test_every_stored_finding_is_read_into_its_part(path):
+    stored = json.loads(load_tensors(path)["findings"])
+    assert stored.pop("gaps") == {}
+    read = load_checkpoint(path).findings.as_data()
+    assert {name: read[name] for name in stored} == stored
 
 
 def test_it_sits_out_other_metres():
