@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 
@@ -21,6 +22,8 @@ def test_a_bundled_model_is_small_and_saves_back_to_the_same_content(name, tmp_p
     for key, value in original.items():
         if key in ("weights", "axes"):
             torch.testing.assert_close(copy[key], value, rtol=0, atol=0)
+        elif key == "findings":  # `gaps` held sentences, which the report now words itself.
+            assert json.loads(copy[key]) | {"gaps": {}} == json.loads(value)
         else:
             assert copy[key] == value
 
