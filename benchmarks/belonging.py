@@ -15,9 +15,9 @@ from generator import open_model, read_tune
 from generator.analysis.realism import measures
 from generator.analysis.results import without_intervals
 from generator.analysis.verdicts import best_obedience, obedience
-from generator.corpus.augmentation import set_in_context, supply_metres
+from generator.corpus.augmentation import fill_in_metres, with_random_context
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import pooled, sample, split_tunes
+from generator.corpus.split import pool_cut_time, sample, split_tunes
 from generator.models.model import Model
 from generator.models.takes import Taker
 from generator.music.attributes import measure
@@ -44,11 +44,11 @@ def control(model: Model, count: int) -> None:
     test, names = split_tunes(read_corpus().tunes, model.shape).test, model.space.controls
     lacking = [metre for metre in model.shape.spans if metre not in test]
     print("metre  alone  in context  nearest possible")
-    for metre, bars in (pooled(test) | supply_metres(test, lacking)).items():
-        placed = set_in_context(sample(bars, len(bars.ticks)), np.random.default_rng(0))
+    for metre, bars in (pool_cut_time(test) | fill_in_metres(test, lacking)).items():
+        placed = with_random_context(sample(bars, len(bars.ticks)), np.random.default_rng(0))
         whole = placed.context.harmony.all(1)  # so it has chords, and is not cut short
         chosen = placed.take(whole).take(slice(count if metre == COMMON_TIME else count // 4))
-        alone, in_context = of(chosen.without_context().one_by_one()), of(chosen.one_by_one())
+        alone, in_context = of(chosen.without_context().as_list()), of(chosen.as_list())
         best = best_obedience(names, model.space.at(metre).asked(), metre)
         print(f"{metre!s:6} {alone:.3f}  {in_context:10.3f}  {np.mean(best):16.3f}", flush=True)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from generator import Bar, Key, read_tune, save_midi, write_tune
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import bars_of
+from generator.corpus.split import usable_bars
 from generator.music.chords import chord_symbol
 from generator.music.context import Requests
 from generator.music.metre import COMMON_TIME
@@ -21,7 +21,7 @@ _KEY_OF_SCALE = {key.scale: key for key in map(Key, range(-5, 7))}
 
 @cache
 def _ryans() -> Requests:
-    return bars_of(read_corpus("ryansMammoth").tunes, FOUR_BEATS)[COMMON_TIME]
+    return usable_bars(read_corpus("ryansMammoth").tunes, FOUR_BEATS)[COMMON_TIME]
 
 
 def random_bars(count: int, seed: int = 0, key: Key | None = None) -> list[Bar]:

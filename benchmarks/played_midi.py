@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import mido
 
 from generator import read_tune
-from generator.music.tune import in_force
+from generator.music.tune import event_at
 from generator.remarks import Kind
 
 NEAR = 0.1  # in quarter notes
@@ -45,7 +45,7 @@ def judge(path: Path, expected: list[list[float]]) -> tuple[bool, bool, bool]:
     passage = read_tune(path, bars="all")
     errors = []
     for note, (beat, pitch) in zip(passage.tune.notes, expected, strict=False):
-        bar = in_force(passage.tune.bars, note.start)
+        bar = event_at(passage.tune.bars, note.start)
         found = note.start - bar.start if bar.number else note.start - bar.end + bar.metre.length
         if note.pitch == pitch:
             errors.append(found - beat)

@@ -14,9 +14,9 @@ from sklearn.model_selection import PredefinedSplit, cross_val_score
 from generator import load_checkpoint, measure
 from generator.analysis.realism import naturalness
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import bars_of, sample, split_tunes
+from generator.corpus.split import sample, split_tunes, usable_bars
 from generator.models.model import Model
-from generator.music.bar import Ticks, last_struck, onsets
+from generator.music.bar import Ticks, latest_pitches, onsets
 from generator.music.context import Requests, note_ends
 from generator.music.metre import COMMON_TIME
 from generator.music.shape import FOUR_BEATS
@@ -27,7 +27,7 @@ def features(bars: Ticks, scales: Ticks) -> Ticks:
     struck, degrees = onsets(bars), (bars - scales[:, None]) % 12
     lengths = (note_ends(bars) - np.arange(bars.shape[1])) * struck
     counts = ((degrees[..., None] == np.arange(12)) & struck[..., None]).sum(1)
-    return np.hstack([lengths, np.diff(last_struck(bars)), counts])
+    return np.hstack([lengths, np.diff(latest_pitches(bars)), counts])
 
 
 def forest_auc(model: Model, real: Requests) -> float:
@@ -45,7 +45,7 @@ if __name__ == "__main__":
     simple = [tune for tune in tunes if all(metre.lower < 8 for metre in tune.written)]
     limits = {COMMON_TIME: model.space.at(COMMON_TIME).attribute_limits}
     for name, chosen in (("Simple time", simple), ("With jigs as triplets", tunes)):
-        real = sample(bars_of(chosen, FOUR_BEATS)[COMMON_TIME], 1500).without_context()
+        real = sample(usable_bars(chosen, FOUR_BEATS)[COMMON_TIME], 1500).without_context()
         found = naturalness(model.vary, limits, [real], known)
         print(
             f"{name}: forest {forest_auc(model, real):.3f}, "

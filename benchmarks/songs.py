@@ -30,7 +30,7 @@ from generator import read_tune, vary
 from generator.formats.reader import read_bytes
 from generator.formats.text import decode
 from generator.formats.writer import hand_over
-from generator.music.form import played, unfolded
+from generator.music.form import playing_order, unfolded
 from generator.music.passage import Passage
 from generator.music.tune import Tune
 
@@ -53,7 +53,7 @@ def pitches(tune: Tune) -> list[int]:
 def order(tune: Tune) -> list[int]:
     return [
         bar.number
-        for start, end in played(tune)
+        for start, end in playing_order(tune)
         for bar in tune.bars
         if bar.number and start <= bar.start < end
     ]

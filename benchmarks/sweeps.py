@@ -23,7 +23,7 @@ def main(checkpoint: str = "lsr.pt", folder: str = ".", metre: str = "4/4") -> N
     model = load_checkpoint(checkpoint)
     unseen = split_tunes(read_corpus().tunes, model.shape).validation[Metre.parse(metre)]
     unusual = [bar for bar in UNUSUAL_BARS.values() if bar.metre == unseen.metre]
-    grids = [model.grid(bar) for bar in [*unusual, *sample(unseen, _INPUTS).one_by_one()][:_INPUTS]]
+    grids = [model.grid(bar) for bar in [*unusual, *sample(unseen, _INPUTS).as_list()][:_INPUTS]]
     for control, name in enumerate(model.space.names):
         figure = Figure((16, 13), layout="constrained")
         figure.suptitle(f"{name}, levels 1 to {STEPS}, with the input in grey")

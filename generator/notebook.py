@@ -14,7 +14,7 @@ from generator.analysis.grid import Grid, Space
 from generator.display import Displayed
 from generator.models.model import Model
 from generator.music.bar import Bar
-from generator.music.form import Leg, notes_in
+from generator.music.form import Segment, notes_in_segments
 from generator.music.passage import Passage
 from generator.music.tune import Tune, WrittenBar
 from generator.pipeline.saving import Music, as_tune
@@ -98,13 +98,15 @@ def _truncated(tune: Tune) -> Tune:
     """The tune, cut to the bars that are shown and played."""
     bars = tuple(bar for bar in tune.bars if bar.start < _LONGEST)
     end = bars[-1].end
-    shown = [Leg(bars[0].start, end, Fraction(0))]
+    shown = [Segment(bars[0].start, end, Fraction(0))]
     return replace(
         tune,
         bars=bars,
-        notes=notes_in(tune.notes, shown),
+        notes=notes_in_segments(tune.notes, shown),
         chords=tuple(chord for chord in tune.chords if chord.start < end),
-        backing=tuple(track._replace(notes=notes_in(track.notes, shown)) for track in tune.backing),
+        backing=tuple(
+            track._replace(notes=notes_in_segments(track.notes, shown)) for track in tune.backing
+        ),
     )
 
 

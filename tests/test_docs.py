@@ -45,6 +45,7 @@ def test_docstring_examples_run(name, tmp_path):
     results = [doctest.DocTestRunner().run(each) for each in examples]
     assert any(each.examples for each in examples)
     assert sum(result.failed for result in results) == 0
+    assert not any(doctest.SKIP in line.options for each in examples for line in each.examples)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -12,7 +12,7 @@ import numpy as np
 
 from generator.analysis.grid import CONTROLS, STEPS, asked_values
 from generator.analysis.results import AS_WRITTEN, BELONGING, Draws, Estimate, mean, one_tune
-from generator.corpus.split import on_same_grid
+from generator.corpus.split import with_same_pulses
 from generator.music.attributes import DEFAULT_CONTROLS, density, find_attributes, measure
 from generator.music.bar import (
     METRES,
@@ -25,9 +25,9 @@ from generator.music.bar import (
     tick_count,
 )
 from generator.music.context import Requests, clashes, is_awkward, joins, time_off_chord
-from generator.music.metre import MetreOrSpan, unspanned
+from generator.music.metre import MetreOrSpan, metre_and_bars
 from generator.music.rhythm import PATTERNS, pulse_patterns
-from generator.music.similarity import found_in, intervals, repeated_notes
+from generator.music.similarity import intervals, occurs_in_any_key, repeated_notes
 from generator.music.slots import Slot, TuneView, replace_bars
 from generator.music.tune import Tune
 
@@ -69,7 +69,9 @@ def naturalness(
     for bars, numbers in zip(chosen, tunes, strict=True):
         audition = _Audition(vary, controls, limits[bars.metre], bars, numbers)
         typical.append(bars._replace(ticks=audition.typical))
-        found.append(audition.cases(on_same_grid(training.values(), bars.metre), repeats, random))
+        found.append(
+            audition.cases(with_same_pulses(training.values(), bars.metre), repeats, random)
+        )
     results: dict[str, Any] = {"told_apart": None}
     if (count := sum(map(len, tunes))) >= FEWEST_TO_TELL_APART:
         results["told_apart"] = told_apart(chosen, typical, np.concatenate(tunes))
@@ -107,14 +109,14 @@ class _Audition:
         on_beats = onsets(sources[:, ::TICKS_PER_PULSE]).sum(1)
         return {
             "typical_unchanged": with_tunes((self.typical == self.inputs.ticks).all(1)),
-            "typical_copies": against_training(found_in, self.typical),
+            "typical_copies": against_training(occurs_in_any_key, self.typical),
             "awkward_leaps": with_tunes(has_awkward_leap(nearby)),
             "awkward_leaps_in_inputs": with_tunes(has_awkward_leap(sources)),
             "unseen_rhythms": against_training(has_unseen_rhythm, nearby),
             "unseen_rhythms_in_inputs": against_training(has_unseen_rhythm, sources),
             "beats_kept": (beats_kept(nearby, sources), tunes.repeat(on_beats)),
             "nearby_unchanged": with_tunes((nearby == sources).all(1)),
-            "nearby_copies": against_training(found_in, nearby),
+            "nearby_copies": against_training(occurs_in_any_key, nearby),
             "repeats_when_denser": self._repeats_when_denser(),
         }
 
@@ -171,7 +173,7 @@ def features(bars: Requests, width: int) -> Floats:
     packed = np.take_along_axis(sizes, np.argsort(~arrives, axis=1, stable=True), 1)
     turns = (packed[:, 1:] * packed[:, :-1] < 0).sum(1, keepdims=True) / (count - 1).clip(1)
     ends = packed[:, :1], np.take_along_axis(packed, (count - 1).clip(0), 1)
-    metre = np.full_like(count, METRES.index(unspanned(bars.metre)[0]))
+    metre = np.full_like(count, METRES.index(metre_and_bars(bars.metre)[0]))
     return np.hstack([padded, patterns, interval_shares(bars.ticks), turns, *ends, metre])
 
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from generator.analysis.grid import CONTROLS, PADS, Grid
 from generator.music.attributes import ATTRIBUTES, DEFAULT_CONTROLS
-from generator.music.bar import REST, Flags, Floats, Ticks, distinct, last_struck, onsets, pulses
+from generator.music.bar import REST, Flags, Floats, Ticks, distinct, latest_pitches, onsets, pulses
 from generator.music.context import Requests
 from generator.music.feasibility import (
     CONFLICTS,
@@ -112,7 +112,7 @@ def grid_measures(grid: Grid, values: Floats, controls: Sequence[str]) -> dict[s
     best = best_obedience(controls, grid.asked, metre)
     gap = shortfall(controls, grid.asked, metre)
     counted = None if gap is None else gap <= SATISFIABLE
-    pitches = last_struck(cells).astype(np.int16)
+    pitches = latest_pitches(cells).astype(np.int16)
     neighbours = [
         np.abs(np.diff(pitches, axis=k)).mean(-1) * np.delete(notes, 0, k).clip(0, 1)
         for k in range(CONTROLS)

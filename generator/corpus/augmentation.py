@@ -1,8 +1,8 @@
 """Data augmentation: random edits to bars, made-up contexts, and bars for missing metres.
 
-A folk corpus is narrow, and users bring anything. `Editor` widens the range of bars that a model
-learns. `set_in_context` makes up the chords and short bars that the corpus lacks, and
-`supply_metres` splices bars for the metres of which it has few.
+A folk corpus is narrow, and users bring anything. `Augmenter` widens the range of bars that a model
+learns. `with_random_context` makes up the chords and short bars that the corpus lacks, and
+`fill_in_metres` splices bars for the metres of which it has few.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,7 +21,7 @@ from generator.music.bar import (
     Flags,
     Floats,
     Ticks,
-    last_struck,
+    latest_pitches,
     onsets,
     pulses,
     tick_count,
@@ -70,7 +70,7 @@ _TONES = pitch_classes_of(_CHORDS)
 _LOG_ODDS = np.log([_CHORD_ODDS[kind][root] for root, kind in _CHOICES])
 _MELODY_WEIGHT = 13
 
-# The chance of each case in `set_in_context`.
+# The chance of each case in `with_random_context`.
 _NO_CONTEXT, _NO_CHORDS, _NO_NEIGHBOUR, _SHORT, _CLOSING = 0.2, 0.15, 0.08, 0.07, 0.04
 
 _ENOUGH_BARS, _TAILS_PER_SPLICE = 1500, 6
@@ -79,7 +79,7 @@ _SWUNG = [0, 2, 2, 4, 4, 5]
 
 
 @dataclass(frozen=True)
-class Editor:
+class Augmenter:
     """Draws bars from a corpus, and edits them at random. Most edits return just the new ticks."""
 
     corpus: Requests
@@ -90,7 +90,7 @@ class Editor:
 
     def transposed(self, bars: Requests) -> Requests:
         """Each bar in a random key that keeps it within the model's pitches."""
-        pitches = last_struck(bars.ticks)
+        pitches = latest_pitches(bars.ticks)
         shifts = self.random.integers(LOWEST - pitches.min(-1), HIGHEST - pitches.max(-1) + 1)
         return bars.transposed(shifts)
 
@@ -121,12 +121,14 @@ class Editor:
         drawn = (odds + random.gumbel(size=odds.shape)).argmax(-1)
         swapped = random.random(drawn.shape) < random.uniform(-0.2, 1.3, (size, 1))
         is_onset = PATTERNS[np.where(swapped, drawn, pulse_patterns(onsets(bars.ticks)))]
-        edited = spell(is_onset.reshape(size, width), last_struck(bars.ticks), bars.ticks == REST)
+        edited = bars_from_onsets(
+            is_onset.reshape(size, width), latest_pitches(bars.ticks), bars.ticks == REST
+        )
         for share, change in ((0.2, self._thin), (0.08, self._add_rests)):
             changed = change(bars._replace(ticks=edited))
             edited = np.where(self._chance(share, size), changed, edited)
 
-        is_onset, pitches = onsets(edited), last_struck(edited)
+        is_onset, pitches = onsets(edited), latest_pitches(edited)
         centre = pitches.mean(-1, keepdims=True)
         curve = centre + (pitches - centre) * (1 + self._sometimes_uniform(0.6, -1, 1.4, size))
         curve += self._sometimes_uniform(0.4, -5, 5, size) * (-1) ** is_onset.cumsum(-1)
@@ -139,11 +141,11 @@ class Editor:
         undo this learns the passing notes and turns that a player would add."""
         size, width = bars.ticks.shape
         between = np.arange(width) % TICKS_PER_PULSE > 0
-        is_onset, pitches = onsets(bars.ticks), last_struck(bars.ticks)
+        is_onset, pitches = onsets(bars.ticks), latest_pitches(bars.ticks)
         chances = self.random.random((2, size, width)) < self.random.random((2, size, 1)) ** 2
         dropped, moved = chances & between
         curve = pitches + moved * self._chance(0.5, size) * self.random.normal(0, 3, (size, width))
-        return spell(is_onset & ~dropped, _snap_to_key(curve, bars), bars.ticks == REST)
+        return bars_from_onsets(is_onset & ~dropped, _snap_to_key(curve, bars), bars.ticks == REST)
 
     def plainer(self, bars: Requests) -> Ticks:
         """Each bar with its weakest notes dropped, throughout or in random pulses."""
@@ -184,8 +186,8 @@ class Editor:
         pair = np.stack([bars.ticks, following], 1)
         is_onset, pitches = np.zeros(bars.ticks.shape, dtype=bool), np.zeros_like(bars.ticks)
         is_onset[:, sixteenths] = onsets(pair)[..., eighths].reshape(size, -1)
-        pitches[:, sixteenths] = last_struck(pair)[..., eighths].reshape(size, -1)
-        return spell(is_onset, pitches.clip(LOWEST, HIGHEST), np.zeros_like(is_onset))
+        pitches[:, sixteenths] = latest_pitches(pair)[..., eighths].reshape(size, -1)
+        return bars_from_onsets(is_onset, pitches.clip(LOWEST, HIGHEST), np.zeros_like(is_onset))
 
     def _splice(self, bars: Requests) -> Ticks:
         """Each bar with its end, from a random pulse on, replaced by that of another bar."""
@@ -198,29 +200,31 @@ class Editor:
         ticks = bars.ticks
         kept = self.random.random(ticks.shape) < self.random.uniform(0.1, 0.9, (len(ticks), 1))
         kept[:, :1] |= self._chance(0.8, len(ticks))
-        return spell(onsets(ticks) & kept, last_struck(ticks), ticks == REST)
+        return bars_from_onsets(onsets(ticks) & kept, latest_pitches(ticks), ticks == REST)
 
     def _add_rests(self, bars: Requests) -> Ticks:
         ticks = bars.ticks
         stops = self.random.random(ticks.shape) < self.random.random((len(ticks), 1)) ** 2
         dropped = stops & self._chance(0.25, *ticks.shape)
-        return spell(onsets(ticks) & ~dropped, last_struck(ticks), (ticks == REST) | stops)
+        return bars_from_onsets(
+            onsets(ticks) & ~dropped, latest_pitches(ticks), (ticks == REST) | stops
+        )
 
     def _open_with_rest(self, bars: Requests) -> Ticks:
         ticks, (size, width) = bars.ticks, bars.ticks.shape
         late = self.random.integers(1, width * 7 // 8, (size, 1)) <= np.arange(width)
-        return spell(onsets(ticks) & late, last_struck(ticks), ticks == REST)
+        return bars_from_onsets(onsets(ticks) & late, latest_pitches(ticks), ticks == REST)
 
     def _add_noise(self, bars: Requests) -> Ticks:
         """Each bar with random pitches nudged, and now and then with onsets on any tick."""
         ticks = bars.ticks
         stray = self.random.random(ticks.shape) < self.random.random((len(ticks), 1)) ** 5
         nudges = self.random.integers(-2, 3, ticks.shape) * self._chance(0.3, *ticks.shape)
-        pitches = (last_struck(ticks) + nudges).clip(LOWEST, HIGHEST)
-        return spell(onsets(ticks) | stray, pitches, ticks == REST)
+        pitches = (latest_pitches(ticks) + nudges).clip(LOWEST, HIGHEST)
+        return bars_from_onsets(onsets(ticks) | stray, pitches, ticks == REST)
 
 
-def spell(is_onset: Flags, pitches: Ticks, stops: Flags) -> Ticks:
+def bars_from_onsets(is_onset: Flags, pitches: Ticks, stops: Flags) -> Ticks:
     """Bars in which each note lasts until the next onset or stop. An empty bar gets one note."""
     tick = np.arange(is_onset.shape[-1])
     is_onset = is_onset | (~is_onset.any(-1, keepdims=True) & (tick == 0))
@@ -235,7 +239,7 @@ def _pad_to_metre(bars: Requests, metre: MetreOrSpan, pulse: int) -> Requests:
     before = pulse * TICKS_PER_PULSE
     after = tick_count(metre) - before - bars.ticks.shape[-1]
     ticks = np.pad(bars.ticks, ((0, 0), (before, after)), constant_values=REST)
-    alone = Requests.alone(ticks, metre, bars.context.scale)
+    alone = Requests.from_ticks(ticks, metre, bars.context.scale)
     return alone.with_context(before=bars.context.before, after=bars.context.after)
 
 
@@ -243,9 +247,9 @@ def join(heads: Requests, tails: Sequence[Requests], at: int | Ticks) -> Request
     """Each head up to tick `at`, followed by whichever of its candidate tails joins most smoothly.
     The tail and the note after it are transposed into the head's key."""
     early = np.arange(heads.ticks.shape[-1]) < at
-    arrival = last_struck(np.where(early, heads.ticks, REST))[:, -1]
+    arrival = latest_pitches(np.where(early, heads.ticks, REST))[:, -1]
     options = np.stack([np.where(early, REST, tail.ticks) for tail in tails])
-    starts = last_struck(options)[..., 0]
+    starts = latest_pitches(options)[..., 0]
     to_key = heads.context.scale - np.stack([tail.context.scale for tail in tails])
     leaps = (starts + to_key - arrival + 6) % 12 - 6
     shifts = np.where(arrival >= 0, arrival + leaps - starts, 0)
@@ -254,9 +258,9 @@ def join(heads: Requests, tails: Sequence[Requests], at: int | Ticks) -> Request
     outside = (onsets(options) & ((options < LOWEST) | (options > HIGHEST))).any(-1)
     best = (np.abs(np.abs(leaps) - 2) + 99 * outside).argmin(0), np.arange(len(arrival))
     joined = np.where(early, heads.ticks, options[best])
-    pitches = last_struck(joined).clip(LOWEST, HIGHEST)
+    pitches = latest_pitches(joined).clip(LOWEST, HIGHEST)
     heads = heads.with_context(after=afters[best])
-    return heads._replace(ticks=spell(onsets(joined), pitches, joined == REST))
+    return heads._replace(ticks=bars_from_onsets(onsets(joined), pitches, joined == REST))
 
 
 def pattern_shares(bars: Requests) -> Floats:
@@ -276,7 +280,7 @@ def _snap_to_key(curve: Floats, bars: Requests) -> Ticks:
     return candidates[(np.abs(curve[..., None] - candidates) + 99 * off_key).argmin(-1)]
 
 
-def set_in_context(bars: Requests, random: np.random.Generator) -> Requests:
+def with_random_context(bars: Requests, random: np.random.Generator) -> Requests:
     """The bars with random but fitting chords, closes and lengths, and some context left out."""
     (size, width), known = bars.ticks.shape, bars.context
 
@@ -290,9 +294,9 @@ def set_in_context(bars: Requests, random: np.random.Generator) -> Requests:
     short = chance(_SHORT) & ~alone & (onsets(bars.ticks).argmax(1) < heard)
     heard = np.where(short, heard, width)
     cut_off = np.where(np.arange(width) < heard[:, None], REST, bars.ticks)
-    after = last_struck(np.column_stack([cut_off, known.after]))[:, 0].clip(ABSENT)
+    after = latest_pitches(np.column_stack([cut_off, known.after]))[:, 0].clip(ABSENT)
     bars = bars.with_context(heard=heard)
-    bars = bars._replace(ticks=bars.as_heard(bars.ticks))
+    bars = bars._replace(ticks=bars.cut_to_length(bars.ticks))
 
     closes = ((known.closing >= 0) | chance(_CLOSING) | (short & chance(0.8))) & ~alone
     has_chords = known.harmony.any(1, keepdims=True)
@@ -314,7 +318,7 @@ def _random_chords(bars: Requests, random: np.random.Generator) -> Ticks:
     part = divisions[random.choice(3, size, p=(0.52, 0.42, 0.06))]  # (n, pulses)
     weights = (bars.ticks != REST) * tick_lengths(bars.metre)
     weights += 3 * onsets(bars.ticks) * (accents(bars.metre) - 1).clip(0)
-    by_tick = np.eye(12)[last_struck(bars.ticks) % 12] * weights[..., None]
+    by_tick = np.eye(12)[latest_pitches(bars.ticks) % 12] * weights[..., None]
     by_pulse = by_tick.reshape(size, count, TICKS_PER_PULSE, 12).sum(2)
     by_part = (part[:, None] == pulse[:, None]) @ by_pulse  # (n, parts, 12)
     held = by_part @ _TONES[scale].transpose(0, 2, 1) / by_part.sum(-1, keepdims=True).clip(1)
@@ -323,7 +327,7 @@ def _random_chords(bars: Requests, random: np.random.Generator) -> Ticks:
     return _CHORDS[scale[:, None], chosen].repeat(TICKS_PER_PULSE, 1)
 
 
-def supply_metres(
+def fill_in_metres(
     bars: Mapping[MetreOrSpan, Requests], metres: Iterable[MetreOrSpan]
 ) -> dict[MetreOrSpan, Requests]:
     """Bars for each of `metres`: its own, those of any metre with the same ticks and weights (4/4
@@ -337,7 +341,7 @@ def supply_metres(
         alike = [each for each in batches if np.array_equal(onset_weights(each.metre), weights)]
         if (lacking := enough - sum(len(each.ticks) for each in alike)) > 0:
             alike.append(_spliced_bars(batches, metre, lacking, random))
-        supplied[metre] = deduplicated(Requests.together(alike, metre))
+        supplied[metre] = deduplicated(Requests.concatenate(alike, metre))
     return supplied
 
 
@@ -374,7 +378,9 @@ def _openings(batches: Sequence[Requests], quarters: bool, max_pulses: int) -> R
     median = np.median(lengths.repeat([len(each.ticks) for each in found]))
     length = min(max_pulses, int(median))
     long_enough = (each for each, has in zip(found, lengths, strict=True) if has >= length)
-    donors = Requests.together([_truncated(each, length * TICKS_PER_PULSE) for each in long_enough])
+    donors = Requests.concatenate(
+        [_truncated(each, length * TICKS_PER_PULSE) for each in long_enough]
+    )
     donors = donors.take(onsets(donors.ticks).sum(-1) > 0)
     if fitting:
         return donors
@@ -384,11 +390,13 @@ def _openings(batches: Sequence[Requests], quarters: bool, max_pulses: int) -> R
     moved += np.arange(len(moved)) // TICKS_PER_PULSE * TICKS_PER_PULSE
     is_onset = onsets(ticks) @ (moved[:, None] == np.arange(len(moved)))
     latest = np.searchsorted(moved, np.arange(len(moved)), "right") - 1
-    return donors._replace(ticks=spell(is_onset, last_struck(ticks)[:, latest], ticks == REST))
+    return donors._replace(
+        ticks=bars_from_onsets(is_onset, latest_pitches(ticks)[:, latest], ticks == REST)
+    )
 
 
 def _truncated(bars: Requests, width: int) -> Requests:
     """The first `width` ticks of each bar, for `_pad_to_metre`. `after` is the next note."""
-    after = last_struck(np.column_stack([bars.ticks[:, width:], bars.context.after]))[:, 0]
+    after = latest_pitches(np.column_stack([bars.ticks[:, width:], bars.context.after]))[:, 0]
     bars = bars.with_context(after=after.clip(ABSENT), harmony=bars.context.harmony[:, :width])
     return bars._replace(ticks=bars.ticks[:, :width])

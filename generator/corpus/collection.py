@@ -27,12 +27,12 @@ from generator.music.context import Contexts, Requests
 from generator.music.form import section_ends
 from generator.music.metre import Metre
 from generator.music.shape import (
-    ANY_BAR,
+    ANY_METRE,
     FOUR_BEATS,
     BarsAtATime,
     Shape,
     StepsInQuarter,
-    divides,
+    steps_fit,
     to_steps,
 )
 from generator.music.slots import Slot, TuneView, Unvaried, grouped
@@ -138,7 +138,7 @@ def _bars(side: str, corpus: str | Path, named: Metre | str, bars: int, steps: i
     """The corpus's bars in the `named` metre, from the field of `Split` that `side` names."""
     shape = Shape((Metre.parse(str(named)),), bars=bars, steps=steps)
     (metre,) = shape.spans
-    if steps and not divides(steps, metre):
+    if steps and not steps_fit(steps, metre):
         raise BadArgument("steps", f"cannot be {steps} to a quarter note in {named}.")
     found = getattr(split_tunes(read_corpus(corpus).tunes, shape), side)
     if metre not in found:
@@ -280,7 +280,7 @@ class _BarPicker:
         """The tune's usable bars. The others are counted in `result`. Raises if none is usable."""
         reasons: Counter[str] = Counter()
         rows: dict[str, list[list[int]]] = {}
-        usable = list(self._usable(ANY_BAR, reasons))
+        usable = list(self._usable(ANY_METRE, reasons))
         for section, index, slot in usable:
             bar, context = slot.request
             row = [section, index, int(Kind.TIED_IN in slot.changes), *bar.ticks, *context.row()]

@@ -20,9 +20,9 @@ from generator.music.bar import (
     tick_count,
 )
 from generator.music.context import ABSENT, Contexts, Requests
-from generator.music.metre import COMMON_TIME, Metre, MetreOrSpan, unspanned
-from generator.music.shape import ANY_BAR, FOUR_BEATS, Shape, on_steps
-from generator.music.similarity import fingerprints, found_in
+from generator.music.metre import COMMON_TIME, Metre, MetreOrSpan, metre_and_bars
+from generator.music.shape import ANY_METRE, FOUR_BEATS, Shape, on_steps
+from generator.music.similarity import fingerprints, occurs_in_any_key
 
 BarsByMetre = dict[MetreOrSpan, Requests]
 
@@ -85,16 +85,18 @@ class Split(NamedTuple):
 
 
 def split_tunes(
-    tunes: Sequence[CorpusTune], shape: Shape = ANY_BAR, *, hold_some_out: bool = True
+    tunes: Sequence[CorpusTune], shape: Shape = ANY_METRE, *, hold_some_out: bool = True
 ) -> Split:
-    """The training, validation and test bars for a model of this shape. See `sides`."""
-    trained_on, *held_out = sides(tunes, hold_some_out=hold_some_out)
-    views = {each: bars_of(trained_on, each) for each in {shape, ANY_BAR, FOUR_BEATS}}
+    """The training, validation and test bars for a model of this shape. See `tunes_by_split`."""
+    trained_on, *held_out = tunes_by_split(tunes, hold_some_out=hold_some_out)
+    views = {each: usable_bars(trained_on, each) for each in {shape, ANY_METRE, FOUR_BEATS}}
     seen = [bars for view in views.values() for bars in view.values()]
-    return Split(views[shape], *(unseen_bars(bars_of(side, shape), seen) for side in held_out))
+    return Split(views[shape], *(unseen_bars(usable_bars(side, shape), seen) for side in held_out))
 
 
-def sides(tunes: Sequence[CorpusTune], *, hold_some_out: bool = True) -> list[list[CorpusTune]]:
+def tunes_by_split(
+    tunes: Sequence[CorpusTune], *, hold_some_out: bool = True
+) -> list[list[CorpusTune]]:
     """The training, validation and test tunes, divided by hash in the same way for every model.
 
     With `hold_some_out`, the tunes with the lowest and highest hash are held out, however few the
@@ -120,12 +122,12 @@ def unseen_bars(held_out: Mapping[MetreOrSpan, Requests], seen: list[Requests]) 
     """The held-out bars that equal no `seen` bar in any key, in any metre with the same ticks."""
     unseen = {}
     for metre, bars in held_out.items():
-        if (is_new := ~found_in(bars.ticks, on_same_grid(seen, metre))).any():
+        if (is_new := ~occurs_in_any_key(bars.ticks, with_same_pulses(seen, metre))).any():
             unseen[metre] = bars.take(is_new)
     return unseen
 
 
-def bars_of(tunes: Sequence[CorpusTune], shape: Shape = ANY_BAR) -> BarsByMetre:
+def usable_bars(tunes: Sequence[CorpusTune], shape: Shape = ANY_METRE) -> BarsByMetre:
     """The tunes' distinct bars that a model of this shape can hold, transposed into its range."""
     found = {}
     for bars in _bars_for_shape(tunes, shape):
@@ -136,8 +138,8 @@ def bars_of(tunes: Sequence[CorpusTune], shape: Shape = ANY_BAR) -> BarsByMetre:
     return found
 
 
-def off_steps(tunes: Sequence[CorpusTune], shape: Shape) -> tuple[int, int]:
-    """How many bars `bars_of` drops for being off the model's steps, and out of how many."""
+def count_off_steps(tunes: Sequence[CorpusTune], shape: Shape) -> tuple[int, int]:
+    """How many bars `usable_bars` drops for being off the model's steps, and out of how many."""
     fits = [_fits_steps(bars, shape) for bars in _bars_for_shape(tunes, shape)]
     return sum(int((~each).sum()) for each in fits), sum(map(len, fits))
 
@@ -159,31 +161,31 @@ def _bars_for_shape(tunes: Sequence[CorpusTune], shape: Shape) -> Iterator[Reque
                     between = np.isin(np.arange(bars.ticks.shape[1]) % TICKS_PER_PULSE, (1, 5))
                     bars = bars.take(bars.ticks[:, between].max(1) < 0)
                 found[seen_as].append(bars)
-    return (Requests.together(found[metre]) for metre in shape.spans if metre in found)
+    return (Requests.concatenate(found[metre]) for metre in shape.spans if metre in found)
 
 
 def total_bars(bars: Mapping[MetreOrSpan, Requests]) -> int:
     return sum(len(each.ticks) for each in bars.values())
 
 
-def on_same_grid(batches: Iterable[Requests], metre: MetreOrSpan) -> Ticks:
+def with_same_pulses(batches: Iterable[Requests], metre: MetreOrSpan) -> Ticks:
     """The ticks of every batch whose metre has the pulses of `metre`, as 2/2 has those of 4/4."""
     alike = [each.ticks for each in batches if pulses(each.metre) == pulses(metre)]
     return np.concatenate([np.zeros((0, tick_count(metre)), np.int64), *alike])
 
 
-def pooled(bars: BarsByMetre) -> BarsByMetre:
+def pool_cut_time(bars: BarsByMetre) -> BarsByMetre:
     """`bars`, with the bars of 2/2 added to those of 4/4, since they differ only in name."""
-    by_name = {unspanned(metre)[0]: each for metre, each in bars.items()}
+    by_name = {metre_and_bars(metre)[0]: each for metre, each in bars.items()}
     alike = [by_name[metre] for metre in (COMMON_TIME, Metre(2, 2)) if metre in by_name]
-    return bars | {alike[0].metre: Requests.together(alike)} if COMMON_TIME in by_name else bars
+    return bars | {alike[0].metre: Requests.concatenate(alike)} if COMMON_TIME in by_name else bars
 
 
 def main_metre(bars: BarsByMetre) -> MetreOrSpan:
     """4/4, as in the paper, unless another metre has over ten times as many bars."""
-    counts = {metre: len(each.ticks) for metre, each in pooled(bars).items()}
+    counts = {metre: len(each.ticks) for metre, each in pool_cut_time(bars).items()}
     commonest = max(counts, key=counts.__getitem__, default=COMMON_TIME)
-    common = next((metre for metre in counts if unspanned(metre)[0] == COMMON_TIME), commonest)
+    common = next((metre for metre in counts if metre_and_bars(metre)[0] == COMMON_TIME), commonest)
     return common if 10 * counts.get(common, 0) >= counts.get(commonest, 0) else commonest
 
 

@@ -16,11 +16,17 @@ from generator.formats import registry
 from generator.formats.melody import Line, choose_part, track_labels
 from generator.formats.score import Barring, Entry, FileBar, Part, Score
 from generator.music.chords import chord_symbol, is_unknown
-from generator.music.form import Leg, detours, notes_in, repeats_from_the_start, section_ends
+from generator.music.form import (
+    Segment,
+    detours,
+    notes_in_segments,
+    repeats_from_the_start,
+    section_ends,
+)
 from generator.music.key import Key
 from generator.music.metre import Metre
 from generator.music.passage import Origin, Passage
-from generator.music.shape import ANY_BAR
+from generator.music.shape import ANY_METRE
 from generator.music.slots import sounding, why_unvaried
 from generator.music.tune import (
     DEFAULT_TEMPO,
@@ -32,9 +38,9 @@ from generator.music.tune import (
     Tune,
     WrittenBar,
     WrittenNote,
-    in_force,
-    place_at,
-    place_until,
+    event_at,
+    index_at,
+    index_before,
 )
 from generator.remarks import Kind, Remark
 from generator.words import printable
@@ -165,27 +171,27 @@ class BesideMelody(NamedTuple):
 class ChosenBars(NamedTuple):
     bars: list[WrittenBar]
     """At the passage's times, where the first full bar starts at 0."""
-    legs: list[Leg]
+    segments: list[Segment]
     """The stretches of the file that the bars cover. A skipped first ending makes several."""
     remarks: list[Remark]
 
     def cut(self, notes: Iterable[WrittenNote]) -> tuple[WrittenNote, ...]:
         """The notes, or parts of notes, that sound within these bars, at the passage's times."""
-        return notes_in(notes, self.legs)
+        return notes_in_segments(notes, self.segments)
 
     def cut_words(self, words: Iterable[Syllable]) -> tuple[Syllable, ...]:
         in_order = sorted(words, key=lambda each: (each.start, each.verse))
         return tuple(
-            each._replace(start=each.start + leg.shift, text=printable(each.text))
-            for leg in self.legs
-            for each in in_order[leg.places(in_order)]
+            each._replace(start=each.start + segment.shift, text=printable(each.text))
+            for segment in self.segments
+            for each in in_order[segment.indices(in_order)]
         )
 
     def in_force(self, changes: dict[Fraction, _Value]) -> dict[Fraction, _Value]:
-        """Changes of chord or tempo at the passage's times. Each leg opens with the current one."""
+        """Changes of chord or tempo, retimed. Each segment opens with the one in force."""
         kept: dict[Fraction, _Value] = {}
         times = sorted(changes)
-        for start, end, shift in self.legs:
+        for start, end, shift in self.segments:
             for time in times[max(bisect_right(times, start) - 1, 0) : bisect_left(times, end)]:
                 if time >= start or changes[time] != next(reversed(kept.values()), None):
                     kept[max(time, start) + shift] = changes[time]
@@ -198,7 +204,7 @@ def choose_bars(
     """`count` numbered bars with their pick-ups, from `bar` or else from the first with notes."""
     opening = line.opening()
     first = _index_of_bar(line, bar) if bar is not None else _first_to_vary(line, opening, count)
-    last = max(first, place_until(line.bars, line.notes[-1].end))
+    last = max(first, index_before(line.bars, line.notes[-1].end))
     before = _lead_in(line, first, opening)
     remarks: list[Remark] = []
     if count == "all":
@@ -234,7 +240,7 @@ def _first_to_vary(line: Line, opening: int, count: int | Literal["all"]) -> int
         if (
             bar.number
             and bar.full
-            and not why_unvaried(line.notes, (line.written_bar(bar),), ANY_BAR)
+            and not why_unvaried(line.notes, (line.written_bar(bar),), ANY_METRE)
         ):
             return opening if index < opening + count else index
     return opening
@@ -282,7 +288,7 @@ def _last_index(line: Line, last: int, beside: BesideMelody) -> int:
     """The index of the last bar that holds anything, given that of the melody's last bar."""
     end = max([line.bars[last].end, *beside.form, *(note.end for note in beside.backing)])
     chord = max(beside.chords, default=Fraction(0))
-    return max(place_until(line.bars, end), place_at(line.bars, chord))
+    return max(index_before(line.bars, end), index_at(line.bars, chord))
 
 
 def _counted_bars(
@@ -319,13 +325,13 @@ def _end_to_end(
     """Lay the bars end to end, with the first of `run` at time zero."""
     now = -sum((bar.length for bar in before), Fraction(0))
     bars: list[WrittenBar] = []
-    legs: list[Leg] = []
+    segments: list[Segment] = []
     for bar in before + run:
-        follows_on = bool(legs) and legs[-1].end == bar.start
+        follows_on = bool(segments) and segments[-1].end == bar.start
         if follows_on:
-            legs[-1] = legs[-1]._replace(end=bar.end)
+            segments[-1] = segments[-1]._replace(end=bar.end)
         else:
-            legs.append(Leg(bar.start, bar.end, now - bar.start))
+            segments.append(Segment(bar.start, bar.end, now - bar.start))
         # What two endings share of a bar joins the rest of it.
         shared = bars[-1] if bars and not follows_on and not bars[-1].number else None
         if shared and shared.length + bar.length <= bar.metre.length:
@@ -333,7 +339,7 @@ def _end_to_end(
         else:
             bars.append(bar._replace(start=now))
         now += bar.length
-    return ChosenBars(bars, legs, remarks)
+    return ChosenBars(bars, segments, remarks)
 
 
 def _read_score(
@@ -356,7 +362,7 @@ def _read_score(
     )
     chosen = choose_bars(line, bar, bars, beside)
     singer = _singer(score, part, line)
-    start, end, shift = chosen.legs[0]
+    start, end, shift = chosen.segments[0]
     tempo, tempo_changes = _tempos(score, chosen)
     cut_backing = (each._replace(notes=chosen.cut(each.notes)) for each in backing)
     tune = Tune(
@@ -389,7 +395,7 @@ def _read_score(
         )
     else:
         tune = replace(tune, excerpt=_excerpt(score, part, line, chosen))
-        if any(start < time <= chosen.legs[-1].end for time in form):
+        if any(start < time <= chosen.segments[-1].end for time in form):
             extras.add("the repeats and jumps")
     remarks = [*on_track, *part.remarks, *_on_assumptions(part, line, chosen, key), *chosen.remarks]
     remarks += _on_lower_notes(line, chosen) + _on_silent_chords(tune)
@@ -418,13 +424,13 @@ def _excerpt(score: Score, part: Part, line: Line, chosen: ChosenBars) -> Excerp
     bars, notes = tuple(map(line.written_bar, line.bars)), tuple(line.notes)
     whole = Tune("", bars, notes, signs=tuple(part.signs), marks=tuple(score.marks))
     ends, (came_from, goes_to) = section_ends(whole), detours(whole)
-    first, last = chosen.legs[0].start, chosen.legs[-1].end
+    first, last = chosen.segments[0].start, chosen.segments[-1].end
     before = [note.pitch for note in notes if note.start < came_from.get(first, first)]
     after = (note.pitch for note in notes if note.end > goes_to.get(last, last))
     return Excerpt(
         before[-1] if before else None,
         next(after, None),
-        tuple(t + shift for start, end, shift in chosen.legs for t in ends if start < t <= end),
+        tuple(t + shift for start, end, shift in chosen.segments for t in ends if start < t <= end),
     )
 
 
@@ -458,7 +464,7 @@ def _on_assumptions(part: Part, line: Line, chosen: ChosenBars, key: Key | None)
 
 
 def _on_lower_notes(line: Line, chosen: ChosenBars) -> list[Remark]:
-    bars = {in_force(chosen.bars, note.start) for note in chosen.cut(line.under)}
+    bars = {event_at(chosen.bars, note.start) for note in chosen.cut(line.under)}
     numbers = sorted(bar.number for bar in bars if bar.number)
     return [Kind.LOWER_NOTES.remark(numbers)] if numbers else []
 
@@ -477,7 +483,7 @@ def _tempos(
     if not score.tempos:
         return None, ()
     first, opening = min(score.tempos), next(bar for bar in chosen.bars if bar.start >= 0)
-    is_given = first + chosen.legs[0].shift < opening.end
+    is_given = first + chosen.segments[0].shift < opening.end
     from_start = {Fraction(0): score.tempos[first] if is_given else DEFAULT_TEMPO} | score.tempos
     speeds = [(time, round(speed, 3)) for time, speed in chosen.in_force(from_start).items()]
     tempo = [speed for time, speed in speeds if time <= 0][-1]

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from generator.errors import Unreadable
 from generator.music.key import Key
 from generator.music.metre import COMMON_TIME, Metre
-from generator.music.tune import Mark, Sign, Staff, Syllable, WrittenNote, in_force
+from generator.music.tune import Mark, Sign, Staff, Syllable, WrittenNote, event_at
 from generator.remarks import Remark
 
 MEGABYTE = 1_000_000
@@ -174,7 +174,7 @@ def rebarred(written: list[FileBar], barring: Barring) -> list[FileBar]:
     bars, now = [], Fraction(0)
     while now < end:
         length = min((downbeat - now) % metre.length or metre.length, end - now)
-        key = in_force(written, now).key
+        key = event_at(written, now).key
         bars.append(FileBar(now, length, metre, key, leads_in=now < downbeat))
         now += length
     return bars

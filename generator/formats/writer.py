@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from generator.errors import Unreadable
 from generator.formats.registry import FORMATS, module
-from generator.music.arranging import Transposition, in_a_row, transposed
+from generator.music.arranging import Transposition, concatenate_takes, transposed
 from generator.music.form import has_jumps_in_a_set, unfolded
 from generator.music.key import Key
 from generator.music.passage import Passage
@@ -46,7 +46,7 @@ def hand_over(
 
 def arranged(takes: Sequence[tuple[str, Tune]], transpose: int | Key | None = None) -> Tune:
     """The takes as one piece, in the key that is asked for."""
-    tune = takes[0][1] if len(takes) == 1 else in_a_row(takes)
+    tune = takes[0][1] if len(takes) == 1 else concatenate_takes(takes)
     return tune if transpose is None else transposed(tune, transpose)
 
 

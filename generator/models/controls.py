@@ -13,13 +13,13 @@ from generator.analysis.grid import CONTROLS, STEPS, Axes, Control, Space, Tie
 from generator.analysis.results import failures
 from generator.analysis.verdicts import correlations
 from generator.arguments import Device, checked
-from generator.corpus.augmentation import supply_metres
+from generator.corpus.augmentation import fill_in_metres
 from generator.corpus.collection import DEFAULT_CORPUS, Corpus, read_corpus
 from generator.corpus.split import (
     BarsByMetre,
     Split,
+    count_off_steps,
     main_metre,
-    off_steps,
     sample,
     split_tunes,
     total_bars,
@@ -210,7 +210,7 @@ def _read_and_split(corpus: str | Path, network: Network) -> tuple[Corpus, Split
     music = read_corpus(corpus)
     split = split_tunes(music.tunes, network.shape)
     if network.shape.steps:
-        left_out, offered = off_steps(music.tunes, network.shape)
+        left_out, offered = count_off_steps(music.tunes, network.shape)
         unit = f"groups of {network.shape.bars} bars" if network.shape.bars > 1 else "bars"
         say(f"Left out {left_out:,} of {offered:,} {unit}, which the model's steps cannot hold.")
     if (count := total_bars(split.training)) < _FEWEST_BARS:
@@ -235,7 +235,7 @@ def set_space(
     Metres whose latent lacks a numbered dimension are left out. A control that is also in `settled`
     keeps the limits that it has there.
     """
-    bars = supply_metres(training, network.shape.spans)
+    bars = fill_in_metres(training, network.shape.spans)
     bars = {metre: sample(each, _MOST_BARS) for metre, each in bars.items()}
     latents = {metre: network.encode(each) for metre, each in bars.items()}
     sizes = {metre: each.shape[1] - len(network.conditions) for metre, each in latents.items()}

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from generator.analysis.grid import CONTROLS, Tie
-from generator.corpus.augmentation import Editor
+from generator.corpus.augmentation import Augmenter
 from generator.models.layers import GRU, Linear, gru_step, linear, tanh
 from generator.models.recipe import Objective, Recipe, Task, kl_divergence, rate_share
 from generator.models.torch_network import TorchNetwork
@@ -175,7 +175,7 @@ class PaperLosses(Objective):
     def _batch(self, random: np.random.Generator) -> Ticks:
         """Training bars, augmented to vary more than the corpus does, since users bring
         anything."""
-        bars = Editor(self.task.bars[COMMON_TIME], random).diversify(4 * _BATCH).ticks
+        bars = Augmenter(self.task.bars[COMMON_TIME], random).diversify(4 * _BATCH).ticks
         # Runs of sixteenths are rare, and the hardest bars to remember.
         odds = np.where(np.isin(onsets(bars).sum(-1), _BUSY), 4, 1)
         bars = random.choice(bars, _BATCH, replace=False, p=odds / odds.sum())

@@ -41,8 +41,8 @@ from generator.music.bar import (
 )
 from generator.music.context import Request, Requests
 from generator.music.key import Key
-from generator.music.metre import Metre, MetreOrSpan, span, unspanned
-from generator.music.shape import Shape, from_steps, spelled_once, step_ticks
+from generator.music.metre import Metre, MetreOrSpan, metre_and_bars, span
+from generator.music.shape import Shape, from_steps, normalise_rests, step_ticks
 from generator.words import listed
 
 _ROWS_AT_ONCE = 4000
@@ -220,7 +220,7 @@ class Model(Displayed):
         4
         """
         metre, key = self._span_of(metre), Key.parse(str(key))
-        if unspanned(metre)[0] not in METRES or self.space.metre_for(metre) is None:
+        if metre_and_bars(metre)[0] not in METRES or self.space.metre_for(metre) is None:
             known = listed(map(str, self.space.axes))
             raise LatentPadsError(f"This model knows only bars of {known}, not {metre}.")
         axes, random = self.space.at(metre), np.random.default_rng(seed)
@@ -265,7 +265,9 @@ class Model(Displayed):
                 axes.directions.move(latent.vector, levels[np.arange(CONTROLS), cells])
                 for latent, cells in batch
             ]
-            given = Requests.together([latent.given.repeat(len(cells)) for latent, cells in batch])
+            given = Requests.concatenate(
+                [latent.given.repeat(len(cells)) for latent, cells in batch]
+            )
             bars = self.network.decode(np.concatenate(vectors), given)
             parts = np.split(bars, np.cumsum(list(map(len, vectors)))[:-1])
             for index, part in zip(indices, parts, strict=True):
@@ -314,7 +316,7 @@ class Model(Displayed):
         axes, given = self.space.at(sources.metre), self._in_own_metre(sources)
         wanted = from_levels(to_levels(asked, axes.attribute_limits), axes.latent_limits)
         latents = axes.directions.move(self.network.encode(given), wanted)
-        return given.as_heard(self.network.decode(latents, given))
+        return given.cut_to_length(self.network.decode(latents, given))
 
     def gather(self, bars: Sequence[Bar | None], grids: Sequence[Grid | None]) -> ModelGrids:
         """What a site holds of this model: the grid of each input bar, or why it has none."""
@@ -337,12 +339,12 @@ class Model(Displayed):
         steps, width = self.shape.steps, bars.shape[1]
         if steps and width == len(step_ticks(metre, steps)):
             bars = from_steps(as_ticks(bars, metre, width), metre, steps)
-        return Requests.alone(spelled_once(as_ticks(bars, metre).astype(np.int64)), metre)
+        return Requests.from_ticks(normalise_rests(as_ticks(bars, metre).astype(np.int64)), metre)
 
     def _span_of(self, named: MetreOrSpan | str | None) -> MetreOrSpan:
         """The named metre, or the model's first, spanning as many bars as the model takes."""
         metre = Metre.parse(named) if isinstance(named, str) else named or self.shape.metres[0]
-        return span(unspanned(metre)[0], self.shape.bars)
+        return span(metre_and_bars(metre)[0], self.shape.bars)
 
     def _within_range(self, requests: Requests) -> Requests:
         """The requests transposed into the model's pitches. A bar that cannot be is an error."""
@@ -371,7 +373,7 @@ class Model(Displayed):
 
     def _as_written(self, like: Latent, decoded: Ticks) -> Ticks:
         """Decoded bars moved back to the input's pitch, and silent after a short input's end."""
-        bars = like.given.as_heard(decoded)
+        bars = like.given.cut_to_length(decoded)
         if not like.shift:
             return bars
         if (beyond := (bars >= 0) & ((bars < like.shift) | (bars > 127 + like.shift))).any():

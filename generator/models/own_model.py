@@ -20,27 +20,27 @@ from generator.models.sources import run_file
 from generator.models.torch_network import TorchNetwork
 from generator.music.attributes import find_attributes, measure
 from generator.music.bar import (
+    DEFAULT_PITCHES,
     HIGHEST,
     HOLD,
     LOWEST,
     METRES,
     REST,
-    USUAL_PITCHES,
     Flags,
     Floats,
     Ticks,
-    last_struck,
+    latest_pitches,
 )
 from generator.music.chords import pitch_classes_of
 from generator.music.context import ABSENT, WHOLE_CONTEXT, Requests
-from generator.music.metre import COMMON_TIME, Metre, MetreOrSpan, unspanned
+from generator.music.metre import COMMON_TIME, Metre, MetreOrSpan, metre_and_bars
 from generator.music.shape import (
     BarsAtATime,
     Shape,
     StepsInQuarter,
-    divides,
     from_steps,
     step_ticks,
+    steps_fit,
     to_steps,
 )
 from generator.words import listed
@@ -64,7 +64,9 @@ class StepContext(NamedTuple):
     def of(cls, requests: Requests, steps: int | None) -> Self:
         context, ticks = requests.context, step_ticks(requests.metre, steps)
         closes = context.closing >= 0
-        pitch = np.take_along_axis(last_struck(requests.ticks), context.closing[:, None], 1)[:, 0]
+        pitch = np.take_along_axis(latest_pitches(requests.ticks), context.closing[:, None], 1)[
+            :, 0
+        ]
         return cls(
             context.scale.copy(),
             pitch_classes_of(context.harmony[:, ticks]),
@@ -109,7 +111,7 @@ class OwnNetwork:
         metres = self._declared("metres", self._read_metres, (COMMON_TIME,))
         self.shape = Shape(
             metres,
-            self._declared("pitches", self._read_pitches, USUAL_PITCHES),
+            self._declared("pitches", self._read_pitches, DEFAULT_PITCHES),
             self._declared("bars", lambda value: check("It", value, BarsAtATime), 1),
             self._declared("steps", lambda value: _read_steps(value, metres), None),
         )
@@ -176,7 +178,7 @@ class OwnNetwork:
         """
         method, floats = getattr(self.wrapped, name), rows.dtype if name == "decode" else np.float32
         offered: dict[str, Callable[[], object]] = {
-            "metre": lambda: str(unspanned(requests.metre)[0]),
+            "metre": lambda: str(metre_and_bars(requests.metre)[0]),
             "conditions": lambda: conditions.astype(floats),
             "context": lambda: StepContext.of(requests, self.shape.steps),
         }
@@ -262,7 +264,7 @@ class OwnNetwork:
 
 def _read_steps(value: Any, metres: Sequence[MetreOrSpan]) -> int:
     steps = check("It", value, StepsInQuarter)
-    if uneven := [str(metre) for metre in metres if not divides(steps, metre)]:
+    if uneven := [str(metre) for metre in metres if not steps_fit(steps, metre)]:
         raise LatentPadsError(f"{steps} steps to a quarter note do not fit {listed(uneven, 'or')}.")
     return steps
 

@@ -31,15 +31,15 @@ from generator.corpus.collection import Corpus, read_corpus
 from generator.corpus.split import (
     BarsByMetre,
     CorpusTune,
-    bars_of,
     main_metre,
-    on_same_grid,
-    pooled,
+    pool_cut_time,
     sample,
-    sides,
     split_tunes,
     total_bars,
+    tunes_by_split,
     unseen_bars,
+    usable_bars,
+    with_same_pulses,
 )
 from generator.errors import LatentPadsError
 from generator.formats.reader import read_tune
@@ -57,11 +57,11 @@ from generator.models.model import Model
 from generator.models.takes import Taker
 from generator.models.torch_network import TorchNetwork, one_thread
 from generator.music.attributes import BUILT_IN_NAMES, measure
-from generator.music.bar import HOLD, Floats, Ticks, last_struck, pulses
+from generator.music.bar import HOLD, Floats, Ticks, latest_pitches, pulses
 from generator.music.context import Requests
-from generator.music.metre import Metre, span, unspanned
+from generator.music.metre import Metre, metre_and_bars, span
 from generator.music.shape import FOUR_BEATS, Shape
-from generator.music.similarity import fingerprints, found_in
+from generator.music.similarity import fingerprints, occurs_in_any_key
 from generator.music.tune import Tune
 from generator.progress import say
 
@@ -102,7 +102,7 @@ class HeldOut(NamedTuple):
         numbers = {
             key: number
             for number, tune in enumerate(self.tunes)
-            for bars in bars_of([tune], self.shape).values()
+            for bars in usable_bars([tune], self.shape).values()
             for key in fingerprints(bars.ticks)
         }
         return lambda bars: np.array(
@@ -131,10 +131,10 @@ def held_out(
         say(f"This is not {model.name}'s own corpus, but it may overlap: scoring a tenth of it.")
         split = split_tunes(music.tunes, shape, hold_some_out=False)
     if own or overlaps or validation:
-        _, validating, testing = sides(music.tunes, hold_some_out=not overlaps)
+        _, validating, testing = tunes_by_split(music.tunes, hold_some_out=not overlaps)
         tunes, bars = (validating, split.validation) if validation else (testing, split.test)
     else:
-        tunes, bars = music.tunes, bars_of(music.tunes, shape)
+        tunes, bars = music.tunes, usable_bars(music.tunes, shape)
     training = split.training if own else {}
     if not own and origin.collection:
         training = split_tunes(read_corpus(origin.collection).tunes, shape).training
@@ -158,7 +158,7 @@ def other_collection(shape: Shape, training: BarsByMetre) -> HeldOut:
         for tune in read_corpus(OTHER_COLLECTION).tunes
         if all(beat.numerator % 3 for metre in tune.written for beat in metre.beats)
     ]
-    return HeldOut(simple, unseen_bars(bars_of(simple, shape), list(training.values())), shape)
+    return HeldOut(simple, unseen_bars(usable_bars(simple, shape), list(training.values())), shape)
 
 
 def in_common(each: Sequence[HeldOut], metres: Sequence[Metre]) -> HeldOut:
@@ -173,7 +173,7 @@ def in_common(each: Sequence[HeldOut], metres: Sequence[Metre]) -> HeldOut:
         four beats of triplets to another."""
         if not all(own.shape.takes(written) for own in each):
             return False
-        return len({pulses(unspanned(own.shape.seen_as(written))[0]) for own in each}) == 1
+        return len({pulses(metre_and_bars(own.shape.seen_as(written))[0]) for own in each}) == 1
 
     tunes = [
         tune._replace(written=written)
@@ -181,11 +181,11 @@ def in_common(each: Sequence[HeldOut], metres: Sequence[Metre]) -> HeldOut:
         if (written := {metre: bars for metre, bars in tune.written.items() if alike(metre)})
     ]
     shared = {}
-    for metre, groups in bars_of(tunes, shape).items():
+    for metre, groups in usable_bars(tunes, shape).items():
         new = np.ones(len(groups.ticks), dtype=bool)
         for own in each:
-            parts = cut(groups, own.shape.bars)
-            known = found_in(parts.ticks, on_same_grid(own.bars.values(), parts.metre))
+            parts = cut_groups(groups, own.shape.bars)
+            known = occurs_in_any_key(parts.ticks, with_same_pulses(own.bars.values(), parts.metre))
             new &= known.reshape(len(new), -1).all(1)
         if new.any():
             shared[metre] = groups.take(new)
@@ -194,19 +194,19 @@ def in_common(each: Sequence[HeldOut], metres: Sequence[Metre]) -> HeldOut:
 
 def as_taken(shared: HeldOut, shape: Shape) -> HeldOut:
     """The bars from `in_common`, cut into groups of as many as a model of this shape takes."""
-    parts = [cut(groups, shape.bars) for groups in shared.bars.values()]
+    parts = [cut_groups(groups, shape.bars) for groups in shared.bars.values()]
     return HeldOut(shared.tunes, {each.metre: each for each in parts}, shape)
 
 
-def cut(groups: Requests, bars: int) -> Requests:
+def cut_groups(groups: Requests, bars: int) -> Requests:
     """The groups cut into shorter ones of `bars` bars, in order, with no context but their key."""
-    metre, length = unspanned(groups.metre)
+    metre, length = metre_and_bars(groups.metre)
     count = length // bars
     ticks = groups.ticks.reshape(len(groups.ticks) * count, -1).copy()
     # A note that is tied over a cut starts again.
-    sounding = last_struck(groups.ticks).reshape(ticks.shape)[:, 0]
+    sounding = latest_pitches(groups.ticks).reshape(ticks.shape)[:, 0]
     ticks[:, 0] = np.where(ticks[:, 0] == HOLD, sounding, ticks[:, 0])
-    return Requests.alone(ticks, span(metre, bars), groups.context.scale.repeat(count))
+    return Requests.from_ticks(ticks, span(metre, bars), groups.context.scale.repeat(count))
 
 
 def survey(model: Model, unseen: HeldOut, training: BarsByMetre) -> Findings:
@@ -230,7 +230,7 @@ def survey(model: Model, unseen: HeldOut, training: BarsByMetre) -> Findings:
         variations = _variations(model, unseen, training, audition_sets(unseen, other), tunes)
         probing = None
         if (metre := main_metre(test)) in training:
-            probing = _probing(model, pooled(training)[metre], pooled(test)[metre])
+            probing = _probing(model, pool_cut_time(training)[metre], pool_cut_time(test)[metre])
     return Findings(origin, spread, reproduced, variations, probing)
 
 
@@ -281,7 +281,7 @@ def audition_sets(unseen: HeldOut, other: HeldOut | None = None) -> dict[str, He
     if is_plenty(bars) or not sets:
         for metre in dict.fromkeys([main_metre(bars), *spans]):
             if metre in bars:
-                sets[str(metre)] = unseen._replace(bars={metre: pooled(bars)[metre]})
+                sets[str(metre)] = unseen._replace(bars={metre: pool_cut_time(bars)[metre]})
     return sets | ({OTHER_COLLECTION: other} if other and other.bars else {})
 
 
@@ -329,7 +329,7 @@ def _copy_share(model: Model, test: BarsByMetre, training: BarsByMetre) -> float
         sources = bars.take(random.integers(len(bars.ticks), size=count)).without_context()
         cells = random.integers(STEPS, size=(count, CONTROLS))
         varied = model.vary(sources, model.space.at(metre).asked()[np.arange(CONTROLS), cells])
-        copied.append(found_in(varied, on_same_grid(training.values(), metre)))
+        copied.append(occurs_in_any_key(varied, with_same_pulses(training.values(), metre)))
     return float(np.concatenate(copied).mean())
 
 
@@ -374,7 +374,7 @@ def _probe_layers(
     """
     if not layers_of(model.network):
         return LayerScores(), None
-    joined = Requests.together(bar_sets)
+    joined = Requests.concatenate(bar_sets)
 
     def split_rows(layers: dict[str, Floats]) -> dict[str, list[Floats]]:
         return {name: np.split(each, [len(values[0])]) for name, each in layers.items()}

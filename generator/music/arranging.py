@@ -22,7 +22,7 @@ from generator.music.tune import (
     Tune,
     WrittenBar,
     WrittenNote,
-    in_force,
+    event_at,
 )
 
 _OFF_BEAT = Fraction(1, 2)
@@ -87,7 +87,7 @@ def _swing_beat_starts(tune: Tune, times: Iterable[Fraction]) -> dict[Fraction, 
     """For each time in a bar that can swing, the start of the quarter note that holds it."""
     beats = {}
     for time in times:
-        bar = in_force(tune.bars, time)
+        bar = event_at(tune.bars, time)
         origin = bar.start if bar.number else bar.end  # A pick-up is counted back from its end.
         if bar.metre.lower <= 4 and (beat := origin + floor(time - origin)) + 1 <= bar.end:
             beats[time] = beat
@@ -191,7 +191,7 @@ def _transposed_by(tune: Tune, interval: Transposition) -> Tune:
         return tune
 
     def at(time: Fraction) -> Transposition:
-        return interval.respelled_for(in_force(tune.bars, time).key)
+        return interval.respelled_for(event_at(tune.bars, time).key)
 
     def notes(written: Iterable[WrittenNote]) -> tuple[WrittenNote, ...]:
         return tuple(at(note.start).note(note) for note in written)
@@ -205,7 +205,7 @@ def _transposed_by(tune: Tune, interval: Transposition) -> Tune:
     )
 
 
-def in_a_row(takes: Sequence[tuple[str, Tune]]) -> Tune:
+def concatenate_takes(takes: Sequence[tuple[str, Tune]]) -> Tune:
     """Takes of one tune, given as (heading, tune), joined into one piece. Each keeps its form.
 
     No bar is padded or joined, so a short last bar and the next pick-up make a whole bar in time.

@@ -23,7 +23,7 @@ from generator.music.bar import (
     Floats,
     Ticks,
     distinct,
-    last_struck,
+    latest_pitches,
     tick_count,
     tick_lengths,
     tick_times,
@@ -51,7 +51,7 @@ class Notes:
     @cached_property
     def pitches(self) -> Any:
         """The latest pitch at each tick, so the melody's pitches in order, each repeated."""
-        return last_struck(self.bars)
+        return latest_pitches(self.bars)
 
     def by_tick(self, of_metre: Callable[[MetreOrSpan], Ticks]) -> Any:
         """The table (ticks,) that `of_metre` gives for the metre of these bars."""

@@ -21,7 +21,7 @@ from generator.arguments import check
 from generator.display import Displayed
 from generator.errors import LatentPadsError
 from generator.music.key import Key
-from generator.music.metre import COMMON_TIME, Metre, MetreOrSpan, Span, unspanned
+from generator.music.metre import COMMON_TIME, Metre, MetreOrSpan, Span, metre_and_bars
 
 Ticks = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -35,8 +35,8 @@ METRES = tuple(map(Metre.parse, "4/4 2/4 3/4 5/4 6/4 2/2 3/2 4/2 3/8 6/8 7/8 9/8
 
 # The pitches that a model knows, unless it declares more.
 LOWEST, HIGHEST = 55, 84
-USUAL_PITCHES = range(LOWEST, HIGHEST + 1)
-PITCHES = len(USUAL_PITCHES)
+DEFAULT_PITCHES = range(LOWEST, HIGHEST + 1)
+PITCHES = len(DEFAULT_PITCHES)
 
 QUARTER, DOTTED_QUARTER = Fraction(1), Fraction(3, 2)
 # A quarter's ticks are uneven, so that one grid holds both sixteenths and triplets.
@@ -52,7 +52,7 @@ _PITCH_LETTERS = "abcdefghijklmnopqrstuvwxyz2345"
 @cache
 def pulses(metre: MetreOrSpan) -> tuple[Fraction, ...]:
     """The length of each pulse, in quarter notes."""
-    each_bar, _ = unspanned(metre)
+    each_bar, _ = metre_and_bars(metre)
     if each_bar not in METRES:
         raise LatentPadsError(f"A model's bar is in {', '.join(map(str, METRES))}, not {metre}.")
     return metre.beats if each_bar.lower == 8 else (QUARTER,) * int(metre.length)
@@ -181,7 +181,7 @@ def onsets(bars: Ticks) -> Flags:
     return bars >= 0
 
 
-def last_struck(bars: Ticks) -> Ticks:
+def latest_pitches(bars: Ticks) -> Ticks:
     """For each tick, the pitch of the latest onset. Ticks before the first onset take its pitch."""
     is_onset = onsets(bars)
     first = is_onset.argmax(-1, keepdims=True)
@@ -203,7 +203,7 @@ def distinct(bars: Ticks) -> tuple[Ticks, Ticks]:
 
 
 def shifts_into_range(
-    bars: Any, known: range = USUAL_PITCHES, library: ModuleType = np
+    bars: Any, known: range = DEFAULT_PITCHES, library: ModuleType = np
 ) -> tuple[Any, Any]:
     """The semitones to add to each bar to bring it within `known`, and whether it then fits.
 
@@ -219,7 +219,7 @@ def shifts_into_range(
     return library.where((least <= octaves) & (octaves <= most), octaves, up - down), least <= most
 
 
-def shift_into_range(bar: Bar, known: range = USUAL_PITCHES) -> int:
+def shift_into_range(bar: Bar, known: range = DEFAULT_PITCHES) -> int:
     """`shifts_into_range` for one bar. Raises if the bar is too wide for any shift."""
     shift, fits = shifts_into_range(bar.array, known)
     if not fits:

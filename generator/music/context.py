@@ -18,7 +18,7 @@ from generator.music.bar import (
     Flags,
     Floats,
     Ticks,
-    last_struck,
+    latest_pitches,
     onsets,
     tick_count,
     tick_lengths,
@@ -127,14 +127,16 @@ class Requests(NamedTuple):
         return cls(ticks, requests[0].bar.metre, context)
 
     @classmethod
-    def alone(cls, ticks: Ticks, metre: MetreOrSpan, scales: int | Ticks | None = None) -> Self:
+    def from_ticks(
+        cls, ticks: Ticks, metre: MetreOrSpan, scales: int | Ticks | None = None
+    ) -> Self:
         """A batch with no context but keys, which default to the scale that best fits each bar."""
         rows = np.tile(Context.none(metre).row(), (len(ticks), 1))
         rows[:, 0] = best_scales(ticks) if scales is None else scales
         return cls(ticks, metre, Contexts.from_rows(rows))
 
     @classmethod
-    def together(cls, batches: Sequence["Requests"], metre: MetreOrSpan | None = None) -> Self:
+    def concatenate(cls, batches: Sequence["Requests"], metre: MetreOrSpan | None = None) -> Self:
         """The batches concatenated. Their bars must have the same number of ticks."""
         parts = zip(*(each.context for each in batches), strict=True)
         ticks = np.concatenate([each.ticks for each in batches])
@@ -151,17 +153,17 @@ class Requests(NamedTuple):
 
     def without_context(self) -> "Requests":
         """The same bars, with their keys as the only context."""
-        return Requests.alone(self.ticks, self.metre, self.context.scale)
+        return Requests.from_ticks(self.ticks, self.metre, self.context.scale)
 
     def transposed(self, semitones: Ticks) -> "Requests":
         ticks = transpose(self.ticks, semitones[:, None])
         return Requests(ticks, self.metre, self.context.transposed(semitones))
 
-    def as_heard(self, bars: Ticks) -> Ticks:
+    def cut_to_length(self, bars: Ticks) -> Ticks:
         """Variations (n, ticks) of these requests, silenced past the end of each short bar."""
         return np.where(np.arange(bars.shape[-1]) < self.context.heard[:, None], bars, REST)
 
-    def one_by_one(self) -> list[Request]:
+    def as_list(self) -> list[Request]:
         rows = np.column_stack(self.context).tolist()
         return [
             Request(Bar.from_array(ticks, self.metre), Context(*row[:5], tuple(row[5:])))  # type: ignore[call-arg]
@@ -186,7 +188,7 @@ def closing_ticks(bars: Ticks, metre: MetreOrSpan) -> Ticks:
 
 def off_chord(bars: Ticks, context: Contexts[Ticks]) -> Flags:
     """The ticks at which a note sounds outside its chord."""
-    outside = (context.harmony >> last_struck(bars) % 12) % 2 == 0
+    outside = (context.harmony >> latest_pitches(bars) % 12) % 2 == 0
     return outside & (context.harmony > 0) & (bars != REST)
 
 
@@ -211,7 +213,10 @@ def clashes(bars: Ticks, context: Contexts[Ticks]) -> Ticks:
 
 def joins(bars: Ticks, context: Contexts[Ticks]) -> Ticks:
     """(n, 2): the size in semitones of the interval into each bar and out of it, or `ABSENT`."""
-    ends, neighbours = last_struck(bars)[:, [0, -1]], np.stack([context.before, context.after], -1)
+    ends, neighbours = (
+        latest_pitches(bars)[:, [0, -1]],
+        np.stack([context.before, context.after], -1),
+    )
     return np.where((ends >= 0) & (neighbours >= 0), np.abs(ends - neighbours), ABSENT)
 
 

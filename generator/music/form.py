@@ -26,8 +26,8 @@ from generator.music.tune import (
     Tune,
     WrittenBar,
     WrittenNote,
-    place_at,
-    place_until,
+    index_at,
+    index_before,
 )
 
 TimeRange = tuple[Fraction, Fraction]
@@ -36,7 +36,7 @@ _Value = TypeVar("_Value")
 _JUMPS = ("da capo", "dal segno")
 CLOSING_MARKS = ("to coda", "fine", *_JUMPS)
 """These marks belong to the music before them. The other kinds belong to the music after."""
-USUAL_WORDS = {"to coda": "To Coda", "fine": "Fine", "da capo": "D.C.", "dal segno": "D.S."}
+MARK_TEXTS = {"to coda": "To Coda", "fine": "Fine", "da capo": "D.C.", "dal segno": "D.S."}
 MOST_JUMPS, MOST_BARS_PLAYED = 100, 40_000
 
 _MARK_PATTERNS: dict[MarkKind, str] = {
@@ -49,14 +49,14 @@ _MARK_PATTERNS: dict[MarkKind, str] = {
 }
 
 
-class Leg(NamedTuple):
+class Segment(NamedTuple):
     """A range of written time, and the `shift` that moves it to the time when it is played."""
 
     start: Fraction
     end: Fraction
     shift: Fraction
 
-    def places(self, events: Sequence[tuple[Fraction, *tuple[object, ...]]]) -> slice:
+    def indices(self, events: Sequence[tuple[Fraction, *tuple[object, ...]]]) -> slice:
         """The slice of the sorted events that start within this range."""
         first = bisect_left(events, self.start, key=itemgetter(0))
         return slice(first, bisect_left(events, self.end, key=itemgetter(0)))
@@ -97,10 +97,10 @@ def section_ends(tune: Tune) -> tuple[Fraction, ...]:
 
 
 def _last_bar_before(tune: Tune, time: Fraction) -> WrittenBar:
-    return tune.bars[place_until(tune.bars, time)]
+    return tune.bars[index_before(tune.bars, time)]
 
 
-def played(tune: Tune) -> list[TimeRange]:
+def playing_order(tune: Tune) -> list[TimeRange]:
     """The tune's route, with ranges that follow straight on merged. Raises if it is too long."""
     start, end = tune.bars[0].start, tune.bars[-1].end
     if sum(mark.kind in _JUMPS for mark in tune.marks) > MOST_JUMPS:
@@ -112,7 +112,7 @@ def played(tune: Tune) -> list[TimeRange]:
         for since, until in _piece_route(tune, *piece):
             if since >= until:
                 continue
-            count += place_until(tune.bars, until) - place_at(tune.bars, since) + 1
+            count += index_before(tune.bars, until) - index_at(tune.bars, since) + 1
             if count > MOST_BARS_PLAYED:
                 raise LatentPadsError(
                     f"With its repeats, the tune is over the limit of {MOST_BARS_PLAYED:,} bars."
@@ -134,7 +134,7 @@ class Detours(NamedTuple):
 
 def detours(tune: Tune) -> Detours:
     try:
-        route = played(tune)
+        route = playing_order(tune)
     except LatentPadsError:  # A form too long to play can still be varied as it is written.
         return Detours({}, {})
     in_order = sorted(route)
@@ -329,20 +329,22 @@ def _route_from(route: list[TimeRange], time: Fraction) -> list[TimeRange]:
 
 def unfolded(tune: Tune) -> Tune:
     """The tune written out as it is played, with its bars numbered afresh."""
-    route = played(tune)
+    route = playing_order(tune)
     headings = [mark for mark in tune.marks if mark.kind == "heading"]
     if route == [(tune.bars[0].start, tune.bars[-1].end)]:
         return replace(tune, signs=(), marks=tuple(headings), order=())
     bars = _unfolded_bars(tune, route, {mark.time for mark in headings})
     starts = accumulate((end - start for start, end in route), initial=bars[0].start)
-    segments = [Leg(a, b, now - a) for (a, b), now in zip(route, starts, strict=False)]
+    segments = [Segment(a, b, now - a) for (a, b), now in zip(route, starts, strict=False)]
     endings = {sign.time for sign in tune.signs if sign.kind.startswith("[")}
     return replace(
         tune,
         bars=bars,
-        notes=notes_in(tune.notes, segments),
+        notes=notes_in_segments(tune.notes, segments),
         chords=_unfolded_chords(tune, segments, endings),
-        backing=tuple(each._replace(notes=notes_in(each.notes, segments)) for each in tune.backing),
+        backing=tuple(
+            each._replace(notes=notes_in_segments(each.notes, segments)) for each in tune.backing
+        ),
         words=tuple(_unfolded_words(tune, segments)),
         tempo_changes=_unfolded_tempos(tune, segments, endings),
         signs=(),
@@ -355,7 +357,7 @@ def unfolded(tune: Tune) -> Tune:
     )
 
 
-def _unfolded_time(segments: list[Leg], time: Fraction) -> Fraction:
+def _unfolded_time(segments: list[Segment], time: Fraction) -> Fraction:
     """The time in the unfolded tune at which a written time is first reached."""
     return next((max(start, time) + shift for start, end, shift in segments if end > time), time)
 
@@ -366,7 +368,7 @@ def _unfolded_bars(
     """The bars along a route, renumbered. A short bar and a pick-up played after it are joined."""
     bars: list[WrittenBar] = []
     for start, end in route:
-        for bar in tune.bars[place_at(tune.bars, start) : place_until(tune.bars, end) + 1]:
+        for bar in tune.bars[index_at(tune.bars, start) : index_before(tune.bars, end) + 1]:
             length = min(bar.end, end) - max(bar.start, start)
             is_pick_up = not bar.number or bar.start < start
             after_jump = bool(bars) and bar.start <= start and start not in headings
@@ -386,29 +388,31 @@ def _unfolded_bars(
     )
 
 
-def notes_in(notes: Iterable[WrittenNote], segments: Iterable[Leg]) -> tuple[WrittenNote, ...]:
+def notes_in_segments(
+    notes: Iterable[WrittenNote], segments: Iterable[Segment]
+) -> tuple[WrittenNote, ...]:
     """The notes within each segment, moved by its shift. Notes are cut at a segment's edges."""
     in_order = sorted(notes, key=lambda note: float(note.start))  # Floats sort much faster.
     reach = list(accumulate((note.end for note in in_order), max))
     return tuple(
         WrittenNote(start + segment.shift, min(end, segment.end) - start, note.pitch, note.spelling)
         for segment in segments
-        for note in in_order[bisect_right(reach, segment.start) : segment.places(in_order).stop]
+        for note in in_order[bisect_right(reach, segment.start) : segment.indices(in_order).stop]
         if (end := note.end) > (start := max(note.start, segment.start))
     )
 
 
-def _unfolded_words(tune: Tune, segments: list[Leg]) -> Iterator[Syllable]:
+def _unfolded_words(tune: Tune, segments: list[Segment]) -> Iterator[Syllable]:
     """The syllables as sung. Each pass of a bar takes its next verse; spare ones stay verses."""
     words = sorted(tune.words)
     verses: dict[int, set[int]] = defaultdict(set)
     for each in words:
-        verses[place_at(tune.bars, each.start)].add(each.verse)
-    by_segment = [words[segment.places(words)] for segment in segments]
+        verses[index_at(tune.bars, each.start)].add(each.verse)
+    by_segment = [words[segment.indices(words)] for segment in segments]
     passes, turns = Counter(each for sung in by_segment for each in sung), Counter[Syllable]()
     for segment, sung in zip(segments, by_segment, strict=True):
         for each in sung:
-            in_bar = sorted(verses[place_at(tune.bars, each.start)])
+            in_bar = sorted(verses[index_at(tune.bars, each.start)])
             due = in_bar[turns[each] % len(in_bar) :: passes[each]]
             turns[each] += 1
             if each.verse in due:
@@ -417,7 +421,7 @@ def _unfolded_words(tune: Tune, segments: list[Leg]) -> Iterator[Syllable]:
 
 
 def _unfolded_chords(
-    tune: Tune, segments: list[Leg], endings: set[Fraction]
+    tune: Tune, segments: list[Segment], endings: set[Fraction]
 ) -> tuple[ChordSymbol, ...]:
     """The chord symbols as played. Full bars before the first symbol have none on a repeat too."""
     written = {chord.start: chord for chord in tune.chords}
@@ -431,7 +435,7 @@ def _unfolded_chords(
 
 
 def _unfolded_tempos(
-    tune: Tune, segments: list[Leg], endings: set[Fraction]
+    tune: Tune, segments: list[Segment], endings: set[Fraction]
 ) -> tuple[tuple[Fraction, float], ...]:
     opening = (tune.bars[0].start, tune.tempo or DEFAULT_TEMPO)
     in_play = _unfolded_changes(dict([opening, *tune.tempo_changes]), segments, endings)
@@ -439,7 +443,7 @@ def _unfolded_tempos(
 
 
 def _unfolded_changes(
-    written: dict[Fraction, _Value], segments: list[Leg], endings: set[Fraction]
+    written: dict[Fraction, _Value], segments: list[Segment], endings: set[Fraction]
 ) -> list[tuple[Fraction, _Value]]:
     """Changes of chord or tempo, given by written time, at the times when they are played.
 
@@ -448,7 +452,7 @@ def _unfolded_changes(
     changes = sorted(written.items(), key=itemgetter(0))
     in_play: list[tuple[Fraction, _Value]] = []
     for segment in segments:
-        places = segment.places(changes)
+        places = segment.indices(changes)
         if places.start and segment.start not in written and segment.start not in endings:
             holding = changes[places.start - 1][1]
             if not in_play or in_play[-1][1] != holding:

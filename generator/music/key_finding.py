@@ -12,7 +12,7 @@ from generator.music.bar import Floats
 from generator.music.key import MODES, Key
 from generator.music.similarity import SCALES
 from generator.music.tune import WrittenNote
-from generator.music.viterbi import best_path
+from generator.music.viterbi import viterbi_path
 
 # How well each semitone above the tonic suits a key: Krumhansl and Kessler's listening tests.
 _PROFILES = {
@@ -41,7 +41,7 @@ def estimate_keys(
             melodies[bar_index].append(note)
     outside = weights / weights.sum(-1, keepdims=True).clip(1e-9) @ ~SCALES.T
     keys: list[Key] = []
-    for _, same in groupby(best_path(-outside, _MODULATION_COST * (1 - np.eye(12)))):
+    for _, same in groupby(viterbi_path(-outside, _MODULATION_COST * (1 - np.eye(12)))):
         bars = slice(len(keys), len(keys) + len(list(same)))
         notes = [note for bar in melodies[bars] for note in bar]
         scores = [_key_score(key, weights[bars].sum(0), notes) for key in _KEYS]

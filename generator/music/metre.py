@@ -66,6 +66,6 @@ def span(metre: Metre, bars: int) -> MetreOrSpan:
     return Span(metre, bars) if bars > 1 else metre
 
 
-def unspanned(metre: MetreOrSpan) -> tuple[Metre, int]:
+def metre_and_bars(metre: MetreOrSpan) -> tuple[Metre, int]:
     """The metre of each bar, and the number of bars."""
     return (metre.metre, metre.bars) if isinstance(metre, Span) else (metre, 1)

@@ -9,7 +9,7 @@ from generator.arguments import BarCount
 from generator.display import Displayed
 from generator.music.bar import Bar
 from generator.music.metre import Metre
-from generator.music.shape import ANY_BAR, Shape
+from generator.music.shape import ANY_METRE, Shape
 from generator.music.slots import Slot, TuneView
 from generator.music.tune import Tune
 from generator.remarks import COMMAND, Kind, Remark
@@ -64,7 +64,7 @@ class Passage(Displayed):
     @cached_property
     def view(self) -> TuneView:
         """The tune as a model that takes every metre sees it."""
-        return TuneView(self.tune, ANY_BAR)
+        return TuneView(self.tune, ANY_METRE)
 
     @property
     def bars(self) -> tuple[Bar, ...]:

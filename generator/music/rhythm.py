@@ -12,12 +12,12 @@ from generator.music.bar import (
     Flags,
     Floats,
     Ticks,
-    last_struck,
+    latest_pitches,
     onsets,
     pulses,
 )
-from generator.music.metre import MetreOrSpan, unspanned
-from generator.music.shape import spelled_once
+from generator.music.metre import MetreOrSpan, metre_and_bars
+from generator.music.shape import normalise_rests
 
 # A pattern's index has bit k set for an onset at tick k.
 PATTERNS: Flags = (np.arange(2**TICKS_PER_PULSE)[:, None] >> np.arange(TICKS_PER_PULSE)) % 2 > 0
@@ -50,7 +50,7 @@ def mixed_patterns(metre: MetreOrSpan) -> Flags:
 
 
 def _pulse_accents(metre: MetreOrSpan) -> list[int]:
-    metre, bars = unspanned(metre)
+    metre, bars = metre_and_bars(metre)
     count = len(pulses(metre))
     # By the number of pulses in the bar, the indices of the strong ones.
     strong = {4: [2], 5: [3], 8: [2, 4, 6], 6: [3] if metre.beats[0] == Fraction(3) else [2, 4]}
@@ -98,7 +98,7 @@ def plainer_outline(bars: Ticks, metre: MetreOrSpan, may_change: Flags) -> Ticks
     has_off_beats = (is_onset & (weights <= _EIGHTH)).any(-1, keepdims=True)
     heaviest_dropped = np.where(has_runs, 0, np.where(has_off_beats, _EIGHTH, _WEAK))
     dropped = is_onset & (weights <= heaviest_dropped) & may_change.repeat(TICKS_PER_PULSE, -1)
-    return spelled_once(np.where(dropped & (is_onset.cumsum(-1) > 1), HOLD, bars))
+    return normalise_rests(np.where(dropped & (is_onset.cumsum(-1) > 1), HOLD, bars))
 
 
 def busier_outline(bars: Ticks, metre: MetreOrSpan, may_change: Flags) -> tuple[Flags, Floats]:
@@ -108,6 +108,6 @@ def busier_outline(bars: Ticks, metre: MetreOrSpan, may_change: Flags) -> tuple[
     free = np.where(bars == HOLD, priority.ravel(), 0)
     best = free.reshape(len(bars), -1, TICKS_PER_PULSE).argmax(-1, keepdims=True)
     added = (may_change[..., None] & (best == np.arange(TICKS_PER_PULSE))).reshape(bars.shape)
-    previous, following = last_struck(bars), last_struck(bars[:, ::-1])[:, ::-1]
+    previous, following = latest_pitches(bars), latest_pitches(bars[:, ::-1])[:, ::-1]
     pitches = np.where(abs(previous - following) > 2, (previous + following) / 2, previous + 2)
     return added & (free > 0), pitches

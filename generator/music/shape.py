@@ -7,13 +7,13 @@ import numpy as np
 
 from generator.arguments import Between
 from generator.music.bar import (
+    DEFAULT_PITCHES,
     DOTTED_QUARTER,
     HOLD,
     METRES,
     QUARTER,
     REST,
     TICKS_PER_PULSE,
-    USUAL_PITCHES,
     Ticks,
     pulses,
 )
@@ -39,7 +39,7 @@ class Shape(NamedTuple):
     """What a model takes: its metres, its pitches, how many bars at a time, and its steps."""
 
     metres: tuple[Metre, ...] = METRES
-    pitches: range = USUAL_PITCHES
+    pitches: range = DEFAULT_PITCHES
     bars: int = 1
     steps: int | None = None
     """Even steps to a quarter note, if the model does not have every tick."""
@@ -67,10 +67,10 @@ class Shape(NamedTuple):
         return self.bars if metre in self.metres else self.bars * _IN_FOUR_BEATS[metre]
 
 
-ANY_BAR, FOUR_BEATS = Shape(), Shape((COMMON_TIME,))
+ANY_METRE, FOUR_BEATS = Shape(), Shape((COMMON_TIME,))
 
 
-def divides(steps: int, metre: MetreOrSpan) -> bool:
+def steps_fit(steps: int, metre: MetreOrSpan) -> bool:
     """Whether every pulse of the metre has ticks for this many even steps to a quarter note."""
     return all((pulse, steps) in _NEAREST_STEP for pulse in pulses(metre))
 
@@ -93,14 +93,14 @@ def to_steps(bars: Ticks, metre: MetreOrSpan, steps: int | None) -> Ticks:
     for tick, step in enumerate(nearest):
         moves = (bars[..., tick] >= 0) & (rows[..., step] < 0)
         rows[..., step] = np.where(moves, bars[..., tick], rows[..., step])
-    return spelled_once(rows[..., np.unique(nearest)])
+    return normalise_rests(rows[..., np.unique(nearest)])
 
 
 def from_steps(rows: Ticks, metre: MetreOrSpan, steps: int | None) -> Ticks:
     """Bars (..., steps) as (..., ticks)."""
     bars = np.full((*rows.shape[:-1], len(_nearest_steps(metre, steps))), HOLD)
     bars[..., step_ticks(metre, steps)] = rows
-    return spelled_once(bars)
+    return normalise_rests(bars)
 
 
 def on_steps(bars: Ticks, metre: MetreOrSpan, steps: int | None) -> Ticks:
@@ -108,7 +108,7 @@ def on_steps(bars: Ticks, metre: MetreOrSpan, steps: int | None) -> Ticks:
     return from_steps(to_steps(bars, metre, steps), metre, steps) if steps else bars
 
 
-def spelled_once(bars: Ticks) -> Ticks:
+def normalise_rests(bars: Ticks) -> Ticks:
     """The bars with every `HOLD` that continues a silence changed to `REST`, as `Bar` requires."""
     latest = np.maximum.accumulate(np.where(bars == HOLD, 0, np.arange(bars.shape[-1])), -1)
     return np.where(np.take_along_axis(bars, latest, -1) < 0, REST, bars)

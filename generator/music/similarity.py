@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from generator.music.bar import Flags, Floats, Ticks, last_struck, onsets
+from generator.music.bar import Flags, Floats, Ticks, latest_pitches, onsets
 from generator.music.key import MAJOR_SCALE
 from generator.music.metre import MetreOrSpan
 from generator.music.rhythm import mixed_patterns, pulse_patterns
@@ -49,7 +49,7 @@ def intervals(bars: Ticks) -> tuple[Ticks, Flags]:
     """For each tick after the first, the signed interval from the previous note, and whether the
     tick is the onset of a note that has a previous note."""
     is_onset = onsets(bars)
-    return np.diff(last_struck(bars)), (is_onset & (is_onset.cumsum(-1) > 1))[..., 1:]
+    return np.diff(latest_pitches(bars)), (is_onset & (is_onset.cumsum(-1) > 1))[..., 1:]
 
 
 def repeats(bars: Ticks) -> Flags:
@@ -70,17 +70,17 @@ def mixed_beats(bars: Ticks, metre: MetreOrSpan) -> Ticks:
 
 def pitch_distance(bars: Ticks, sources: Ticks) -> Floats:
     """The mean distance in semitones, tick by tick, of each bar from its source; 0 if silent."""
-    distance = np.abs(last_struck(bars) - last_struck(sources)).mean(-1)
+    distance = np.abs(latest_pitches(bars) - latest_pitches(sources)).mean(-1)
     return distance * onsets(bars).any(-1)
 
 
 def fingerprints(bars: Ticks) -> list[bytes]:
     """For each bar of (n, ticks), bytes that it shares with its transpositions and nothing else."""
-    lowest = last_struck(bars).min(-1, keepdims=True)
+    lowest = latest_pitches(bars).min(-1, keepdims=True)
     return [row.tobytes() for row in np.where(onsets(bars), bars - lowest, bars).astype(np.int8)]
 
 
-def found_in(bars: Ticks, others: Ticks) -> Flags:
+def occurs_in_any_key(bars: Ticks, others: Ticks) -> Flags:
     """Whether each bar of (n, ticks) equals one of `others` in some transposition."""
     known = set(fingerprints(others))
     return np.array([each in known for each in fingerprints(bars)], dtype=bool)

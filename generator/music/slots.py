@@ -23,9 +23,9 @@ from generator.music.chords import Harmony
 from generator.music.context import ABSENT, Context, Request, closing_ticks
 from generator.music.form import Detours, detours, section_ends
 from generator.music.key import Key
-from generator.music.metre import Metre, MetreOrSpan, unspanned
+from generator.music.metre import Metre, MetreOrSpan, metre_and_bars
 from generator.music.shape import Shape, on_steps
-from generator.music.tune import Tune, WrittenBar, WrittenNote, place_at, place_until, start_of
+from generator.music.tune import Tune, WrittenBar, WrittenNote, index_at, index_before, start_of
 from generator.remarks import Kind, Reason, Remark, merged
 
 _TOLERANCE = 1e-6  # In quarter notes.
@@ -156,7 +156,7 @@ class TuneView:
         """The slot of bars that the model takes, or would take if they were not silent."""
         first, start, end = written[0], written[0].start, written[-1].end
         metre = self.shape.seen_as(first.metre)
-        stretch = Fraction(1) if unspanned(metre)[0] == first.metre else pulses(first.metre)[0]
+        stretch = Fraction(1) if metre_and_bars(metre)[0] == first.metre else pulses(first.metre)[0]
         ticks, changes = quantise(sounding(self.tune.notes, start, end), start, end, metre, stretch)
         if self.shape.steps:
             stepped = tuple(on_steps(np.array(ticks), metre, self.shape.steps).tolist())
@@ -180,7 +180,7 @@ class TuneView:
             if count := _count_before(notes, end):
                 last = notes[count - 1]
                 stop = min(end, last.end)
-                tied_over = bars[place_at(bars, last.start) : place_until(bars, stop)]
+                tied_over = bars[index_at(bars, last.start) : index_before(bars, stop)]
                 closes |= {stop, *(bar.end for bar in tied_over)}
         return sorted(closes)
 

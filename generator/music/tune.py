@@ -174,16 +174,16 @@ Timed = TypeVar("Timed", bound=_HasStart)
 start_of = attrgetter("start")
 
 
-def place_at(events: Sequence[Timed], time: Fraction) -> int:
+def index_at(events: Sequence[Timed], time: Fraction) -> int:
     """The index of the last of the sorted events that starts at or before `time`, or else 0."""
     return max(bisect_right(events, time, key=start_of) - 1, 0)
 
 
-def place_until(events: Sequence[Timed], time: Fraction) -> int:
+def index_before(events: Sequence[Timed], time: Fraction) -> int:
     """The index of the last of the sorted events that starts before `time`, or else 0."""
     return max(bisect_left(events, time, key=start_of) - 1, 0)
 
 
-def in_force(events: Sequence[Timed], time: Fraction) -> Timed:
+def event_at(events: Sequence[Timed], time: Fraction) -> Timed:
     """The last of the sorted events that starts at or before `time`, or else the first."""
-    return events[place_at(events, time)]
+    return events[index_at(events, time)]

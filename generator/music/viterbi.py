@@ -3,7 +3,7 @@
 from generator.music.bar import Floats
 
 
-def best_path(gains: Floats, costs: Floats) -> list[int]:
+def viterbi_path(gains: Floats, costs: Floats) -> list[int]:
     """The sequence of states with the most `gains[step, state]` less `costs[to, from]`."""
     total, backpointers = gains[0], []
     for gain in gains[1:]:

@@ -29,9 +29,9 @@ from generator.analysis.results import (
 )
 from generator.analysis.verdicts import grid_measures, obedience
 from generator.arguments import Count, Device, checked
-from generator.corpus.augmentation import supply_metres
+from generator.corpus.augmentation import fill_in_metres
 from generator.corpus.collection import DEFAULT_CORPUS, read_corpus
-from generator.corpus.split import BarsByMetre, main_metre, pooled, sample, total_bars
+from generator.corpus.split import BarsByMetre, main_metre, pool_cut_time, sample, total_bars
 from generator.errors import BadArgument, LatentPadsError
 from generator.models.model import Model
 from generator.models.sources import DEFAULT_CHECKPOINT
@@ -41,7 +41,7 @@ from generator.models.survey import (
     as_taken,
     audition,
     audition_sets,
-    cut,
+    cut_groups,
     held_out,
     in_common,
     is_plenty,
@@ -53,7 +53,7 @@ from generator.models.takes import Taker
 from generator.music.attributes import measure
 from generator.music.bar import Bar, Ticks
 from generator.music.context import Request, Requests
-from generator.music.metre import Metre, span, unspanned
+from generator.music.metre import Metre, metre_and_bars, span
 from generator.music.tune import Tune
 from generator.output.files import check_ours, save, writing_to
 from generator.pipeline.models import Compared, choose_models, in_threads, introduce, open_models
@@ -188,7 +188,7 @@ def _trial(
     wanted = [span(metre, new.shape.bars) for metre in metres]
     bars = {metre: each for metre, each in new.bars.items() if metre in wanted}
     lacking = [metre for metre in wanted if metre not in bars and splice]
-    pools = pooled(bars) | supply_metres(new.bars, lacking)
+    pools = pool_cut_time(bars) | fill_in_metres(new.bars, lacking)
     main = main_metre(bars or pools)
     chosen = {
         metre: sample(pools[metre], inputs if metre == main else ceil(inputs / 4))
@@ -203,10 +203,12 @@ def _results(model: Model, trial: _Trial, training: BarsByMetre) -> Results:
     """All of one model's measures on the trial's music."""
     length, unseen = model.shape.bars, as_taken(trial.unseen, model.shape)
     main, tune_numbers = main_metre(trial.unseen.bars or trial.pools), unseen.tune_numbers()
-    pools = {metre: cut(groups, length) for metre, groups in trial.pools.items()}
+    pools = {metre: cut_groups(groups, length) for metre, groups in trial.pools.items()}
     # A model that takes fewer bars than a group holds gets the group's first bars.
     inputs = {
-        metre: cut(groups, length).take(slice(None, None, unspanned(metre)[1] // length))
+        metre: cut_groups(groups, length).take(
+            slice(None, None, metre_and_bars(metre)[1] // length)
+        )
         for metre, groups in trial.inputs.items()
     }
     other = trial.other and as_taken(trial.other, model.shape)
@@ -218,7 +220,7 @@ def _results(model: Model, trial: _Trial, training: BarsByMetre) -> Results:
             "latent": [partial(_latent_measures, model, pools[main], tune_numbers)],
             "natural": [partial(audition, model, each, training) for each in sets.values()],
             **{
-                metre: [partial(measure_grid, model, each) for each in bars.one_by_one()]
+                metre: [partial(measure_grid, model, each) for each in bars.as_list()]
                 for metre, bars in inputs.items()
             },
         },

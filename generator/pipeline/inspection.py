@@ -11,7 +11,7 @@ from generator.formats.reader import Selection, Source, read_tune
 from generator.music.attributes import ATTRIBUTES, measure
 from generator.music.bar import Bar, tick_times
 from generator.music.key import Key
-from generator.music.metre import unspanned
+from generator.music.metre import metre_and_bars
 from generator.music.passage import Passage
 from generator.music.slots import Unvaried, slot_remarks, sounding, written_notes
 from generator.music.tune import WrittenBar, WrittenNote
@@ -87,7 +87,7 @@ def inspect(path: Source, *, bars: BarCount = 1, **selection: Unpack[Selection])
 def text_roll(bar: Bar) -> str:
     """A bar of ticks as a piano roll in text, with a row for each pitch that it uses."""
     times = tick_times(bar.metre)
-    written = WrittenBar(1, times[0], times[-1], unspanned(bar.metre)[0], bar.key or Key(0))
+    written = WrittenBar(1, times[0], times[-1], metre_and_bars(bar.metre)[0], bar.key or Key(0))
     return written_roll(written, written_notes(bar, times))
 
 

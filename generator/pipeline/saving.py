@@ -13,7 +13,7 @@ from generator.music.arranging import at_tempo
 from generator.music.bar import Bar, tick_times
 from generator.music.key import Key
 from generator.music.key_finding import estimate_keys
-from generator.music.metre import Metre, unspanned
+from generator.music.metre import Metre, metre_and_bars
 from generator.music.passage import Passage, pulse_length
 from generator.music.slots import written_notes
 from generator.music.tune import DEFAULT_TEMPO, Tempo, Tune, WrittenBar, WrittenNote
@@ -72,7 +72,7 @@ def to_pretty_midi(
 ) -> "PrettyMIDI":
     """What `save_midi` writes: the melody is the first instrument, and its backing follows.
 
-    >>> to_pretty_midi(Bar.from_notes([(0, 24, 60)])).get_end_time()
+    >>> float(to_pretty_midi(Bar.from_notes([(0, 24, 60)])).get_end_time())
     2.0
     """
     from pretty_midi import PrettyMIDI
@@ -107,7 +107,7 @@ def _joined(bars: Sequence[Bar]) -> Tune:
     lines: list[tuple[Fraction, Metre, Key | None]] = []
     now = Fraction(0)
     for bar in bars:
-        metre, count = unspanned(bar.metre)
+        metre, count = metre_and_bars(bar.metre)
         notes += written_notes(bar, [now + time for time in tick_times(bar.metre)])
         lines += [(now + index * metre.length, metre, bar.key) for index in range(count)]
         now += bar.metre.length

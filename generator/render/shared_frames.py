@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from generator.music.bar import REST, Flags, Ticks, last_struck, onsets, tick_count
+from generator.music.bar import REST, Flags, Ticks, latest_pitches, onsets, tick_count
 from generator.music.metre import MetreOrSpan
 from generator.render.audio import RATE, RELEASE, Samples, mp3_frames
 from generator.render.cell import Setting
@@ -78,7 +78,7 @@ def _sounding_note_ids(bars: Ticks) -> Ticks:
     """At each tick, a number that identifies the sounding note's pitch and onset. A rest is 0."""
     ticks = np.arange(1, bars.shape[-1] + 1)
     began = np.maximum.accumulate(np.where(onsets(bars), ticks, 0), axis=-1)
-    return np.where(bars == REST, 0, 128 * began + last_struck(bars))
+    return np.where(bars == REST, 0, 128 * began + latest_pitches(bars))
 
 
 def _first_equal_row(rows: Ticks) -> Ticks:

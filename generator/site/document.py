@@ -21,9 +21,9 @@ from generator.formats.reader import ChosenBars
 from generator.music.arranging import at_tempo, swinging_beats
 from generator.music.bar import LOWEST, PITCHES, Bar, codes, tick_times
 from generator.music.chords import NO_CHORD, chord_symbol
-from generator.music.form import Leg, played
+from generator.music.form import Segment, playing_order
 from generator.music.key import Key
-from generator.music.metre import COMMON_TIME, Metre, Span, unspanned
+from generator.music.metre import COMMON_TIME, Metre, Span, metre_and_bars
 from generator.music.passage import Passage, pulse_length
 from generator.music.shape import Shape
 from generator.music.slots import (
@@ -93,7 +93,7 @@ def spell_bar(bar: Bar) -> str:
         notes = "".join(f"_{at[start]}-{at[end]}-{pitch}" for start, end, pitch in bar.notes)
         fields = [f"t{parts(Fraction(1, 12))}", f"{at[-1]}{notes}"]
     if bar.key or bar.metre != COMMON_TIME:
-        metre, _ = unspanned(bar.metre)
+        metre, _ = metre_and_bars(bar.metre)
         fields.append(f"{metre.upper}-{metre.lower}")
     if bar.key:
         fields.append(f"{bar.key.fifths}{bar.key.mode[:3]}")
@@ -198,7 +198,7 @@ def _model_input(view: TuneView, group: Slot | Unvaried) -> Data:
 
 def _form(tune: Tune) -> list[list[int]] | None:
     """The start and end of each stretch in playing order, or None if nothing repeats or jumps."""
-    stretches = played(tune)
+    stretches = playing_order(tune)
     straight = stretches == [(tune.bars[0].start, tune.bars[-1].end)]
     return None if straight else [[parts(start), parts(end)] for start, end in stretches]
 
@@ -286,7 +286,7 @@ def rebuilt(document: Data) -> tuple[Tune, list[PlayedBar]]:
         notes=_melody(played_bars),
         chords=tuple(_chords(played_bars)),
     )
-    cuts = [ChosenBars([], [leg], []) for leg in _legs(played_bars)]
+    cuts = [ChosenBars([], [segment], []) for segment in _segments(played_bars)]
     tracks = [_backing(track, cuts) for track in document["backing"]]
     tune = replace(tune, backing=tuple(track for track in tracks if track.notes))
     if notation := document["notation"]:
@@ -373,16 +373,19 @@ def _chords(played_bars: list[PlayedBar]) -> Iterator[ChordSymbol]:
                 yield chord_symbol(slot.start + quarters(chord["start"]), printable(name))
 
 
-def _legs(played_bars: list[PlayedBar]) -> list[Leg]:
+def _segments(played_bars: list[PlayedBar]) -> list[Segment]:
     """Each unbroken run of these bars: its times as first read, and its shift to its new time."""
-    legs: list[Leg] = []
+    segments: list[Segment] = []
     for _, data, slot in played_bars:
         if data["start"] is not None:
             shift = slot.start - quarters(data["start"])
-            follows = legs and (legs[-1].end, legs[-1].shift) == (slot.start - shift, shift)
-            start = legs.pop().start if follows else slot.start - shift
-            legs.append(Leg(start, slot.end - shift, shift))
-    return legs
+            follows = segments and (segments[-1].end, segments[-1].shift) == (
+                slot.start - shift,
+                shift,
+            )
+            start = segments.pop().start if follows else slot.start - shift
+            segments.append(Segment(start, slot.end - shift, shift))
+    return segments
 
 
 def _backing(track: Data, cuts: list[ChosenBars]) -> Backing:
@@ -400,18 +403,18 @@ def _with_notation(
 ) -> Tune:
     """The tune with a document's signs, marks, tempos and words. A link can supply any of them, so
     each text that a writer would copy unescaped is checked."""
-    legs = _legs([played_bar for played_bar in played_bars if played_bar.data["numbers"]])
+    segments = _segments([played_bar for played_bar in played_bars if played_bar.data["numbers"]])
 
     def timed(name: str) -> list[list[Any]]:
         return [[quarters(time), *others] for time, *others in notation.get(name, ())]
 
     def new_time(time: Fraction) -> Fraction:
         """A time in an omitted bar moves to the bar line where that bar was cut out."""
-        leg = next((each for each in legs if time <= each.end), legs[-1])
-        return min(max(time, leg.start), leg.end) + leg.shift
+        segment = next((each for each in segments if time <= each.end), segments[-1])
+        return min(max(time, segment.start), segment.end) + segment.shift
 
     def moved(name: str) -> list[list[Any]]:
-        return [[new_time(time), *others] for time, *others in timed(name)] if legs else []
+        return [[new_time(time), *others] for time, *others in timed(name)] if segments else []
 
     words = [Syllable(*each) for each in timed("words")]
     excerpt = notation.get("excerpt")

@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 
-from generator.music.bar import REST, TICKS_PER_PULSE, Flags, Ticks, last_struck, onsets
+from generator.music.bar import REST, TICKS_PER_PULSE, Flags, Ticks, latest_pitches, onsets
 from generator.music.context import Requests, clashes, is_awkward, joins
 from generator.music.key import natural_pitch
 from generator.music.similarity import intervals, repeats
@@ -86,7 +86,7 @@ class Rules:
             rules.append(bars[:, 0] == written[0])
         if self._tied_out:
             rules.append(
-                (last_struck(bars)[:, -1] == self._notes[-1].pitch) & (bars[:, last] != REST)
+                (latest_pitches(bars)[:, -1] == self._notes[-1].pitch) & (bars[:, last] != REST)
             )
         if kind == "simple":
             starts = self._at([max(note.start, self.slot.start) for note in self._notes])

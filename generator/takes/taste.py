@@ -6,7 +6,7 @@ Each function gives a *strain* for each of some bars (n, ticks). One wrong note 
 import numpy as np
 
 from generator.music.attributes import syncopation
-from generator.music.bar import REST, Floats, Ticks, last_struck, onsets, pulses
+from generator.music.bar import REST, Floats, Ticks, latest_pitches, onsets, pulses
 from generator.music.context import is_awkward, joins, time_off_chord
 from generator.music.rhythm import (
     PATTERNS,
@@ -47,7 +47,7 @@ def unlike_the_aim(rules: Rules, wanted: Ticks, bars: Ticks) -> Floats:
     lost = (onsets(wanted) & onsets(written) & ~struck) @ weights
     new_rests = ((bars == REST) & (written != REST)).sum(1)
     count = np.abs(struck.sum(1) - onsets(wanted).sum())
-    travel, aimed = (np.abs(np.diff(last_struck(each))).sum(-1) for each in (bars, wanted))
+    travel, aimed = (np.abs(np.diff(latest_pitches(each))).sum(-1) for each in (bars, wanted))
     leaping = (travel - aimed).clip(0)
     syncopated = (syncopation(bars, metre) - syncopation(written, metre)).clip(0)
     untidy = 0.5 * new_rests + 0.5 * syncopated + 0.12 * leaping

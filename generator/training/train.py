@@ -15,16 +15,16 @@ import torch
 from generator.analysis.directions import attribute_limits, check_variety, set_axes
 from generator.analysis.grid import Space, to_levels
 from generator.arguments import Device, Jobs, Seed, TrainingSteps, Weight, checked
-from generator.corpus.augmentation import supply_metres
+from generator.corpus.augmentation import fill_in_metres
 from generator.corpus.collection import DEFAULT_CORPUS, Corpus, read_corpus
 from generator.corpus.split import (
     BarsByMetre,
     Split,
-    bars_of,
     sample,
-    sides,
     split_tunes,
     total_bars,
+    tunes_by_split,
+    usable_bars,
 )
 from generator.errors import BadArgument, LatentPadsError
 from generator.models.checkpoint import (
@@ -108,7 +108,7 @@ def train(
         assert isinstance(start.network, TorchNetwork)
         network = deepcopy(start.network.to(where))
 
-    bars = supply_metres(_with_paired_two_four(split.training, music), network.shape.metres)
+    bars = fill_in_metres(_with_paired_two_four(split.training, music), network.shape.metres)
     limits = {metre: attribute_limits(each, controls) for metre, each in bars.items()}
     usual_steps = chosen.objective.warm_start_steps if start else chosen.objective.full_steps
     task = Task(bars, controls, limits, steps or usual_steps, warm_start=start is not None)
@@ -185,9 +185,9 @@ def _with_paired_two_four(training: BarsByMetre, music: Corpus) -> BarsByMetre:
     """The training bars, with pairs of 2/4 bars added to 4/4 for their runs of sixteenths."""
     if not {COMMON_TIME, _TWO_FOUR} <= set(training):
         return training
-    tunes = [tune for tune in sides(music.tunes)[0] if set(tune.written) == {_TWO_FOUR}]
-    pairs = bars_of(tunes, FOUR_BEATS).values()
-    return training | {COMMON_TIME: Requests.together([training[COMMON_TIME], *pairs])}
+    tunes = [tune for tune in tunes_by_split(music.tunes)[0] if set(tune.written) == {_TWO_FOUR}]
+    pairs = usable_bars(tunes, FOUR_BEATS).values()
+    return training | {COMMON_TIME: Requests.concatenate([training[COMMON_TIME], *pairs])}
 
 
 def _validate_and_survey(
@@ -225,7 +225,7 @@ def _validate_and_survey(
         curves=run.curves,
     )
     model = replace(model, findings=Findings(origin))
-    unseen = HeldOut(sides(music.tunes)[2], test, model.shape)
+    unseen = HeldOut(tunes_by_split(music.tunes)[2], test, model.shape)
     return replace(model, findings=survey(model, unseen, split.training))
 
 

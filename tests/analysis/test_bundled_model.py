@@ -6,9 +6,9 @@ import pytest
 from generator import Bar, evaluate, load_checkpoint, read_tune
 from generator.analysis.results import without_intervals
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import bars_of, on_same_grid, split_tunes
+from generator.corpus.split import split_tunes, usable_bars, with_same_pulses
 from generator.models.survey import reproduction
-from generator.music.similarity import found_in
+from generator.music.similarity import occurs_in_any_key
 from generator.pipeline.build import DEFAULT_TUNE
 from generator.pipeline.evaluate import mean_of_grids, measure_grid
 from tests.strategies import bar_of
@@ -58,7 +58,7 @@ def test_it_meets_the_targets_on_bars_unlike_irish_tunes(model):
 
 
 def test_it_reproduces_a_collection_that_it_never_saw(model):
-    bars = bars_of(read_corpus("ryansMammoth").tunes, model.shape)
+    bars = usable_bars(read_corpus("ryansMammoth").tunes, model.shape)
     assert sum(len(each.ticks) for each in bars.values()) > 5000
     assert reproduction(model, bars)["bar_accuracy"].value >= 0.95
 
@@ -81,6 +81,6 @@ def test_each_was_trained_on_todays_split_which_shares_no_bar(name):
     default = read_tune(DEFAULT_TUNE).bars[0]
     unseen = [(bars.ticks, bars.metre) for part in split[1:] for bars in part.values()]
     for ticks, metre in [*unseen, (default.array[None], default.metre)]:
-        assert not found_in(ticks, on_same_grid(split.training.values(), metre)).any()
+        assert not occurs_in_any_key(ticks, with_same_pulses(split.training.values(), metre)).any()
     shuffled = [list(layer.values()) for layer in findings.probing.probes.shuffled.values()]
     assert np.max(shuffled) < 0.15

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from generator.analysis import realism as naturalness
 from generator.analysis.results import without_intervals
-from generator.music.bar import HOLD, REST, Bar, last_struck
+from generator.music.bar import HOLD, REST, Bar, latest_pitches
 from generator.music.context import Requests
 from generator.music.metre import Metre
 from generator.music.similarity import repeated_notes
@@ -28,7 +28,7 @@ def stepwise(seed, count=300):
     steps = np.random.default_rng(seed).choice([-2, -1, 1, 2], (count, 6))
     bars = np.full((count, 12), HOLD)
     bars[:, ::2] = 69 + steps.cumsum(1)
-    return Requests.alone(bars, JIG, np.zeros(count, int))
+    return Requests.from_ticks(bars, JIG, np.zeros(count, int))
 
 
 def audition(*given):
@@ -60,7 +60,7 @@ def test_only_the_notes_on_beats_count_as_kept():
 
 def test_the_classifiers_features_by_hand():
     bar = ticks((0, 60), (2, 62), (4, 62), (6, 67), (10, 65))
-    (row,) = naturalness.features(Requests.alone(bar[None], JIG, 0), 18)
+    (row,) = naturalness.features(Requests.from_ticks(bar[None], JIG, 0), 18)
     onsets, patterns, shares, (turns, first, last, _) = np.split(row, [18, 18 + 64, 18 + 64 + 14])
     assert np.flatnonzero(onsets).tolist() == [0, 2, 4, 6, 10]
     assert np.flatnonzero(patterns).tolist() == [0b10001, 0b10101]
@@ -84,7 +84,7 @@ def test_a_model_that_recites_its_training_bars_passes_for_real_and_is_seen_to_c
 def test_a_model_that_stutters_and_leaps_is_exposed():
     def clumsy(bars, asked):
         varied = bars.ticks.copy()
-        varied[:, 3] = last_struck(varied)[:, 3]
+        varied[:, 3] = latest_pitches(varied)[:, 3]
         varied[:, 10] = varied[:, 8] + 6
         return varied
 

@@ -8,10 +8,10 @@ import pytest
 
 from generator.corpus import collection
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import bars_of
+from generator.corpus.split import usable_bars
 from generator.errors import LatentPadsError
 from generator.music.metre import Metre
-from generator.music.shape import ANY_BAR, FOUR_BEATS
+from generator.music.shape import ANY_METRE, FOUR_BEATS
 from tests.formats.writing import abc, midi, musicxml, note, run, xml_notes
 
 
@@ -20,9 +20,13 @@ def private_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LATENT_PADS_CACHE", str(tmp_path_factory.mktemp("cache")))
 
 
-def struck(found, shape=ANY_BAR):
+def struck(found, shape=ANY_METRE):
     return [
-        [bar[bar >= 0].tolist() for bars in bars_of([tune], shape).values() for bar in bars.ticks]
+        [
+            bar[bar >= 0].tolist()
+            for bars in usable_bars([tune], shape).values()
+            for bar in bars.ticks
+        ]
         for tune in found.tunes
     ]
 
@@ -112,7 +116,7 @@ def test_empty_folder_gives_no_tunes(tmp_path):
 
 def test_each_bar_comes_in_its_own_metre_with_the_key_that_it_was_moved_to(tmp_path):
     (tmp_path / "a.abc").write_text(abc("D3|[M:6/8][K:F] F,3/2 a3/2|", "3/4", key="D"))
-    ((waltz, jig),) = (bars_of([tune]).values() for tune in read_corpus(tmp_path).tunes)
+    ((waltz, jig),) = (usable_bars([tune]).values() for tune in read_corpus(tmp_path).tunes)
     assert (waltz.metre, waltz.ticks.shape, waltz.context.scale.tolist()) == (
         Metre(3, 4),
         (1, 18),

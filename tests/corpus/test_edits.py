@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from generator.corpus.augmentation import Editor, join, spell, supply_metres
+from generator.corpus.augmentation import Augmenter, bars_from_onsets, fill_in_metres, join
 from generator.music.bar import METRES, Bar, tick_count
 from generator.music.context import Requests
 from generator.music.metre import COMMON_TIME, Metre
@@ -14,14 +14,14 @@ JIG = Metre(6, 8)
 
 def random_bars(metre, size, random):
     shape = (size, tick_count(metre))
-    ticks = spell(
+    ticks = bars_from_onsets(
         random.random(shape) < 0.4, random.integers(55, 85, shape), random.random(shape) < 0.1
     )
-    return Requests.alone(ticks, metre, random.integers(12, size=size))
+    return Requests.from_ticks(ticks, metre, random.integers(12, size=size))
 
 
 def bar_set(metre, scale, *notes):
-    return Requests.alone(Bar.from_notes(notes, metre).array[None], metre, np.array([scale]))
+    return Requests.from_ticks(Bar.from_notes(notes, metre).array[None], metre, np.array([scale]))
 
 
 def assert_well_formed(ticks, metre):
@@ -33,7 +33,7 @@ def assert_well_formed(ticks, metre):
 @given(st.sampled_from(METRES), st.integers(1, 4), st.integers(0, 99))
 def test_edits_give_well_formed_bars_in_range_and_in_key(metre, size, seed):
     random = np.random.default_rng(seed)
-    editor = Editor(random_bars(metre, size, random), random)
+    editor = Augmenter(random_bars(metre, size, random), random)
     varied = editor.diversify(16)
     assert_well_formed(varied.ticks, metre)
     for edited in (editor.edit(varied), editor.disguise(varied)):
@@ -44,7 +44,7 @@ def test_edits_give_well_formed_bars_in_range_and_in_key(metre, size, seed):
 
 
 def test_a_bar_in_another_key_takes_its_scale_with_it():
-    editor = Editor(bar_set(JIG, 2, (0, 12, 62)), np.random.default_rng(0))
+    editor = Augmenter(bar_set(JIG, 2, (0, 12, 62)), np.random.default_rng(0))
     moved = editor.transposed(editor.draw(50))
     assert len(set(moved.context.scale)) > 6
     assert (moved.ticks[:, 0] % 12 == moved.context.scale).all()
@@ -60,7 +60,7 @@ def test_a_join_takes_the_smoothest_tail_in_the_heads_key():
 @pytest.mark.parametrize("only", [COMMON_TIME, JIG, Metre(7, 8), Metre(3, 8)])
 def test_one_metre_supplies_all_the_others(only):
     own = random_bars(only, 40, np.random.default_rng(0))
-    supplied = supply_metres({only: own}, METRES)
+    supplied = fill_in_metres({only: own}, METRES)
     assert set(map(bytes, supplied[only].ticks)) == set(map(bytes, own.ticks))
     for metre in METRES:
         assert len(supplied[metre].ticks) >= 15

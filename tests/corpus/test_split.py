@@ -3,11 +3,11 @@ import pytest
 from music21.common.pathTools import getCorpusFilePath
 
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import BarSequence, CorpusTune, bars_of, split_tunes
+from generator.corpus.split import BarSequence, CorpusTune, split_tunes, usable_bars
 from generator.music.context import Requests
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.shape import FOUR_BEATS, Shape
-from generator.music.similarity import found_in
+from generator.music.similarity import occurs_in_any_key
 
 CUT_TIME, JIG = Metre(2, 2), Metre(6, 8)
 
@@ -34,12 +34,12 @@ def test_no_held_out_bar_is_a_training_bar_for_any_model(jigs):
     for metre in (JIG, COMMON_TIME):
         training, *held_out = (part[metre].ticks for part in split_tunes(jigs, Shape((metre,))))
         assert len(training) > 5 * max(map(len, held_out)) > 0
-        assert not found_in(np.concatenate(held_out), training).any()
+        assert not occurs_in_any_key(np.concatenate(held_out), training).any()
 
 
 def test_four_beat_model_gets_only_bars_of_four_beats(jigs):
-    assert list(bars_of(jigs, FOUR_BEATS)) == [COMMON_TIME]
-    assert JIG in bars_of(jigs)
+    assert list(usable_bars(jigs, FOUR_BEATS)) == [COMMON_TIME]
+    assert JIG in usable_bars(jigs)
 
 
 def test_bar_seen_in_cut_time_or_another_key_is_not_unseen():
@@ -49,7 +49,7 @@ def test_bar_seen_in_cut_time_or_another_key_is_not_unseen():
         return CorpusTune(
             {
                 metre: BarSequence(
-                    Requests.alone(ticks, metre), 0 * position, position, 0 * position
+                    Requests.from_ticks(ticks, metre), 0 * position, position, 0 * position
                 )
             },
             split_hash,

@@ -12,9 +12,9 @@ import pytest
 from generator.formats.abc.writer import file_bytes
 from generator.formats.reader import read_bytes
 from generator.formats.writer import hand_over
-from generator.music.arranging import in_a_row
+from generator.music.arranging import concatenate_takes
 from generator.music.chords import chord_symbol
-from generator.music.form import played, unfolded
+from generator.music.form import playing_order, unfolded
 from generator.music.passage import Passage, published
 from generator.music.tune import Syllable
 from generator.remarks import COMMAND
@@ -219,10 +219,10 @@ def test_swing_is_carried():
 @pytest.mark.parametrize("name", ["part_order", "two_endings", "dal_segno"])
 def test_each_take_of_a_set_has_its_heading_and_its_own_form(tmp_path, name):
     tune = sheet(name)
-    row = in_a_row([("Simple", tune), ("Decorated", tune)])
+    row = concatenate_takes([("Simple", tune), ("Decorated", tune)])
     back = again(row)
     assert [mark.text for mark in back.marks if mark.kind == "heading"] == ["Simple", "Decorated"]
-    assert played(back) == played(row)
+    assert playing_order(back) == playing_order(row)
     if name != "dal_segno":  # abc2midi takes no jumps.
         assert by_abc2midi(row, tmp_path) == [[note.pitch for note in unfolded(tune).notes] * 2]
 

@@ -12,7 +12,7 @@ from generator.formats.melody import choose_part
 from generator.formats.musicxml import reader
 from generator.formats.reader import read_tune
 from generator.formats.score import Barring
-from generator.music.form import played
+from generator.music.form import playing_order
 from generator.music.key import Key
 from tests.formats.engraving import xml_chord, xml_direction
 from tests.formats.writing import melody, musicxml, onsets, pitches, told, xml_notes
@@ -217,7 +217,7 @@ def sounds(chord):
 
 
 def bars_played(tune):
-    return [bar.number for a, b in played(tune) for bar in tune.bars if a <= bar.start < b]
+    return [bar.number for a, b in playing_order(tune) for bar in tune.bars if a <= bar.start < b]
 
 
 def test_archive_whose_index_is_not_well_formed_is_read():
@@ -337,7 +337,7 @@ def test_jumps_are_read_from_sounds_words_and_signs(read, before, after, order):
 def test_fine_before_a_pick_up_ends_the_tune_there(read):
     middle = words("Fine") + xml_notes("C5", 6) + xml_notes("G4")
     text = musicxml([xml_notes("G4"), middle, words("D.C.") + xml_notes("D5", 6)])
-    assert played(read(text, bars="all").tune) == [(-1, 7), (-1, 3)]
+    assert playing_order(read(text, bars="all").tune) == [(-1, 7), (-1, 3)]
 
 
 def test_repeat_counts_and_endings_in_another_part_are_played(read):

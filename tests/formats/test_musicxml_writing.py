@@ -11,9 +11,9 @@ import pytest
 from generator.formats.musicxml.writer import file_bytes
 from generator.formats.reader import read_bytes, read_tune
 from generator.formats.writer import hand_over
-from generator.music.arranging import in_a_row
+from generator.music.arranging import concatenate_takes
 from generator.music.chords import chord_symbol
-from generator.music.form import played
+from generator.music.form import playing_order
 from generator.music.passage import Passage
 from generator.music.tune import Mark, Sign, Staff, Syllable
 from generator.remarks import Kind
@@ -102,8 +102,8 @@ def test_music21_plays_the_jumps(marks, order):
 def test_each_take_has_its_heading_on_a_new_line_and_its_own_form():
     marks = (Mark(0, "segno"), Mark(3, "fine", "Fine"), Mark(7, "dal segno", "D.S. al Fine"))
     take = replace(tune_of("G|c3 G|d3|]"), marks=marks, signs=(Sign(7, ":|"),))
-    row = in_a_row([("Simple", take), ("Decorated", take)])
-    assert (again(row).marks, played(again(row))) == (row.marks, played(row))
+    row = concatenate_takes([("Simple", take), ("Decorated", take)])
+    assert (again(row).marks, playing_order(again(row))) == (row.marks, playing_order(row))
     second = tree(row).findall("part/measure")[3]
     assert (second.findtext(".//words"), second[0].attrib) == ("Decorated", {"new-system": "yes"})
     assert len({sound.get("segno") for sound in tree(row).iterfind(".//sound[@segno]")}) == 2
@@ -247,5 +247,5 @@ def test_music21_plays_each_take_of_a_set_with_its_own_da_capo():
 
 
 def test_a_takes_last_chord_does_not_play_on_under_the_next_takes_pick_up():
-    row = in_a_row([("", tune_of('G|"C"c4|"F"A4|]'))] * 2)
+    row = concatenate_takes([("", tune_of('G|"C"c4|"F"A4|]'))] * 2)
     assert [chord.text for chord in again(row).chords] == ["C", "F", "N.C.", "C", "F"]

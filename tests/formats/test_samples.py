@@ -57,13 +57,15 @@ def test_contents_count_for_more_than_the_extension(read, name, saved_as):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", "\r\r\n", " \n", "\n\n"])
 @pytest.mark.parametrize("name", ["latin1_title.abc", "pickup.musicxml"])
-def test_encodings_and_line_ends_change_nothing(read, request, name, line_end, encoding):
+def test_encodings_and_line_ends_change_nothing(read, name, line_end, encoding):
     text = (SAMPLES / name).read_text("latin-1" if name.endswith("abc") else "utf-8")
     tune = read(text.replace("\n", line_end).encode(encoding))
     assert onsets(tune) == answer(name)
-    if encoding == "cp1252" and (name[0], line_end) in [("l", " \n"), ("p", "\r")]:
-        request.applymarker(pytest.mark.xfail(reason="chardet guesses another 8-bit encoding"))
     assert tune.title in ("Café d'été", "Étude")
+
+
+def test_one_accent_among_many_notes_is_enough(read):
+    assert read("X:1\nT:Café\nK:C\nCDEF GABc|".encode("latin-1")).title == "Café"
 
 
 @pytest.mark.parametrize(

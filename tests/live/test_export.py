@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from generator import load_checkpoint
-from generator.corpus.augmentation import set_in_context
+from generator.corpus.augmentation import with_random_context
 from generator.errors import LatentPadsError
 from generator.models import export as tensor_music
 from generator.models.export import export
@@ -87,8 +87,8 @@ def test_one_graph_gives_the_models_cells_in_every_metre_and_key():
         given = {"bar": padded(bar.array[None])[:, :width], "metre": [index], "cells": cells}
         request = Request.of(bar)
         if index % 4:
-            placed = set_in_context(Requests.of([request]), np.random.default_rng(index))
-            request = placed.with_context(before=bar.array.max(keepdims=True)).one_by_one()[0]
+            placed = with_random_context(Requests.of([request]), np.random.default_rng(index))
+            request = placed.with_context(before=bar.array.max(keepdims=True)).as_list()[0]
             bar, given["bar"] = request.bar, padded(placed.ticks)[:, :width]
         given["context"] = [request.context.row() + [0] * (width - tick_count(metre))]
         inputs = {name: np.array(value, np.int32) for name, value in given.items()}

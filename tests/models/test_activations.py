@@ -12,7 +12,7 @@ from generator.music.context import Requests
 from generator.music.metre import COMMON_TIME
 
 TICKS = np.random.default_rng(0).integers(55, 85, (300, 24))
-BARS = Requests.alone(TICKS, COMMON_TIME, np.zeros(300, int))
+BARS = Requests.from_ticks(TICKS, COMMON_TIME, np.zeros(300, int))
 
 
 def watched(layer, run, **members):

@@ -7,7 +7,7 @@ import torch
 from generator import Bar, load_checkpoint, measure
 from generator.analysis.verdicts import correlations, obedience
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import bars_of, sample, split_tunes
+from generator.corpus.split import sample, split_tunes, usable_bars
 from generator.models.controls import open_model
 from generator.models.measure_vae import MeasureVAE, PaperLosses, Sizes, order_loss, to_tokens
 from generator.models.recipe import Task
@@ -27,7 +27,9 @@ def untrained():
 
 
 def decode(network, latents):
-    return network.decode(latents, Requests.alone(np.full((len(latents), 24), -2), COMMON_TIME))
+    return network.decode(
+        latents, Requests.from_ticks(np.full((len(latents), 24), -2), COMMON_TIME)
+    )
 
 
 def test_any_latent_decodes_to_a_well_formed_bar(untrained):
@@ -53,7 +55,7 @@ def test_the_regulariser_on_two_bars(order):
 
 
 def test_the_loss_is_the_papers_three_terms_and_no_other(untrained):
-    bars = Requests.alone(
+    bars = Requests.from_ticks(
         bar_of((0, 60), (6, 64), (15, 67)).array[None], COMMON_TIME, np.zeros(1, int)
     )
     task = Task({COMMON_TIME: bars}, DEFAULT_CONTROLS, {}, 1, False)
@@ -97,7 +99,7 @@ def test_the_bundled_baselines_reproduce_bars_as_well_as_the_papers(name, held_o
     model = load_checkpoint(name)
     assert isinstance(model.network, MeasureVAE)
     assert reproduction(model, {COMMON_TIME: held_out})["token_accuracy"].value >= 0.9968
-    ryans = bars_of(read_corpus("ryansMammoth").tunes, FOUR_BEATS)
+    ryans = usable_bars(read_corpus("ryansMammoth").tunes, FOUR_BEATS)
     assert reproduction(model, ryans)["token_accuracy"].value >= 0.99
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from generator.errors import LatentPadsError
 from generator.formats.reader import read_bytes
-from generator.music.arranging import Transposition, in_a_row, transposed
-from generator.music.form import played, unfolded
+from generator.music.arranging import Transposition, concatenate_takes, transposed
+from generator.music.form import playing_order, unfolded
 from generator.music.key import Key
 from generator.music.tune import Backing, Mark, Syllable
 from tests.formats.writing import abc
@@ -82,7 +82,7 @@ def test_a_pick_up_follows_a_short_last_bar_and_has_no_chord_or_speed_left_over(
         words=(Syllable(Fraction(-1), "Oh"),),
         backing=(Backing("Bass", 32, False, TUNE.notes[:1]),),
     )
-    row = in_a_row([("Simple", take), ("Free", take)])
+    row = concatenate_takes([("Simple", take), ("Free", take)])
     bars = [(0, -1, 1), (1, 0, 4), (2, 4, 3), (0, 7, 1), (3, 8, 4), (4, 12, 3)]
     assert [bar[:3] for bar in row.bars] == bars
     assert row.marks == ((-1, "heading", "Simple"), (7, "heading", "Free"))
@@ -106,9 +106,9 @@ def test_each_take_is_played_with_its_own_form(music, marks, order):
     take = replace(tune_of(music), marks=tuple(Mark(*each) for each in marks), order=tuple(order))
     alone = [note.pitch for note in unfolded(take).notes]
     assert len(alone) > len(take.notes)
-    assert [note.pitch for note in unfolded(in_a_row([("", take)] * 3)).notes] == alone * 3
+    assert [note.pitch for note in unfolded(concatenate_takes([("", take)] * 3)).notes] == alone * 3
 
 
 def test_a_later_take_says_where_its_repeat_starts_for_programs_that_know_no_headings():
-    row = in_a_row([("", tune_of("C4:|D4|"))] * 2)
-    assert played(replace(row, marks=())) == played(row) == [(0, 4), (0, 12), (8, 16)]
+    row = concatenate_takes([("", tune_of("C4:|D4|"))] * 2)
+    assert playing_order(replace(row, marks=())) == playing_order(row) == [(0, 4), (0, 12), (8, 16)]

@@ -10,7 +10,7 @@ from generator.music.bar import (
     REST,
     codes,
     distinct,
-    last_struck,
+    latest_pitches,
     shift_into_range,
     tick_times,
 )
@@ -42,7 +42,7 @@ def test_notes_that_overlap_or_leave_the_bar_are_refused(notes):
 
 def test_the_last_pitch_struck_lasts_through_rests_and_reaches_back_to_the_start():
     bar = Bar.from_notes([(3, 5, 60), (12, 13, 67)])
-    assert last_struck(bar.array).tolist() == [60] * 12 + [67] * 12
+    assert latest_pitches(bar.array).tolist() == [60] * 12 + [67] * 12
 
 
 @given(st.lists(bars(), min_size=1, max_size=6))

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from generator import Bar, Metre, measure
-from generator.corpus.augmentation import set_in_context
+from generator.corpus.augmentation import with_random_context
 from generator.formats.reader import read_bytes
 from generator.music.bar import REST
 from generator.music.chords import chord_mask
@@ -117,11 +117,11 @@ def test_joins_and_time_off_the_chord_by_hand():
 @given(bars(), st.integers(-12, 12))
 def test_transposing_a_request_changes_nothing_of_how_it_belongs(bar, semitones):
     alone = Requests.of([Request.of(bar)] * 4).with_context(after=np.full(4, 64))
-    placed = set_in_context(alone, np.random.default_rng(0))
+    placed = with_random_context(alone, np.random.default_rng(0))
     moved = placed.transposed(np.full(4, semitones))
     for judge in (clashes, joins):
         assert (judge(moved.ticks, moved.context) == judge(placed.ticks, placed.context)).all()
-    assert Requests.of(placed.one_by_one()).one_by_one() == placed.one_by_one()
+    assert Requests.of(placed.as_list()).as_list() == placed.as_list()
 
 
 def test_only_what_a_model_reads_tells_its_requests_apart(model):

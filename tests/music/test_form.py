@@ -9,7 +9,7 @@ import pytest
 from generator.errors import LatentPadsError
 from generator.formats.musicxml.writer import file_bytes as musicxml
 from generator.formats.reader import read_bytes
-from generator.music.form import played, read_mark, section_ends, unfolded
+from generator.music.form import playing_order, read_mark, section_ends, unfolded
 from tests.browser import require
 
 
@@ -97,7 +97,7 @@ def test_forms_as_a_player_would_read_them(music, order):
 
 def test_a_short_bar_and_its_pick_up_are_played_as_one_bar():
     tune = tune_of('G|"C"C3|1"F"F2:|2A3|]', "3/4")
-    assert played(tune) == [(-1, 5), (-1, 3), (5, 8)]
+    assert playing_order(tune) == [(-1, 5), (-1, 3), (5, 8)]
     whole = unfolded(tune)
     assert [bar[:3] for bar in whole.bars] == [
         (0, -1, 1),
@@ -140,4 +140,4 @@ def test_other_words_are_no_marks(words):
 
 def test_a_form_without_end_is_refused():
     with pytest.raises(LatentPadsError, match="over the limit of 40,000 bars"):
-        played(tune_of("P:((A999)999)999@P:A;C|"))
+        playing_order(tune_of("P:((A999)999)999@P:A;C|"))

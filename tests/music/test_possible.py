@@ -14,7 +14,12 @@ from generator.music.feasibility import (
     targets,
 )
 from generator.music.metre import COMMON_TIME, Metre
-from generator.music.similarity import best_scales, found_in, key_pitch_classes, mixed_beats
+from generator.music.similarity import (
+    best_scales,
+    key_pitch_classes,
+    mixed_beats,
+    occurs_in_any_key,
+)
 
 LEVELS = np.linspace([0.5, 0, 2, 0], [18.5, 18, 16, 9], 10, axis=1)
 IMPOSSIBLE = sum(CONFLICTS)
@@ -120,4 +125,4 @@ def test_a_bar_is_found_in_any_transposition_but_not_in_another_rhythm():
         Bar.from_notes([(0, tick, first), (tick, 24, second)]).ticks
         for first, tick, second in [(60, 6, 64), (67, 6, 71), (67, 6, 70), (60, 9, 64)]
     )
-    assert found_in(np.array(asked), np.array([known])).tolist() == [True, False, False]
+    assert occurs_in_any_key(np.array(asked), np.array([known])).tolist() == [True, False, False]

@@ -19,7 +19,7 @@ from generator import (
 )
 from generator.analysis.results import Estimate, as_latex, as_text
 from generator.music.metre import COMMON_TIME
-from generator.music.similarity import found_in
+from generator.music.similarity import occurs_in_any_key
 from tests.models.made_up import Counter, counter_with
 from tests.running import run
 
@@ -118,7 +118,7 @@ def test_a_table_has_every_measure_of_the_json_within_its_interval(compared):
 def test_a_user_can_work_out_a_measure_from_the_held_out_bars(compared, small_corpus):
     (_, model), found, _ = compared
     bars = held_out_bars(small_corpus)
-    assert not found_in(bars, training_bars(small_corpus)).any()
+    assert not occurs_in_any_key(bars, training_bars(small_corpus)).any()
     fits = found["models"][model.name]["interpretability"]
     varied = [name for name, fit in fits.items() if fit is not None]
     latents, values = model.encode(bars), measure(bars, varied)

@@ -13,7 +13,7 @@ from generator import Bar, build, open_model, read_tune
 from generator.analysis import verdicts
 from generator.analysis.results import NATURALNESS
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import bars_of
+from generator.corpus.split import usable_bars
 from generator.models.checkpoint import findings_of_version_1
 from generator.models.findings import Findings, Origin
 from generator.models.sources import BUNDLED
@@ -109,7 +109,7 @@ def test_a_worst_cell_is_never_one_that_is_as_asked(model, grid):
 
 
 def test_an_attribute_that_hardly_varies_gets_no_score(model, grid, small_corpus):
-    bars = bars_of(read_corpus(small_corpus).tunes)[COMMON_TIME]
+    bars = usable_bars(read_corpus(small_corpus).tunes)[COMMON_TIME]
     notes = measure(bars.ticks, "density")[:, 0]
     test = bars.take(np.append(np.flatnonzero(notes == 7), notes.argmax()))
     findings = surveyed_on(model, {COMMON_TIME: bars.take(notes != 7)}, {COMMON_TIME: test})
@@ -126,7 +126,7 @@ def test_an_attribute_that_hardly_varies_gets_no_score(model, grid, small_corpus
 
 
 def test_with_no_unseen_bars_every_answer_says_so(model, grid, small_corpus):
-    training = bars_of(read_corpus(small_corpus).tunes)
+    training = usable_bars(read_corpus(small_corpus).tunes)
     findings = surveyed_on(model, training, {})
     attributes = find_attributes(model.space.controls)
     assert "no unseen bars" in examine_layers(model, findings, grid, attributes).sentence

@@ -12,7 +12,7 @@ from generator import LatentPadsError, read_tune, vary
 from generator.formats.reader import read_bytes
 from generator.models.takes import Taker
 from generator.music.bar import Bar
-from generator.music.shape import ANY_BAR, FOUR_BEATS
+from generator.music.shape import ANY_METRE, FOUR_BEATS
 from generator.site.document import parts, rebuilt
 from generator.site.studio import answer, shape_data
 from tests.slots import slots
@@ -34,12 +34,12 @@ w: The sun is high a-bove the old green hill
 QUARTER = parts(Fraction(1))
 
 
-def ask(job, file=b"", shape=ANY_BAR, **details):
+def ask(job, file=b"", shape=ANY_METRE, **details):
     text, made = answer(job, json.dumps({"shape": shape_data(shape), **details}), file)
     return json.loads(text) | {"bytes": made}
 
 
-def opened(file, name="song.abc", shape=ANY_BAR, **options):
+def opened(file, name="song.abc", shape=ANY_METRE, **options):
     """The document, as `forPython` in the page sends it back."""
     tune = ask("read", file, shape, name=name, options=options)["tune"]
     bars = [bar | {"played": True} for bar in tune["bars"]]
@@ -99,7 +99,7 @@ def test_a_book_whose_first_tune_is_broken_still_lists_the_others():
     assert found["choices"]["tune"]["list"] == ["1. Bad", "2. Song"]
 
 
-@pytest.mark.parametrize("shape", [ANY_BAR, FOUR_BEATS], ids=["bars", "pairs"])
+@pytest.mark.parametrize("shape", [ANY_METRE, FOUR_BEATS], ids=["bars", "pairs"])
 def test_a_document_holds_its_whole_tune(shape):
     assert len(SHEETS) > 30
     for path in SHEETS:

@@ -9,13 +9,13 @@ import torch
 
 from generator import LatentPadsError, evaluate, load_checkpoint, measure, train
 from generator.corpus.collection import read_corpus
-from generator.corpus.split import bars_of, split_tunes
+from generator.corpus.split import split_tunes, usable_bars
 from generator.models.survey import drop_seen, reproduction
 from generator.music.bar import transpose
 from generator.music.context import Requests
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.shape import FOUR_BEATS
-from generator.music.similarity import found_in
+from generator.music.similarity import occurs_in_any_key
 from generator.training.loop import Run
 from tests.running import cells, contents, finish, run, start
 from tests.strategies import bar_of
@@ -81,7 +81,7 @@ def test_bars_that_the_starting_model_learned_are_not_unseen(small_corpus):
     new = split_tunes(read_corpus(small_corpus).tunes).test[COMMON_TIME]
     old = split_tunes(read_corpus("oneills1850").tunes).training[Metre(2, 2)].take(slice(40))
     ticks = np.concatenate([transpose(old.ticks, 1), new.ticks])
-    both = {COMMON_TIME: Requests.alone(ticks, COMMON_TIME, np.zeros(len(ticks), int))}
+    both = {COMMON_TIME: Requests.from_ticks(ticks, COMMON_TIME, np.zeros(len(ticks), int))}
     assert (drop_seen(both, [None, "oneills1850"])[COMMON_TIME].ticks == new.ticks).all()
 
 
@@ -113,7 +113,9 @@ def test_a_tune_that_was_trained_on_is_never_scored_as_unseen(trained, small_cor
     seen = next(
         file
         for file in sorted(small_corpus.iterdir())
-        if found_in(bars_of(read_corpus(file).tunes)[COMMON_TIME].ticks, training).all()
+        if occurs_in_any_key(
+            usable_bars(read_corpus(file).tunes)[COMMON_TIME].ticks, training
+        ).all()
     )
     with pytest.raises(LatentPadsError, match="no bar that is sure to be new"):
         evaluate(trained, corpus=seen)

@@ -40,7 +40,7 @@ from generator.music.arranging import Transposition
 from generator.music.key import natural_pitch
 from generator.music.passage import Origin
 from generator.music.slots import sounding
-from generator.music.tune import Tune, WrittenBar, WrittenNote, in_force, place_at, start_of
+from generator.music.tune import Tune, WrittenBar, WrittenNote, event_at, index_at, start_of
 
 _RHYTHM = ("tie", "dot", "tuplet")
 _Slur = list[tuple[Token, Typed]]
@@ -124,7 +124,7 @@ class _Editor:
 
     def _bars_in(self, start: Fraction, end: Fraction) -> list[WrittenBar]:
         bars = self.difference.bars
-        near = bars[place_at(bars, start) : bisect_left(bars, end, key=start_of)]
+        near = bars[index_at(bars, start) : bisect_left(bars, end, key=start_of)]
         return [bar for bar in near if bar.end > start]
 
     def _stays(self, typed: Typed) -> bool:
@@ -167,7 +167,7 @@ class _Editor:
             beam_ends = {run[-1].start for run in unspaced(measure)}
             for group in measure.groups:
                 for symbol in group.symbols:
-                    host = in_force(stretch, symbol.start)
+                    host = event_at(stretch, symbol.start)
                     sign = tuplet_sign(group) if symbol is group.symbols[0] else ""
                     found.append(
                         _NewSymbol(symbol, host, sign, group.actual > 1, symbol.start in beam_ends)
@@ -215,7 +215,7 @@ class _Editor:
                     )
             for token, typed in chain(*slurs):
                 if self.stretch_of.get(typed.start) == index:
-                    new = in_force(notes or run, typed.start)
+                    new = event_at(notes or run, typed.start)
                     if token.text == ")":
                         new.closes += 1
                     else:
@@ -404,7 +404,7 @@ class _Typist:
 
 
 def _note_at(notes: Sequence[WrittenNote], time: Fraction) -> WrittenNote | None:
-    return note if notes and (note := in_force(notes, time)).start <= time < note.end else None
+    return note if notes and (note := event_at(notes, time)).start <= time < note.end else None
 
 
 def _is_fixture(token: Token) -> bool:

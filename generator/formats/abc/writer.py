@@ -28,7 +28,7 @@ from generator.formats.notation import (
     staves,
 )
 from generator.formats.notation import left_out as left_out
-from generator.music.form import CLOSING_MARKS, USUAL_WORDS, played, read_mark, unfolded
+from generator.music.form import CLOSING_MARKS, MARK_TEXTS, playing_order, read_mark, unfolded
 from generator.music.key import Key
 from generator.music.passage import pulse_length
 from generator.music.tune import Mark, Staff, Syllable, Tune
@@ -263,7 +263,7 @@ def _explicit_signs(tune: Tune) -> dict[Fraction, set[str]]:
     signs = signs_at(tune)
     closed = {time for time, kind in tune.signs if kind.startswith(":")}
     labelled = any(mark.kind in ("part", "heading") for mark in tune.marks)
-    for (_, left), (start, _) in pairwise(played(tune) if closed else []):
+    for (_, left), (start, _) in pairwise(playing_order(tune) if closed else []):
         if left in closed and start < left and (start > tune.bars[0].start or labelled):
             signs.setdefault(start, set()).add("|:")
         closed.discard(left)
@@ -273,10 +273,10 @@ def _explicit_signs(tune: Tune) -> dict[Fraction, set[str]]:
 def _mark_text(mark: Mark) -> str:
     if mark.kind in ("segno", "coda"):
         return f"!{mark.kind}!"
-    if mark.kind not in USUAL_WORDS:
+    if mark.kind not in MARK_TEXTS:
         return f"[{'P' if mark.kind == 'part' else 'T'}:{_escaped(mark.text, '[]')}]"
     said = read_mark(mark.time, mark.text)
-    words = mark.text if said and said.kind == mark.kind else USUAL_WORDS[mark.kind]
+    words = mark.text if said and said.kind == mark.kind else MARK_TEXTS[mark.kind]
     return (
         f"!{_DECORATIONS[words]}!"
         if words in _DECORATIONS

@@ -18,7 +18,7 @@ from generator.formats.midi.recording import SLACK, Performance
 from generator.music.bar import Floats, Ticks
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.passage import pulse_length
-from generator.music.viterbi import best_path
+from generator.music.viterbi import viterbi_path
 from generator.remarks import Kind, Remark
 
 STEPS = 12
@@ -332,7 +332,7 @@ class Downbeats:
         shifts = (phases[:, None] - phases) % self.size
         # Bars are cut short by whole beats, and seldom by less.
         costs = _SHORT_BAR * np.where(np.isin(shifts, self._beats), shifts > 0, 2)
-        runs = [(phase, len(list(bars))) for phase, bars in groupby(best_path(gains, costs))]
+        runs = [(phase, len(list(bars))) for phase, bars in groupby(viterbi_path(gains, costs))]
         firsts = accumulate((count for _, count in runs), initial=self._first_bar)
         lines = [bar * self.size + phase for bar, (phase, _) in zip(firsts, runs, strict=False)]
         return [Fraction(line, STEPS) for line in lines], runs[0][1]

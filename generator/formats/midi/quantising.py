@@ -15,7 +15,7 @@ from generator.formats.midi.recording import SLACK, Performance, Stroke, Voice
 from generator.formats.score import FileBar
 from generator.music.bar import Floats, Ticks
 from generator.music.tune import WrittenNote
-from generator.music.viterbi import best_path
+from generator.music.viterbi import viterbi_path
 
 # How usual a note is at each phase of a beat, and how far in beats a player strays from it.
 _USUAL_PHASES = {0: 1.0, 1 / 2: 0.6, 1 / 4: 0.4, 3 / 4: 0.4, 1 / 3: 0.4, 2 / 3: 0.5}
@@ -160,7 +160,7 @@ def _follow(times: Floats, weights: Floats) -> Floats:
     np.add.at(counts, (times.astype(int) - first, _phase_bins(times)), weights)
     gains = counts @ _usualness(phases[:, None] - phases) * len(counts) / weights.sum()
     steps = (np.arange(_PHASES)[:, None] - np.arange(_PHASES) + _PHASES // 2) % _PHASES
-    path = best_path(gains, _STIFFNESS * (steps - _PHASES // 2) ** 2)
+    path = viterbi_path(gains, _STIFFNESS * (steps - _PHASES // 2) ** 2)
     drift = np.unwrap(phases[path], period=1)
     # Each phase belongs to the middle of its stretch, and the beats fall where the count is whole.
     middles = first + np.arange(len(drift)) + 0.5

@@ -25,7 +25,7 @@ from generator.music.chords import chord_symbol
 from generator.music.key import Key
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.similarity import SCALES
-from generator.music.tune import DEFAULT_TEMPO, Staff, Syllable, WrittenNote, place_at
+from generator.music.tune import DEFAULT_TEMPO, Staff, Syllable, WrittenNote, index_at
 from generator.remarks import Kind, Remark
 
 _MUSIC21_RESOLUTION = 10080
@@ -278,7 +278,7 @@ def _with_pick_up(found: BarLines, parts: list[Part]) -> tuple[list[FileBar], li
         bar.leads_in = found.downbeat is not None and bar.end <= found.downbeat
     struck = Counter(note.start for part in parts if not part.drums for note in part.notes)
     first = min(struck)
-    index = place_at(found.bars, first)
+    index = index_at(found.bars, first)
     bar, silence = found.bars[index], first - found.bars[index].start
     if not silence or not bar.full or max(struck) < bar.end:
         return found.bars, []

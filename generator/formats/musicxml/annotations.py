@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 from generator.formats.musicxml.elements import add, add_note_value, legal, note_value, number
 from generator.formats.score import Score
 from generator.music.chords import NO_CHORD, parse_chord, semitones
-from generator.music.form import CLOSING_MARKS, USUAL_WORDS, read_mark
+from generator.music.form import CLOSING_MARKS, MARK_TEXTS, read_mark
 from generator.music.key import alteration_of, fifths_of, name_by_fifths, spelled
 from generator.music.tune import Mark, MarkKind
 
@@ -134,7 +134,7 @@ def add_mark(measure: Element, mark: Mark, take: int, mid_bar: bool) -> None:
         add(shown, "rehearsal", mark.text)
     else:
         attribute = mark.kind.replace(" ", "")
-        if usual := USUAL_WORDS.get(mark.kind):
+        if usual := MARK_TEXTS.get(mark.kind):
             add(shown, "words", mark.text or usual, halign="right", font_style="italic")
         else:
             add(shown, mark.kind)

@@ -40,7 +40,7 @@ from generator.music.arranging import Transposition
 from generator.music.form import CLOSING_MARKS
 from generator.music.key import MODE_WORDS, Key, natural_pitch, spelled
 from generator.music.metre import COMMON_TIME, Metre
-from generator.music.tune import Mark, Sign, Staff, Syllable, WrittenNote, in_force
+from generator.music.tune import Mark, Sign, Staff, Syllable, WrittenNote, event_at
 from generator.words import printable
 
 # In quarter notes: how far rounded durations may leave a time from where it belongs.
@@ -453,7 +453,7 @@ class PartReader:
         """Put the chord symbols in the score. Those stacked on one note share its length."""
         for time, following in pairwise([*sorted(self.chords), self.now]):
             stack = self.chords[time]
-            bar = in_force(self.bars, time)
+            bar = event_at(self.bars, time)
             end = min(following, self.note_ends.get(time, bar.end))
             times = _spread_times(time, end, bar, len(stack))
             for (text, element), start in zip(stack.items(), times, strict=True):

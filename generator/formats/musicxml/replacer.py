@@ -39,7 +39,7 @@ from generator.formats.text import decode, edited
 from generator.music.key import Key
 from generator.music.passage import Origin
 from generator.music.slots import sounding
-from generator.music.tune import Tune, WrittenBar, WrittenNote, in_force, start_of
+from generator.music.tune import Tune, WrittenBar, WrittenNote, event_at, start_of
 
 # Marks that run from one note to another.
 _LINES = ("slur", "glissando", "slide", "wavy-line", "hammer-on", "pull-off")
@@ -283,7 +283,7 @@ class _Editor:
         kept = [note for note in graces if self._keeps_grace(note, old, melody)]
         for note in sung:
             if note not in kept:
-                in_force(melody, note.start).element.extend(note.element.iterfind("lyric"))
+                event_at(melody, note.start).element.extend(note.element.iterfind("lyric"))
         if in_the_way:
             for note in silent:
                 _set_voice(note.element, self.spare_voices[1])
@@ -313,7 +313,7 @@ class _Editor:
     ) -> list[Placed]:
         """The `<note>` elements for these notes within a stretch of the measure."""
         own = measure.bar
-        bar = in_force(self.difference.bars, own.start)
+        bar = event_at(self.difference.bars, own.start)
         if not (bar.start <= own.start and own.end <= bar.end and bar.metre == own.metre):
             bar = WrittenBar(1, own.start, own.length, own.metre, bar.key)
         printed = [self.difference.printed(n, bar.key, measure.transposition) for n in notes]

@@ -38,7 +38,7 @@ from generator.formats.notation import (
 from generator.formats.notation import left_out as left_out
 from generator.music.form import CLOSING_MARKS
 from generator.music.passage import pulse_length
-from generator.music.tune import Staff, Tune, WrittenBar, in_force
+from generator.music.tune import Staff, Tune, WrittenBar, event_at
 
 _PROLOGUE = """<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE score-partwise PUBLIC "-//Recordare//DTD MusicXML 4.0 Partwise//EN" \
@@ -145,7 +145,7 @@ def _above(tune: Tune, stave: Stave) -> Above:
     speeds = ({start: tune.tempo} if tune.tempo else {}) | speeds_at(tune)
     printed = 0.0
     for time, speed in speeds.items():
-        measure = in_force(stave.measures, time)
+        measure = event_at(stave.measures, time)
         if abs(speed - printed) < _PLAIN_CHANGE * speed:
             add_speed(above[time, False], speed)
         else:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from generator.analysis.grid import STEPS
-from generator.corpus.augmentation import Editor, set_in_context
+from generator.corpus.augmentation import Augmenter, with_random_context
 from generator.models.recipe import rate_share
-from generator.music.bar import HIGHEST, LOWEST, Flags, Floats, Ticks, last_struck, onsets
+from generator.music.bar import HIGHEST, LOWEST, Flags, Floats, Ticks, latest_pitches, onsets
 from generator.music.context import Requests
 
 _NEIGHBOURS = 24  # how many bars are drawn to find a near one
@@ -109,7 +109,7 @@ class Prompts(NamedTuple):
 class BatchMaker:
     """Draws one step's training examples, in one metre."""
 
-    editor: Editor
+    editor: Augmenter
     levels: Callable[[Ticks], Floats]
     """Gives the levels (n, 4) of bars' attributes, in this metre."""
     cells: Floats
@@ -120,7 +120,7 @@ class BatchMaker:
     def with_context(self, bars: Requests) -> Requests:
         """The bars in made-up contexts, or with only their keys if the network reads no more."""
         if self.in_context:
-            return set_in_context(bars, self.editor.random)
+            return with_random_context(bars, self.editor.random)
         return bars.without_context()
 
     def real(self, size: int) -> Requests:
@@ -143,10 +143,10 @@ class BatchMaker:
         sources = [plain.ticks, editor.disguise(disguised), self._neighbours(near), busy.ticks]
         edited = plain._replace(ticks=editor.edit(plain))
         plainer = busy._replace(ticks=editor.plainer(busy))
-        targets = self.with_context(Requests.together([edited, disguised, near, plainer]))
+        targets = self.with_context(Requests.concatenate([edited, disguised, near, plainer]))
         closing = targets.context.closing[:, None]
         kept = (closing >= 0) & (np.arange(targets.ticks.shape[1]) >= closing)
-        ticks = targets.as_heard(np.where(kept, targets.ticks, np.concatenate(sources)))
+        ticks = targets.cut_to_length(np.where(kept, targets.ticks, np.concatenate(sources)))
         # Within half a level, the right answer is the source itself.
         apart = np.abs(self.levels(targets.ticks) - self.levels(ticks)).max(-1) > 0.6
         return Pairs(targets._replace(ticks=ticks).take(apart), targets.ticks[apart])
@@ -160,7 +160,7 @@ class BatchMaker:
             self.editor.diversify(typical + nearby + anywhere - usual),
         )
         order = np.r_[:typical, typical + random.permutation(nearby + anywhere)]
-        sources = self.with_context(Requests.together([real, augmented]).take(order))
+        sources = self.with_context(Requests.concatenate([real, augmented]).take(order))
         own, close = self.levels(sources.ticks), slice(typical, typical + nearby)
 
         one_control = np.eye(4)[random.choice(4, nearby)] * random.uniform(-2.2, 2.4, (nearby, 1))
@@ -181,13 +181,13 @@ class BatchMaker:
         nearest = np.abs(moves[..., None] - self.cells).argmin(-1)
         on_grid = random.random((len(moves), 1)) < 0.7
         moves = np.where(on_grid, self.cells[np.arange(4), nearest], moves)
-        others = sources.take(slice(typical)).as_heard(self.real(typical).ticks)
+        others = sources.take(slice(typical)).cut_to_length(self.real(typical).ticks)
         return Prompts(sources, np.concatenate([self.levels(others), moves]), typical, natural_edit)
 
     def _levels_of_natural_edit(self, bars: Requests) -> Floats:
         """The levels (n, 4) of each bar once it is made plainer or busier, at random."""
         plainer = self.editor.random.random((len(bars.ticks), 1)) < 0.6
-        busier = bars.as_heard(self.editor.busier(bars))
+        busier = bars.cut_to_length(self.editor.busier(bars))
         return self.levels(np.where(plainer, self.editor.plainer(bars), busier))
 
     def _neighbours(self, bars: Requests) -> Ticks:
@@ -196,7 +196,10 @@ class BatchMaker:
         others = self.editor.draw(size * _NEIGHBOURS)
         ticks = others.ticks.reshape(size, _NEIGHBOURS, width)
         to_key = bars.context.scale[:, None] - others.context.scale.reshape(size, _NEIGHBOURS)
-        pitches, wanted = last_struck(ticks) + to_key[..., None], last_struck(bars.ticks)[:, None]
+        pitches, wanted = (
+            latest_pitches(ticks) + to_key[..., None],
+            latest_pitches(bars.ticks)[:, None],
+        )
         pitches += 12 * np.rint((wanted - pitches).mean(-1, keepdims=True) / 12).astype(int)
         outside = ((pitches < LOWEST) | (pitches > HIGHEST)).any(-1)
         distance = np.abs(pitches - wanted).mean(-1) + np.where(outside, 99, 0)

@@ -23,7 +23,7 @@ from generator.analysis.grid import (
 )
 from generator.analysis.realism import has_awkward_leap
 from generator.analysis.verdicts import correlations
-from generator.corpus.augmentation import Editor, pattern_shares
+from generator.corpus.augmentation import Augmenter, pattern_shares
 from generator.models.recipe import Objective, Recipe, Task, kl_divergence
 from generator.models.steered.curriculum import FULL_STEPS, BatchMaker, Prompts, Stage, schedule
 from generator.models.steered.decoder import PLAN_SCALE, PLANNED, Sketch, TrainingSampler
@@ -45,7 +45,7 @@ from generator.music.bar import (
     Flags,
     Floats,
     Ticks,
-    last_struck,
+    latest_pitches,
     onsets,
 )
 from generator.music.context import (
@@ -124,7 +124,7 @@ class SteeredLosses(Objective):
     ) -> dict[str, Tensor]:
         stage, progress, _ = schedule(step, self.task.steps, fine_tuning=self._fine_tuning)
         metre = list(self.task.bars)[random.choice(len(self._shares), p=self._shares)]
-        editor, hears = Editor(self.task.bars[metre], random), self.network.config.hears_context
+        editor, hears = Augmenter(self.task.bars[metre], random), self.network.config.hears_context
         batches = BatchMaker(editor, partial(self._levels, metre), self._cell_levels(metre), hears)
         bars = batches.with_context(editor.diversify(stage.reproduced))
         bars.ticks[-1] = REST  # users' tunes have silent bars, and the corpus has none
@@ -164,7 +164,7 @@ class SteeredLosses(Objective):
 
         Parts with targets must come before those without.
         """
-        sources = Requests.together([each.sources for each in parts])
+        sources = Requests.concatenate([each.sources for each in parts])
         metre = sources.metre
         index = self._tensor(np.full(len(sources.ticks), METRES.index(metre)))
         mean, log_sigma = self.network.posterior(self._tensor(sources.ticks), index)
@@ -226,11 +226,11 @@ class SteeredLosses(Objective):
         """
         drawn = batches.with_context(batches.real(2 * _GREEDY_FAKES + len(samples.ticks)))
         sources, real = drawn.take(slice(_GREEDY_FAKES)), drawn.take(slice(_GREEDY_FAKES, None))
-        asked = batches.levels(sources.as_heard(batches.real(_GREEDY_FAKES).ticks))
+        asked = batches.levels(sources.cut_to_length(batches.real(_GREEDY_FAKES).ticks))
         latents = self.network.encode(sources)
         latents[:, :CONTROLS] = self._latent_at_levels(real.metre, asked).cpu().numpy()
         greedy = sources._replace(ticks=self.network.decode(latents, sources))
-        fakes = Requests.together([greedy, samples])
+        fakes = Requests.concatenate([greedy, samples])
         fake_odds, real_odds = self.critic(fakes, features), self.critic(real, features)
         return (F.softplus(fake_odds) + F.softplus(-real_odds)).mean() / 2
 
@@ -345,7 +345,7 @@ def variation_cost(
     meeting the request with something that is not the user's music.
     """
     source, distance, nearness = sources.ticks[:, None], distance[:, None], nearness[:, None]
-    struck, pitches = onsets(bars), last_struck(bars)
+    struck, pitches = onsets(bars), latest_pitches(bars)
     notes = struck.sum(-1)
     off_key = off_key_notes(bars, key_pitch_classes(source, sources.context.scale[:, None]))
     repeats, awkward = repeated_notes(bars), has_awkward_leap(bars)
@@ -358,7 +358,7 @@ def variation_cost(
         stage.obedience * disobedient
         + stage.closeness * pitch_distance(bars, source)
         # Without this, the cheapest way to a wide range is to fling one note far from the rest.
-        + 0.05 * np.sqrt(np.square(pitches - last_struck(source)).mean(-1))
+        + 0.05 * np.sqrt(np.square(pitches - latest_pitches(source)).mean(-1))
         + 0.015 * (struck != onsets(source)).sum(-1)
         + 0.015 * stage.strictness * repeats
         + 0.04 * rhythms.surprise(bars)
@@ -399,7 +399,7 @@ def _context_cost(bars: Ticks, sources: Requests, nearness: Floats) -> Floats:
         + 0.6 * (clashing - clashes(old, context)).clip(0)
         + 0.8 * more_off_chord.clip(0)
         + (new_joins - 0.8 * old_joins).clip(0).sum(1)
-        + 2.5 * closes * (last_struck(new)[:, -1] != last_struck(old)[:, -1])
+        + 2.5 * closes * (latest_pitches(new)[:, -1] != latest_pitches(old)[:, -1])
         # A bar that is all its closing note cannot both keep that and obey.
         + 1.5 * near * (context.closing > 0) * changed
     )
@@ -475,7 +475,7 @@ def _note_features(bars: Requests) -> Ticks:
     They are the interval to the note, the two before that, the interval from it, its degree of the
     scale, its part in the chord, and its position in the bar. Intervals run over the bar lines.
     """
-    struck, pitches, context = onsets(bars.ticks), last_struck(bars.ticks), bars.context
+    struck, pitches, context = onsets(bars.ticks), latest_pitches(bars.ticks), bars.context
     note, rows, count = struck.cumsum(-1) - 1, np.arange(len(struck)), struck.sum(-1)
     line = np.column_stack([context.before, pitches, context.after])
     into = np.diff(line).clip(-_WIDEST, _WIDEST) + _WIDEST

@@ -40,7 +40,7 @@ from generator.models.steered.layout import (
 from generator.models.torch_network import TorchNetwork
 from generator.music.bar import HOLD, LOWEST, PITCHES, REST, TICKS_PER_PULSE
 from generator.music.context import KEY_ALONE, WHOLE_CONTEXT, Contexts
-from generator.music.shape import ANY_BAR, FOUR_BEATS
+from generator.music.shape import ANY_METRE, FOUR_BEATS
 
 _INITIAL_LOG_SIGMA = -3.0
 
@@ -140,7 +140,7 @@ class SteeredVAE(TorchNetwork):
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = config
-        self.shape = ANY_BAR if config.any_metre else FOUR_BEATS
+        self.shape = ANY_METRE if config.any_metre else FOUR_BEATS
         self.reads = WHOLE_CONTEXT if config.hears_context else KEY_ALONE
         self.metre_encoding = MetreEncoding()
         self.encoder = Encoder(config)

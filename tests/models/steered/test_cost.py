@@ -16,11 +16,11 @@ def cost(bar, miss=0.0, distance=0.0, controls=DEFAULT_CONTROLS, scale=0):
     corpus = np.array([SOURCE.ticks, PASSING.ticks] * 2)
     return variation_cost(
         bar.array[None, None],
-        Requests.alone(SOURCE.array[None], COMMON_TIME, np.array([scale])),
+        Requests.from_ticks(SOURCE.array[None], COMMON_TIME, np.array([scale])),
         np.full((1, 1, 4), miss),
         np.array([distance]),
         np.array([1]),
-        Rhythms.of(Requests.alone(corpus, COMMON_TIME, np.zeros(4, int))),
+        Rhythms.of(Requests.from_ticks(corpus, COMMON_TIME, np.zeros(4, int))),
         controls,
         SAMPLING,
     ).item()

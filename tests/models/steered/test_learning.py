@@ -4,7 +4,7 @@ import torch
 from torch.nn.functional import softplus
 
 from generator.analysis.directions import attribute_limits
-from generator.corpus.augmentation import set_in_context, spell
+from generator.corpus.augmentation import bars_from_onsets, with_random_context
 from generator.models.recipe import Task
 from generator.models.steered.layout import Config, MetreEncoding
 from generator.models.steered.losses import Critic, SteeredLosses
@@ -23,7 +23,9 @@ def scale_runs(metre, size):
     degrees = 4 + random.integers(-1, 2, shape).cumsum(-1).clip(-4, 4)
     pitches = np.array([60, 62, 64, 65, 67, 69, 71, 72, 74])[degrees]
     struck = random.random(shape) < np.resize([1, 0.1, 0.5], shape[1])
-    return Requests.alone(spell(struck, pitches, np.zeros(shape, bool)), metre, np.zeros(size, int))
+    return Requests.from_ticks(
+        bars_from_onsets(struck, pitches, np.zeros(shape, bool)), metre, np.zeros(size, int)
+    )
 
 
 def test_the_policy_gradient_alone_lowers_the_cost():
@@ -64,13 +66,13 @@ def test_the_critic_learns_to_tell_steps_from_leaps_in_any_key():
             (softplus(-odds[0]) + softplus(odds[1])).mean().backward()
             optimiser.step()
     assert (critic(real, features) > critic(fake, features))[150:].float().mean() > 0.9
-    higher = Requests.alone(transpose(real.ticks, 3), real.metre, 3)
+    higher = Requests.from_ticks(transpose(real.ticks, 3), real.metre, 3)
     assert torch.equal(critic(higher, features), critic(real, features))
 
 
 @pytest.mark.parametrize("metre", METRES, ids=str)
 def test_padding_a_bar_to_the_widest_metre_changes_nothing(metre):
-    placed = set_in_context(scale_runs(metre, 6), np.random.default_rng(0))
+    placed = with_random_context(scale_runs(metre, 6), np.random.default_rng(0))
 
     def context(width):
         rows = np.pad(np.column_stack(placed.context), ((0, 0), (0, width - tick_count(metre))))
