@@ -124,6 +124,7 @@ def read_bytes(
             titles=tuple(printable(each.title) for each in entries),
             tracks=tuple(map(printable, track_labels(score))),
             track=sum(bool(each.notes) for each in score.parts[: part + 1]),
+            key=key,
         )
         passage = replace(passage, origin=origin)
     if tune is None and len(entries) > 1:

@@ -8,6 +8,7 @@ from functools import cached_property
 from generator.arguments import BarCount
 from generator.display import Displayed
 from generator.music.bar import Bar
+from generator.music.key import Key
 from generator.music.metre import Metre
 from generator.music.shape import ANY_METRE, Shape
 from generator.music.slots import Slot, TuneView
@@ -42,6 +43,8 @@ class Origin:
     """The labels that `--track` chooses among, such as `2 (Bass)`."""
     track: int = 1
     """The track that was taken as the melody, from 1."""
+    key: Key | None = None
+    """The user's correction to the key, if any."""
 
 
 @dataclass(frozen=True)

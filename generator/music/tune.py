@@ -21,6 +21,9 @@ DEFAULT_TEMPO, SLOWEST, FASTEST = 120, 20, 400
 Tempo = Annotated[float, Between(SLOWEST, FASTEST)]
 
 MarkKind = Literal["segno", "coda", "to coda", "fine", "da capo", "dal segno", "part", "heading"]
+MarkingKind = Literal[
+    "grace", "ornament", "articulation", "slur", "fermata", "breath", "dynamic", "words", "text"
+]
 
 
 class WrittenNote(NamedTuple):
@@ -92,6 +95,22 @@ class Mark(NamedTuple):
     """As printed, such as `D.S. al Coda`, or `A` for a part."""
 
 
+class Marking(NamedTuple):
+    """Something printed with the melody that changes neither its notes nor its form."""
+
+    time: Fraction
+    """The start of the note or rest that it stands on, or that a grace note leads to."""
+    kind: MarkingKind
+    """`words` are a direction such as "rit.", and `text` is a line of prose between staves."""
+    name: str = ""
+    """As ABC names it (`roll`, `staccato`, `mf`, `crescendo`), or else the words themselves.
+    For a grace note it is the spelling, after a `/` if the note is slashed."""
+    length: Fraction = Fraction(0)
+    """A grace note's printed value, or the time to the end of a slur's or hairpin's last note."""
+    pitch: int = 0
+    """A grace note's."""
+
+
 class Staff(NamedTuple):
     """How a part is written for its instrument. The part's notes are always at sounding pitch."""
 
@@ -152,6 +171,8 @@ class Tune(Displayed):
     """The first eighth note's share of each quarter, if eighths are swung: 2/3 for 2:1."""
     excerpt: Excerpt | None = None
     """None for a whole tune."""
+    markings: tuple[Marking, ...] = ()
+    """The melody's, in order of time."""
 
     @property
     def first_bar(self) -> WrittenBar:
