@@ -125,7 +125,7 @@ def own_python() -> dict[str, bytes]:
 
 def licences(packages: Mapping[str, Pack]) -> bytes:
     """One text with every package's licence: from the package itself, or else from our copy."""
-    sections = ["This site carries these packages, with the parts that it never uses left out."]
+    sections = ["This site carries these packages, with the files that it never uses left out."]
     for package in PACKAGES:
         files = packages[package.name].files
         texts = [

@@ -149,7 +149,9 @@ def test_the_runtime_waits_for_its_first_use_and_comes_from_no_other_host(new_ta
 
         tab.page.click("#editor-tools summary")
         licence = tab.attributes("#editor-tools a", "href")[0]
-        assert "Copyright (c) Microsoft Corporation" in (live_site / licence).read_text()
+        notices = (live_site / licence).read_text(encoding="utf-8")
+        for name in ("Microsoft Corporation", "protocolbuffers/protobuf", "Rich Felker", "libffi"):
+            assert name in notices
 
 
 @pytest.mark.parametrize("fault", ["runtime is missing", "graph is damaged"])
