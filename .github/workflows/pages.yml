@@ -76,6 +76,8 @@ jobs:
           latent-pads build --checkpoint="$CHECKPOINT" --bars="$BARS" ${live:+"$live"} \
             ${TUNE:+"--input=$TUNE"} ${METRE:+"--metre=$METRE"} ${KEY:+"--key=$KEY"} \
             ${DOWNBEAT:+"--downbeat=$DOWNBEAT"} ${TITLE:+"--title=$TITLE"} ${NO_MP3:+"$NO_MP3"}
+      # The page links to a large table's parts, and a second copy could take the site past 1 GB.
+      - run: find build/cells.csv -size +300M -delete
       - uses: actions/upload-pages-artifact@v5
         with:
           path: build

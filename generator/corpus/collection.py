@@ -84,7 +84,7 @@ def read_corpus(source: str | Path = DEFAULT_CORPUS, *, jobs: Jobs | None = None
     Tunes come in the order of their files' hashes, so names, folders and `jobs` change nothing.
     A source with no usable music gives a corpus with no tunes, whose summary says why.
     """
-    root, collection = _locate(source)
+    root, collection = locate_corpus(source)
     left_out: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     paths: dict[str, Path] = {}
     for path in _visible_files(root):
@@ -146,7 +146,7 @@ def _bars(side: str, corpus: str | Path, named: Metre | str, bars: int, steps: i
     return to_steps(found[metre].ticks, metre, steps)
 
 
-def _locate(source: str | Path) -> tuple[Path, str | None]:
+def locate_corpus(source: str | Path) -> tuple[Path, str | None]:
     """The path of a user's folder or file, or the path and name of a music21 collection."""
     path = Path(source)
     if os.path.exists(path):  # noqa: PTH110 (`Path.exists` raises on a name that is too long)

@@ -76,6 +76,10 @@ class Selection(TypedDict, total=False):
     downbeat: Downbeat | None
 
 
+FILES_READ: set[Path] = set()
+"""Every file that `read_tune` has opened, so that a part of one is not saved over the whole."""
+
+
 @checked
 def read_tune(path: Source, *, bars: BarCount = 1, **selection: Unpack[Selection]) -> Passage:
     """Read `bars` written bars of melody, or "all", from MIDI, ABC, MusicXML or a `PrettyMIDI`.
@@ -91,6 +95,8 @@ def read_tune(path: Source, *, bars: BarCount = 1, **selection: Unpack[Selection
     name = str(path) if is_path else "the PrettyMIDI"
     with _errors_naming(name):
         data = registry.load(Path(path))[1] if is_path else registry.midi_bytes(path)
+    if is_path:
+        FILES_READ.add(Path(path).resolve())
     return read_bytes(data, name, bars=bars, **selection)
 
 

@@ -1,12 +1,14 @@
 """The site's folder, which may also hold files that are not ours.
 
-Four rules keep it safe:
+Five rules keep it safe:
 
 1. A path is added to the ledger before its file is written. No other is replaced or removed.
 2. A file is reused only if it still has the checksum that it was written with.
 3. Only the entry files, such as `index.html`, keep their names when their content changes. They
    are swapped in last, so the old site works until the new one is complete.
 4. Until then the new files are listed as unfinished, so that a later build can remove them.
+5. A published file that was edited is moved to a folder like `edited-1`, and never destroyed. Nor
+   is the build's own input removed.
 """
 
 import errno
@@ -17,12 +19,15 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from generator.errors import LatentPadsError
-from generator.output.files import check_can_create, write_durably, writing_to
+from generator.output.files import check_can_create, copy_permissions, write_durably, writing_to
+from generator.progress import say
+from generator.words import counted
 
 STATE = ".latent-pads"
 LEDGER = f"{STATE}/files.txt"
@@ -47,12 +52,14 @@ class Writer:
 
     def write(self, files: Mapping[str, bytes]) -> None:
         # Plain strings, since pathlib would cost as much as the write itself.
-        checksums = {path: _checksum(content) for path, content in files.items()}
-        with open(f"{self.root}/{CHECKSUMS}", "ab") as record:  # noqa: PTH123
-            record.write(_checksum_lines(checksums))
+        self.record({path: _checksum([content]) for path, content in files.items()})
         for path, content in files.items():
             with open(f"{self.root}/{path}", "xb") as file:  # noqa: PTH123
                 file.write(content)
+
+    def record(self, checksums: Mapping[str, str]) -> None:
+        with open(f"{self.root}/{CHECKSUMS}", "ab") as record:  # noqa: PTH123
+            record.write(_checksum_lines(checksums))
 
 
 def check_folder(root: Path) -> None:
@@ -81,7 +88,7 @@ def _refuse_link(path: Path) -> None:
 class SiteFolder:
     """One build's hold on the folder: `open_folder`, `claim`, write or `stage`, then `publish`."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, inputs: Iterable[Path]) -> None:
         self.root = root
         self.writer = Writer(str(root.resolve()))
         # A listed file that has since gone is no longer ours: its name is free for anyone.
@@ -89,6 +96,15 @@ class SiteFolder:
         self._published = self._owned - _read_paths(root / UNFINISHED)
         self._checksums = _read_checksums(root / CHECKSUMS)
         self._claimed: set[str] = set()
+        self._inputs = {
+            path.relative_to(self.writer.root).as_posix()
+            for path in map(Path.resolve, inputs)
+            if path.is_relative_to(self.writer.root)
+        }
+        folders = (root / f"edited-{number}" for number in count(1))
+        self.edits_folder = next(each for each in folders if not os.path.lexists(each))
+        self.edits: list[str] = []
+        """The paths that were moved to `edits_folder`."""
 
     def claim(self, paths: Collection[str]) -> set[str]:
         """Make `paths` part of the new site, and return those that must still be written."""
@@ -96,9 +112,10 @@ class SiteFolder:
         self._claimed |= paths
         self._check_free(paths - self._owned)
         # Room is made before anything is written, since the disk may be full.
-        self._remove(self._owned - self._published - self._claimed)
-        damaged = {path for path in paths & self._owned if "/" in path and self._is_damaged(path)}
-        self._remove(damaged)
+        self._remove(self._owned - self._published - self._claimed - self._inputs)
+        assets = (path for path in paths & self._owned if "/" in path)
+        changed = {path for path in assets if self._checksum_of(path) != self._checksums.get(path)}
+        self._retire(changed)
         missing = paths - self._owned
         self._owned |= missing
         _write_paths(self.root / UNFINISHED, self._owned - self._published)
@@ -107,23 +124,35 @@ class SiteFolder:
             (self.root / folder).mkdir(parents=True, exist_ok=True)
         return missing
 
-    def stage(self, name: str, pieces: Iterable[bytes]) -> None:
-        """Write an entry file to the scratch folder, where it waits for `publish`."""
+    def stage(self, name: str, pieces: Iterable[bytes]) -> Path:
+        """Write an entry file to the scratch folder, where it waits for `publish`. Return it."""
         (self.root / _SCRATCH).mkdir(exist_ok=True)
         with (self.root / _SCRATCH / name).open("xb") as file:
             file.writelines(pieces)
+        return self.root / _SCRATCH / name
 
     def publish(self, entries: Iterable[str]) -> None:
         """Swap in the staged entries, in order, and then clear away what only the old site used."""
+        new = {name: self._checksum_of(f"{_SCRATCH}/{name}") for name in entries}
+        # An entry with no checksum is from 0.3.0 or earlier, and may have been edited.
+        edited = {
+            name
+            for name in self._regular_files(new)
+            if self._checksum_of(name) not in (self._checksums.get(name), new[name])
+        }
         self._published |= self._claimed
         (self.root / UNFINISHED).unlink()
-        for name in entries:
+        for name, checksum in new.items():
+            copy_permissions(self.root / name, self.root / _SCRATCH / name)
+            if name in edited:
+                self._keep_edit(name)
+            self.writer.record({name: checksum})
             (self.root / _SCRATCH / name).replace(self.root / name)
-        self._remove(self._owned - self._claimed)
+        self._retire(self._owned - self._claimed - self._inputs)
         self._tidy_ledger()
 
     def remove_unfinished(self) -> None:
-        self._remove(self._owned - self._published)
+        self._remove(self._owned - self._published - self._inputs)
         (self.root / UNFINISHED).unlink(missing_ok=True)
         self._tidy_ledger()
 
@@ -151,9 +180,24 @@ class SiteFolder:
                         "one needs its name. Move it, or choose another --out."
                     )
 
-    def _is_damaged(self, path: str) -> bool:
+    def _checksum_of(self, path: str) -> str:
         with open(f"{self.writer.root}/{path}", "rb", buffering=0) as file:  # noqa: PTH123
-            return _checksum(file.read()) != self._checksums.get(path)
+            return _checksum(iter(lambda: file.read(2**16), b""))
+
+    def _retire(self, paths: set[str]) -> None:
+        """Take these files out of the site: keep those that were edited, and delete the others."""
+        for path in self._regular_files(paths & self._published & self._checksums.keys()):
+            if self._checksum_of(path) != self._checksums[path]:
+                self._keep_edit(path)
+        self._published -= paths
+        self._remove(paths)
+
+    def _keep_edit(self, path: str) -> None:
+        """Move a file to `edits_folder`, unless it is empty."""
+        if (self.root / path).stat().st_size:
+            (self.edits_folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / path).rename(self.edits_folder / path)
+            self.edits.append(path)
 
     def _remove(self, paths: set[str]) -> None:
         """Delete these files, and any folders that are then empty."""
@@ -191,7 +235,7 @@ def _names_by_folder(paths: Collection[str]) -> dict[str, set[str]]:
 
 
 @contextmanager
-def open_folder(root: Path) -> Iterator[SiteFolder]:
+def open_folder(root: Path, inputs: Iterable[Path] = ()) -> Iterator[SiteFolder]:
     """Hold the folder for one build. The system drops the lock if the process dies."""
     check_folder(root)
     with writing_to(root):
@@ -202,7 +246,7 @@ def open_folder(root: Path) -> Iterator[SiteFolder]:
             raise LatentPadsError(f"Another build is writing to {root}. Wait for it.") from None
         with lock:
             _clear_scratch(root)  # what a killed build left
-            folder = SiteFolder(root)
+            folder = SiteFolder(root, inputs)
             try:
                 yield folder
             except OSError as error:
@@ -211,6 +255,11 @@ def open_folder(root: Path) -> Iterator[SiteFolder]:
                 raise
             finally:
                 _clear_scratch(root)
+                if folder.edits:
+                    say(
+                        f"Kept {counted(len(folder.edits), 'file')} that you may have edited, such "
+                        f"as {min(folder.edits)}, in {folder.edits_folder}."
+                    )
 
 
 def _clear_scratch(root: Path) -> None:
@@ -219,8 +268,11 @@ def _clear_scratch(root: Path) -> None:
         partial.unlink()
 
 
-def _checksum(content: bytes) -> str:
-    return f"{zlib.crc32(content):08x}"
+def _checksum(pieces: Iterable[bytes]) -> str:
+    crc = 0
+    for piece in pieces:
+        crc = zlib.crc32(piece, crc)
+    return f"{crc:08x}"
 
 
 def _read_paths(file: Path) -> set[str]:

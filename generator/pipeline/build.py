@@ -42,7 +42,7 @@ from generator.render.instruments import (
     sampled_pitches,
 )
 from generator.site.packages import Pack, load_packages
-from generator.site.templates import PageExtension
+from generator.site.templates import PageExtension, template_source
 from generator.words import listed, printable
 from generator.workers import in_background
 
@@ -120,7 +120,7 @@ def build(
     # 5. Write the cells' files and the pages.
     heading = printable(title or passage.title)
 
-    def make_pages() -> dict[str, bytes]:
+    def make_pages(tables: Sequence[str]) -> dict[str, bytes]:
         # Even these imports wait until the workers are busy.
         from generator.report.page import report_files
         from generator.site.page import instrument_files
@@ -134,6 +134,7 @@ def build(
                 tempo=tempo,
                 sounds=sounds,
                 live=extension,
+                tables=tables,
             ),
             **report_files(
                 title=heading,
@@ -158,7 +159,10 @@ def build(
     )
     cells = steps**CONTROLS * sum(grid is not None for each in grids for grid in each.grids)
     table = cells_csv(grids, groups, cell_files)
-    return write_site(Path(out), cell_files, make_pages, table, cells=cells, jobs=jobs)
+    inputs = [Path(file)] if isinstance(file, str | Path) else []
+    return write_site(
+        Path(out), cell_files, make_pages, table, cells=cells, jobs=jobs, inputs=inputs
+    )
 
 
 def _sound_calls(passage: Passage, first: Bank) -> list[Any]:
@@ -174,13 +178,14 @@ def _sound_calls(passage: Passage, first: Bank) -> list[Any]:
 
 
 def _notice(bank: Bank) -> bytes:
-    """The content of `NOTICE.txt`. Every site holds some of the bundled recordings."""
-    if bank.is_bundled:
-        return recordings_notice()
-    return (
-        f"The instrument '{bank.instrument.label}' was recorded from a SoundFont that this site's "
-        "maker chose.\nThe rest is about the other instruments.\n\n"
-    ).encode() + recordings_notice()
+    """The content of `NOTICE.txt`: the licences of our code and of the bundled recordings."""
+    sections = ["This site's pages and scripts are from Latent Pads.\n", template_source("LICENSE")]
+    if not bank.is_bundled:
+        sections.append(
+            f"The instrument '{bank.instrument.label}' was recorded from a SoundFont that this "
+            "site's maker chose.\nThe rest is about the other instruments.\n"
+        )
+    return "\n".join([*sections, recordings_notice().decode()]).encode()
 
 
 def _live_extension(

@@ -57,9 +57,12 @@ def open_models(
     survey: bool = False,
 ) -> list["Model"]:
     """Open the models, all with the first one's controls. `survey` measures each for a report."""
+    from generator.corpus.collection import locate_corpus
     from generator.models.controls import open_comparison, open_model
     from generator.models.survey import surveyed
 
+    if corpus is not None:
+        locate_corpus(corpus)  # A wrong name is a mistake, even if no model needs the tunes.
     main = open_model(sources[0], corpus=corpus, controls=controls, device=device)
     others = [
         open_comparison(each, main, corpus=corpus, controls=controls, device=device)

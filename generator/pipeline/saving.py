@@ -1,6 +1,7 @@
 """Save music from Python: a bar, several in a row, a tune, or what was read or varied."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from io import BytesIO
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from generator.arguments import checked
 from generator.errors import LatentPadsError
+from generator.formats.reader import FILES_READ, read_bytes, read_tune
 from generator.formats.writer import FOLDERS, hand_over
 from generator.music.arranging import at_tempo
 from generator.music.bar import Bar, tick_times
@@ -17,7 +19,7 @@ from generator.music.metre import Metre, metre_and_bars
 from generator.music.passage import Passage, pulse_length
 from generator.music.slots import written_notes
 from generator.music.tune import DEFAULT_TEMPO, Tempo, Tune, WrittenBar, WrittenNote
-from generator.output.files import save
+from generator.output.files import check_vacant, save
 from generator.progress import say
 from generator.remarks import COMMAND
 
@@ -41,13 +43,13 @@ def write_tune(
 
     `tempo` is in beats a minute, which in 6/8 are dotted quarters. By default it is the tune's.
     MIDI plays the repeats and jumps, unless `repeats` is False.
-    Without `overwrite`, only a file that Latent Pads wrote, and nobody has edited, is replaced.
+    Without `overwrite`, only an unedited file from `write_tune` or `save_midi` is replaced.
 
     >>> write_tune(read_tune("reel.abc", bars="all"), "reel.musicxml")
     """
     if (suffix := Path(path).suffix.lower()) not in FOLDERS:
         raise LatentPadsError(f"Cannot write {path}: end its name in .mid, .musicxml or .abc.")
-    save({Path(path): _file(music, suffix, tempo, repeats)}, overwrite=overwrite)
+    _save(music, Path(path), suffix, tempo, repeats, overwrite)
 
 
 @checked
@@ -63,7 +65,7 @@ def save_midi(
 
     >>> save_midi(Bar.from_notes([(0, 24, 60)]), "middle-c.mid")
     """
-    save({Path(path): _file(bars, ".mid", tempo, repeats)}, overwrite=overwrite)
+    _save(bars, Path(path), ".mid", tempo, repeats, overwrite)
 
 
 @checked
@@ -78,6 +80,23 @@ def to_pretty_midi(
     from pretty_midi import PrettyMIDI
 
     return PrettyMIDI(BytesIO(_file(music, ".mid", tempo, repeats)), charset="utf-8")
+
+
+def _save(
+    music: Music, path: Path, suffix: str, tempo: float | None, repeats: bool, overwrite: bool
+) -> None:
+    """Write the file, unless this program has read more bars from it than it would now hold."""
+    content = _file(music, suffix, tempo, repeats)
+    if not overwrite and path.resolve() in FILES_READ and _holds_more_bars(path, content):
+        check_vacant(path, overwrite=False, fault="was an input, and would be left with fewer bars")
+    save({path: content}, overwrite=overwrite, receipts="tunes")
+
+
+def _holds_more_bars(path: Path, content: bytes) -> bool:
+    with suppress(LatentPadsError):  # The file has gone, or one of the two has no notes.
+        old, new = read_tune(path, bars="all"), read_bytes(content, path.name)
+        return len(old.tune.bars) > len(new.tune.bars)
+    return False
 
 
 def _file(music: Music, suffix: str, tempo: float | None, repeats: bool) -> bytes:

@@ -21,20 +21,23 @@ from generator.music.chords import accompaniment
 from generator.music.metre import MetreOrSpan
 from generator.music.slots import BarGroup, Slot
 from generator.music.tune import Tune
-from generator.output.folder import Writer, open_folder
+from generator.output.folder import SiteFolder, Writer, open_folder
 from generator.progress import progress_bar, say
 from generator.render.cell import Setting
 from generator.render.instruments import Bank
 from generator.render.renderer import Paths, Renderer
 from generator.render.shared_frames import SharedFrames
+from generator.site.templates import hashed_asset
 from generator.words import csv_line
 from generator.workers import in_background
 
 PAGES_BYTES = 10**9  # GitHub Pages' limit for a site
+GITHUB_FILE_BYTES = 100 * 2**20  # GitHub refuses a push that holds a larger file
 _BYTES_PER_CELL = 110  # in `cells.csv` and the page's data together
 _TABLE = "cells.csv"
+_PAGES = ("NOTICE.txt", "report.html", "index.html")
 # The only names that stay the same from build to build, in the order in which they are replaced.
-_ENTRIES = (_TABLE, "NOTICE.txt", "report.html", "index.html")
+_ENTRIES = (_TABLE, *_PAGES)
 # A worker holds a whole batch in memory, so both its bars and its seconds of sound are limited.
 _BATCH_BARS, _BATCH_SECONDS = 200, 400
 
@@ -166,19 +169,23 @@ class Built:
 def write_site(
     root: Path,
     cell_files: CellFiles,
-    make_pages: Callable[[], Mapping[str, bytes]],
+    make_pages: Callable[[Sequence[str]], Mapping[str, bytes]],
     table: Iterable[bytes],
     *,
     cells: int,
     jobs: int | None,
+    inputs: Sequence[Path],
 ) -> Built:
-    """Write the site to `root`. Workers render the cells' files while this process makes pages."""
+    """Write the site to `root`. Workers render the cells' files while this process makes pages.
+
+    `make_pages` is given the paths at which visitors find the table. `inputs` are never removed.
+    """
     if (estimate := cell_files.estimated_bytes() + cells * _BYTES_PER_CELL) > PAGES_BYTES:
         say(
             f"This site will take about {estimate / 1e9:.1f} GB, past GitHub Pages' limit of 1 GB. "
             "To publish it there, use --no-mp3 or fewer --bars or --steps."
         )
-    with open_folder(root) as folder:
+    with open_folder(root, inputs) as folder:
         batches = deque(cell_files.batches(folder.claim([*_ENTRIES, *cell_files.paths()])))
         rendered = sum(batch.bars_to_render for batch in batches)
         calls = [batch.call(folder.writer) for batch in batches]
@@ -186,16 +193,34 @@ def write_site(
             progress_bar("Rendering", rendered, "bar") as progress,
             in_background(calls, jobs) as finished,
         ):
-            pages = make_pages()
+            pages = make_pages(_stage_table(folder, table))
             folder.writer.write({asset: pages[asset] for asset in folder.claim(pages)})
-            for name in _ENTRIES:
-                folder.stage(name, table if name == _TABLE else [pages[name]])
+            for name in _PAGES:
+                folder.stage(name, [pages[name]])
             for pieces in finished:
                 batch = batches.popleft()  # so that its MP3 pieces can be freed
                 folder.writer.write(batch.mp3_files(pieces))
                 progress.update(batch.bars_to_render)
         folder.publish(_ENTRIES)
         return Built(root / "index.html", cells, len(cell_files), rendered, folder.size())
+
+
+def _stage_table(folder: SiteFolder, table: Iterable[bytes]) -> list[str]:
+    """Stage `cells.csv`, and return the paths that the page should link to.
+
+    A table too large for GitHub is also written in parts, each with the header row.
+    """
+    whole = folder.stage(_TABLE, table)
+    if whole.stat().st_size <= GITHUB_FILE_BYTES:
+        return [_TABLE]
+    paths: list[str] = []
+    with whole.open("rb") as file:
+        header = file.readline()
+        while rows := file.read(GITHUB_FILE_BYTES * 2 // 5):
+            part = hashed_asset(f"cells-{len(paths) + 1}.csv", header + rows + file.readline())
+            folder.writer.write(dict.fromkeys(folder.claim([part.path]), part.content))
+            paths.append(part.path)
+    return paths
 
 
 def cells_csv(

@@ -25,7 +25,7 @@ from generator.music.slots import (
     slot_remarks,
 )
 from generator.music.tune import Tempo, Tune
-from generator.output.files import check_vacant, save
+from generator.output.files import check_vacant, save_new
 from generator.pipeline.models import open_models
 from generator.remarks import COMMAND, Remark, named_bars, unused_options
 from generator.remarks import Kind as RemarkKind
@@ -143,7 +143,7 @@ def vary(
         headed = [(heading, replace(take, program=played_on.program)) for heading, take in headed]
     if out is not None:
         content, on_file = _file_bytes(passage, headed, Path(out).suffix, transpose, repeats)
-        save({Path(out): content}, overwrite=overwrite)
+        save_new(Path(out), content, overwrite=overwrite)
         remarks += on_file
         if not repeats and FOLDERS.get(Path(out).suffix.lower()) in ("abc", "musicxml"):
             remarks.append(RemarkKind.SCORE_KEEPS_REPEATS.remark())

@@ -182,11 +182,12 @@ def instrument_files(
     tempo: float,
     sounds: Sequence[Sound],
     live: PageExtension | None = None,
+    tables: Sequence[str] = ("cells.csv",),
 ) -> dict[str, bytes]:
     """`index.html` and the hashed assets that it names, by path relative to the site's folder.
 
     `models` starts with the main one, and each has an entry for every slot. `sounds` starts with
-    the instrument that the page opens with.
+    the instrument that the page opens with. `tables` is `cells.csv`, or else its parts.
     """
     assets = Assets()
     main, slots = models[0], TuneView(passage.tune, shape).groups
@@ -239,6 +240,7 @@ def instrument_files(
         "index.html",
         site=site,
         paper=PAPER,
+        tables=tables,
         editor=extra.markup,
         styles=[
             assets.add(template_asset("base.css")),

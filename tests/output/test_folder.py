@@ -7,9 +7,9 @@ from generator.output.folder import open_folder
 from tests.running import contents
 
 
-def write_site(root, *assets, fault=None):
+def write_site(root, *assets, fault=None, inputs=()):
     """Gives the assets that it had to write."""
-    with open_folder(root) as folder:
+    with open_folder(root, inputs) as folder:
         missing = folder.claim(["index.html", *assets]) - {"index.html"}
         folder.writer.write(dict.fromkeys(missing, b"asset"))
         folder.stage("index.html", [" ".join(assets).encode()])
@@ -82,11 +82,50 @@ def test_a_damaged_file_is_written_again_and_a_sound_one_is_not(root, content):
     assert (root / "a/damaged.js").read_bytes() == b"asset"
 
 
+@pytest.mark.parametrize("path", ["index.html", "a/kept.js", "b/stale.js"])
+def test_each_edit_is_kept_under_another_name_and_named(root, path, capsys):
+    for edit in ("first", "second"):
+        write_site(root, "a/kept.js", "b/stale.js")
+        assert capsys.readouterr().err == ""
+        (root / path).write_text(edit)
+        write_site(root, "a/kept.js")
+        assert path in capsys.readouterr().err
+    assert {name: text for name, text in contents(root).items() if name[0] != "."} == {
+        "index.html": b"a/kept.js",
+        "a/kept.js": b"asset",
+        f"edited-1/{path}": b"first",
+        f"edited-2/{path}": b"second",
+    }
+
+
+def test_a_file_that_a_stopped_build_left_half_written_is_no_edit(root):
+    with pytest.raises(KeyboardInterrupt):
+        write_site(root, "a/new.js", fault=KeyboardInterrupt)
+    (root / "a/new.js").write_bytes(b"ass")
+    write_site(root, "a/new.js")
+    assert visible(root) == {"index.html", "a/new.js"}
+
+
+def test_a_builds_input_stays_for_as_long_as_it_is_the_input(root):
+    write_site(root, "a/cell.mid", "a/other.mid")
+    for _ in range(2):
+        write_site(root, "b/new.mid", inputs=[root / "a/../a/cell.mid"])
+        assert visible(root) == {"index.html", "a/cell.mid", "b/new.mid"}
+    assert write_site(root, "a/cell.mid") == set()
+
+
+def test_an_entry_keeps_its_permissions(root):
+    write_site(root, "a/old.js")
+    (root / "index.html").chmod(0o600)
+    write_site(root, "a/new.js")
+    assert (root / "index.html").stat().st_mode & 0o777 == 0o600
+
+
 def test_a_released_folder_has_no_checksums_and_is_rebuilt(root):
     write_site(root, "a/kept.js", "a/old.js")
     (root / ".latent-pads/checksums.txt").unlink()
     assert write_site(root, "a/kept.js") == {"a/kept.js"}
-    assert visible(root) == {"index.html", "a/kept.js"}
+    assert visible(root) == {"index.html", "a/kept.js", "edited-1/index.html"}
 
 
 def test_a_build_that_fills_the_disk_takes_its_files_away_again(root):

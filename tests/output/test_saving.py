@@ -65,6 +65,39 @@ def test_vary_refuses_even_an_earlier_take(tmp_path):
     assert b"K:G" in take.read_bytes()
 
 
+@pytest.mark.parametrize("write", [write_tune, save_midi])
+def test_only_overwrite_replaces_a_take(tmp_path, write):
+    (book := tmp_path / "book.abc").write_bytes(BOOK)
+    vary(book, take := tmp_path / "take.abc", amount=0)
+    before = take.read_bytes()
+    with pytest.raises(LatentPadsError, match="already exists"):
+        write(Bar.from_notes([(0, 24, 60)]), take)
+    assert take.read_bytes() == before
+
+
+@pytest.mark.parametrize(("write", "name"), [(write_tune, "a.abc"), (save_midi, "a.mid")])
+def test_a_part_of_a_tune_does_not_replace_the_file_that_it_was_read_from(tmp_path, write, name):
+    path, bars = tmp_path / name, [Bar.from_notes([(0, 24, pitch)]) for pitch in (60, 62, 64)]
+    write(bars, path)
+    before, first = path.read_bytes(), read_tune(path)
+    for part in (first, first.tune, first.bars):
+        with pytest.raises(LatentPadsError, match="fewer bars"):
+            write(part, path)
+    assert path.read_bytes() == before
+    write(bars[::-1], path)  # A script that writes and reads back can still run again.
+    write(first, path, overwrite=True)
+    assert len(read_tune(path, bars="all").bars) == 1
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+def test_a_replaced_file_keeps_its_permissions(tmp_path, mode):
+    (book := tmp_path / "book.abc").write_bytes(BOOK)
+    (take := tmp_path / "take.abc").write_text("old")
+    take.chmod(mode)
+    vary(book, take, amount=0, overwrite=True)
+    assert take.stat().st_mode & 0o777 == mode and b"K:C" in take.read_bytes()
+
+
 def test_figures_leave_a_users_own_table(tmp_path, model):
     (tmp_path / "effects.csv").write_text("my results")
     with pytest.raises(LatentPadsError, match=r"effects\.csv already exists"):

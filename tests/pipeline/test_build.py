@@ -17,7 +17,7 @@ from generator.pipeline.models import open_models
 from generator.site.wording import PAPER
 from tests.browser import require
 from tests.hearing import between, decode_mp3, pitch_of
-from tests.running import BEAT_OF_TICK, cells, contents, midi_notes
+from tests.running import BEAT_OF_TICK, ROOT, cells, contents, midi_notes
 
 CONTROLS = ["complexity", "range", "density", "jump"]
 MEASURED = [f"measured_{name}" for name in CONTROLS]
@@ -85,6 +85,7 @@ def test_a_rows_notes_and_measures_are_those_of_its_midi_file(built_site):
 def test_the_default_site_is_within_its_size_and_carries_the_recordings_licence(built_site):
     assert sum(file.stat().st_size for file in built_site.rglob("*") if file.is_file()) < 175e6
     notice = (built_site / "NOTICE.txt").read_text(encoding="utf-8")
+    assert (ROOT / "LICENSE").read_text(encoding="utf-8") in notice
     assert "Frank Wen" in notice and "Permission is hereby granted" in notice
     assert 'href="NOTICE.txt"' in (built_site / "index.html").read_text(encoding="utf-8")
 
@@ -154,7 +155,17 @@ def test_an_emptied_or_altered_file_is_not_reused(small_site, tmp_path):
         path.write_bytes(b"")
     (tmp_path / row["mp3"]).write_bytes(whole[row["mp3"]][::-1])
     assert build(out=tmp_path, **QUICK).rendered_bars == 1
-    assert contents(tmp_path) == whole
+    assert contents(tmp_path) == whole | {f"edited-1/{row['mp3']}": whole[row["mp3"]][::-1]}
+
+
+def test_a_rebuild_from_one_of_its_cells_keeps_that_and_an_edited_table(small_site, tmp_path):
+    shutil.copytree(small_site, tmp_path, dirs_exist_ok=True)
+    cell = tmp_path / cells(tmp_path)[5]["midi"]
+    notes = cell.read_bytes()
+    (tmp_path / "cells.csv").write_text("my ratings")
+    build(input=cell, out=tmp_path, tempo=90, **QUICK)
+    assert cell.read_bytes() == notes and cells(tmp_path)
+    assert contents(tmp_path / "edited-1") == {"cells.csv": b"my ratings"}
 
 
 def test_a_bass_line_in_six_eight_is_varied_bar_by_bar_and_four_beat_models_sit_out(

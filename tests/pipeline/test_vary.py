@@ -156,6 +156,7 @@ def test_the_input_is_never_overwritten(jig, link):
         ({"only": [6]}, "No bar could be varied. Bar 6 stays as written: the melody rests"),
         ({"move": {"swing": 1}}, "move takes .*density.*, not 'swing'"),
         ({"move": {"densty": 0}}, "move takes .*density.*, not 'densty'"),
+        ({"corpus": "nowhere"}, "no folder, file or collection named nowhere"),
         ({"amount": -1}, "amount must be"),
         ({"out": "a.ogg"}, r"\.mid, \.musicxml, \.abc, \.mp3 or \.wav"),
     ],
