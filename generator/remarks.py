@@ -37,6 +37,10 @@ class Kind(Template):
 
     # Choosing the music in a file.
     FIRST_TUNE = "The first of {count} tunes was read; {tune:option} picks another."
+    OTHER_TUNE = (
+        "Tune {asked} of the file was read, which is {chosen}. For {other}, give "
+        "{tune:option} {position}."
+    )
     TRACK_CHOSEN = (
         "Track {chosen} was taken as the melody; {track:option} picks another. "
         "The tracks with notes are {tracks:commas}."
@@ -129,7 +133,7 @@ class Kind(Template):
     TEMPO_LIMITED = (
         "The tempo was changed from {asked:g} to {played:g}, the nearest that a site plays."
     )
-    NOT_IN_PLACE = "The bars could not be replaced in the file itself: {cause}."
+    NOT_IN_PLACE = "The file itself could not be edited: {cause}."
     FORM_WRITTEN_OUT = (
         "The form is written out, since a D.C. or D.S. would leave its part of the set."
     )

@@ -105,7 +105,11 @@ class Line:
         self._keys = {bar.start: key for bar in self.bars} if key else self._find_keys(score, part)
 
     def written_bar(self, bar: FileBar) -> WrittenBar:
-        return WrittenBar(bar.number, bar.start, bar.length, bar.metre, self._keys[bar.start])
+        key = self._keys[bar.start]
+        accidentals = bar.accidentals if bar.key and bar.key.fifths == key.fifths else ()
+        return WrittenBar(
+            bar.number, bar.start, bar.length, bar.metre, key, bar.grouping, accidentals
+        )
 
     def struck_in(self, bar: FileBar) -> Sequence[WrittenNote]:
         """The notes that start in the bar, so not one that is tied into it."""

@@ -4,7 +4,9 @@ ABC and MusicXML are both written from this.
 """
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from fractions import Fraction
 from itertools import accumulate, groupby, pairwise
@@ -13,19 +15,26 @@ from operator import itemgetter
 from statistics import median
 from typing import NamedTuple
 
-from generator.formats.score import FileBar
+from generator.errors import Unreadable
+from generator.formats.score import FileBar, Part
 from generator.music.arranging import Transposition, as_written, shifted
 from generator.music.chords import backing_name
+from generator.music.doubling import following
 from generator.music.key import Key, alteration_of, octave_of
+from generator.music.markings import PRIVATE, is_span
+from generator.music.passage import Origin
 from generator.music.slots import sounding
 from generator.music.tune import (
     Backing,
+    Marking,
     Staff,
     Syllable,
     Timed,
     Tune,
     WrittenBar,
     WrittenNote,
+    index_at,
+    index_before,
     start_of,
 )
 
@@ -80,8 +89,16 @@ class Measure(NamedTuple):
         """The time at which each beat starts. A pick-up's beats are counted back from its end."""
         bar = self.bar
         origin = bar.start if bar.number else bar.end - bar.metre.length
-        beats = bar.metre.beats * int(bar.length / bar.metre.length + 1)
+        beats = bar.beats * int(bar.length / bar.metre.length + 1)
         return list(accumulate(beats, initial=origin))
+
+
+class Spanner(NamedTuple):
+    """A slur or a hairpin, from the start of its first symbol to the start of its last."""
+
+    first: Fraction
+    last: Fraction
+    name: str
 
 
 class Stave(NamedTuple):
@@ -92,6 +109,9 @@ class Stave(NamedTuple):
     staff: Staff
     measures: list[Measure]
     chords: dict[Fraction, str]
+    markings: dict[Fraction, list[Marking]]
+    """By the start of the symbol that they stand on. Slurs and hairpins are among `spans`."""
+    spans: list[Spanner]
 
 
 def signs_at(tune: Tune) -> dict[Fraction, set[str]]:
@@ -137,17 +157,18 @@ def staves(tune: Tune) -> list[Stave]:
     chords = {chord.start: chord.text for chord in as_written(tune).chords if chord.text}
     cuts = [*chords, *speeds_at(tune), *(mark.time for mark in tune.marks)]
     cuts += [syllable.start for syllable in tune.words]
+    cuts += [each.time for each in tune.markings if _needs_its_own_symbol(each)]
 
     def stave(name: str, part: Tune | Backing, is_melody: bool) -> Stave:
         printed = as_written(replace(tune, notes=part.notes, staff=part.staff, chords=()))
-        measures = _measures(
-            _printed_bars(printed), lines, printed.notes, cuts if is_melody else []
-        )
+        bars = _printed_bars(printed)
+        measures = list(_measures(bars, lines, printed.notes, cuts if is_melody else []))
         staff = part.staff
         if staff == Staff() and part.notes:
             lowest = _LOW_MELODY if is_melody else _LOW_BACKING
             staff = Staff("bass") if median(n.pitch for n in part.notes) < lowest else staff
-        return Stave(name, part.program, staff, list(measures), chords if is_melody else {})
+        above = (chords, *_placed_markings(printed, measures)) if is_melody else ({}, {}, [])
+        return Stave(name, part.program, staff, measures, *above)
 
     others = (stave(backing_name(track), track, False) for track in tune.backing if not track.drums)
     return [stave("Melody", tune, True), *others]
@@ -220,11 +241,47 @@ def melismas(
     return found
 
 
+def grace_symbol(grace: Marking) -> Symbol:
+    note = WrittenNote(grace.time, grace.length, grace.pitch, grace.name.removeprefix("/"))
+    return Symbol(grace.time, _longest_within(grace.length), (_head(note, Key(0), False, False),))
+
+
+def _needs_its_own_symbol(marking: Marking) -> bool:
+    """Whether a note is split for it. A dynamic hung on another voice may fall anywhere."""
+    if marking.kind == "dynamic" and marking.time.denominator > 4:
+        return False
+    return marking.kind not in PRIVATE and not is_span(marking)
+
+
+def _placed_markings(
+    tune: Tune, measures: list[Measure]
+) -> tuple[dict[Fraction, list[Marking]], list[Spanner]]:
+    """A stave's `markings` and `spans`. A melisma that starts under no slur gains one."""
+    symbols = [symbol for measure in measures for symbol in measure.symbols]
+    on_symbols: dict[Fraction, list[Marking]] = defaultdict(list)
+    graced = {each.time for each in tune.markings if each.kind == "grace"}
+    spans, slurred = [], set[Fraction]()
+    for each in tune.markings:
+        first = index_at(symbols, each.time)
+        if not is_span(each):
+            on_symbols[symbols[first].start].append(each)
+            continue
+        under = symbols[first : index_before(symbols, each.time + each.length) + 1]
+        starts = [symbol.start for symbol in under if symbol.heads or each.kind != "slur"]
+        # A slur needs two notes, of which a grace note may be the first.
+        if starts and (len(starts) > 1 or each.kind != "slur" or starts[0] in graced):
+            spans.append(Spanner(starts[0], starts[-1], each.name))
+            slurred.update(starts[:-1] if each.kind == "slur" else ())
+    sung = melismas(tune.notes, tune.words)
+    spans += [Spanner(first, last, "slur") for first, last in sung if first not in slurred]
+    return on_symbols, sorted(spans)
+
+
 def _printed_bars(tune: Tune) -> list[WrittenBar]:
     """The tune's bars, with the pick-up in the tune's metre. MIDI gives a pick-up its own."""
     first, *others = tune.bars
     if not first.number and first.length < others[0].metre.length:  # MIDI gives it its own metre.
-        first = first._replace(metre=others[0].metre)
+        first = first._replace(metre=others[0].metre, grouping=others[0].grouping)
     return [first, *others]
 
 
@@ -340,13 +397,30 @@ def _longest_within(length: Fraction) -> Fraction:
     return value * 3 / 2 if _is_one_value(value * 3 / 2) and value * 3 / 2 <= length else value
 
 
+def corrections(origin: Origin, written: Tune, part: Part) -> tuple[bool, bool]:
+    """Whether the user's key, and the user's metre, differ from what a score's part states.
+
+    Raises `Unreadable` if the user has moved its bar lines, since no edit in place can do that.
+    """
+    if origin.metre or origin.downbeat is not None:
+        ours = {bar.end - origin.shift for bar in written.bars[:-1]}
+        first, last = written.bars[0].start - origin.shift, written.bars[-1].end - origin.shift
+        theirs = {bar.start for bar in part.bars if first < bar.start < last}
+        if ours - theirs or theirs - ours - {sign.time for sign in part.signs}:
+            raise Unreadable("its bar lines have moved")
+    has_key = part.states_mode and all(bar.key == origin.key for bar in part.bars)
+    has_metre = all(bar.metre == origin.metre and not bar.grouping for bar in part.bars)
+    return bool(origin.key and not has_key), bool(
+        origin.metre and not (part.states_metre and has_metre)
+    )
+
+
 class Difference:
     """The written melody (`old`) and its variation (`new`), at sounding pitch and file times."""
 
     def __init__(self, written: Tune, varied: Tune, shift: Fraction) -> None:
         written, varied = shifted(written, -shift), shifted(varied, -shift)
         self.old, self.new, self.bars = written.notes, varied.notes, written.bars
-        self._added = set(map(start_of, self.new)) - set(map(start_of, self.old))
         self._melismas = melismas(self.new, written.words, self.old)
 
     def changes(self, bar: FileBar | WrittenBar) -> bool:
@@ -356,6 +430,31 @@ class Difference:
             for notes in (sounding(each, bar.start, bar.end) for each in (self.old, self.new))
         )
         return old != new
+
+    def follow(self, part: Sequence[WrittenNote]) -> Sequence[WrittenNote]:
+        """Another line's notes, with the new melody wherever they double the old."""
+        return following(part, self.old, self.new, self.bars)
+
+    def lower_notes(
+        self, under: Sequence[WrittenNote]
+    ) -> tuple[dict[Fraction, list[WrittenNote]], list[WrittenNote]]:
+        """The notes under the melody in its chords, once any doubling follows the new melody.
+
+        First come, by their start, those that double a new note, and then all the others.
+        """
+        followed = self.follow(under)
+        pitches = {note[:2]: note.pitch for note in self.new} if followed is not under else {}
+        octaves, others = defaultdict[Fraction, list[WrittenNote]](list), list[WrittenNote]()
+        for note in followed:
+            doubles = note[:2] in pitches and (pitches[note[:2]] - note.pitch) % 12 == 0
+            (octaves[note.start] if doubles else others).append(note)
+        return dict(octaves), others
+
+    def for_doubling(self, line: Sequence[WrittenNote]) -> "Difference | None":
+        """The difference that a line must make to follow the melody, if it doubles the melody."""
+        other = copy(self)
+        other.old, other.new = tuple(line), tuple(self.follow(line))
+        return other if other.old != other.new else None
 
     def held_over(self, time: Fraction) -> tuple[bool, bool]:
         """Whether a note is held through this moment, in the old melody and in the new."""
@@ -371,7 +470,7 @@ class Difference:
         return way.back.note(note._replace(spelling=name))
 
     def to_slur(self, notes: Sequence[Timed]) -> Iterator[tuple[Timed, Timed]]:
-        """The first and last of these notes in each melisma to which the variation adds a note."""
+        """The first and last of these notes in each syllable that is sung to several of them."""
         if not notes:
             return
         since = bisect_left(self._melismas, notes[0].start, key=itemgetter(1))
@@ -380,5 +479,5 @@ class Difference:
             sung = notes[
                 bisect_left(notes, first, key=start_of) : bisect_right(notes, last, key=start_of)
             ]
-            if len(sung) > 1 and any(note.start in self._added for note in sung):
+            if len(sung) > 1:
                 yield sung[0], sung[-1]

@@ -24,6 +24,7 @@ from generator.music.form import (
     section_ends,
 )
 from generator.music.key import Key
+from generator.music.markings import PRIVATE, is_valid, kinds_in_words, markings_in, time_of
 from generator.music.metre import Metre
 from generator.music.passage import Origin, Passage
 from generator.music.shape import ANY_METRE
@@ -33,6 +34,7 @@ from generator.music.tune import (
     Backing,
     Excerpt,
     Mark,
+    Marking,
     Sign,
     Syllable,
     Tune,
@@ -42,7 +44,7 @@ from generator.music.tune import (
     index_at,
     index_before,
 )
-from generator.remarks import Kind, Remark
+from generator.remarks import Kind, Remark, named_bars
 from generator.words import printable
 
 if TYPE_CHECKING:
@@ -136,7 +138,7 @@ def read_bytes(
     if tune is None and len(entries) > 1:
         remark = Kind.FIRST_TUNE.remark(count=len(entries))
         passage = replace(passage, remarks=(remark, *passage.remarks))
-    return passage
+    return replace(passage, remarks=(*_on_other_tune(entries, entry, tune), *passage.remarks))
 
 
 def read_passage(score: Score) -> Passage:
@@ -164,6 +166,17 @@ def _choose_tune(entries: list[Entry], tune: int | None) -> int:
             return index
     held = f"tunes 1 to {len(entries)}" if len(entries) > 1 else "only tune 1"
     raise Unreadable(f"there is no tune {tune}", f"The file has {held}.")
+
+
+def _on_other_tune(entries: list[Entry], entry: int, tune: int | None) -> list[Remark]:
+    """A remark if the number given to `--tune` is also the `X:` number of another tune."""
+    others = [index for index, each in enumerate(entries) if tune and each.reference == tune]
+    if not others or entry in others:
+        return []
+    chosen, other = (
+        f"X:{entries[i].reference} {entries[i].title}".strip() for i in (entry, others[0])
+    )
+    return [Kind.OTHER_TUNE.remark(asked=tune, chosen=chosen, other=other, position=others[0] + 1)]
 
 
 class BesideMelody(NamedTuple):
@@ -234,8 +247,10 @@ def _index_of_bar(line: Line, number: int) -> int:
     for index, bar in enumerate(line.bars):
         if bar.number == number:
             return index
-    last = max(bar.number for bar in line.bars)
-    held = f"bars 1 to {last}" if last > 1 else "only bar 1"
+        if bar.stated_number == number and not bar.number:  # A pick-up comes with its bar.
+            return next(i for i in range(index, len(line.bars)) if line.bars[i].number)
+    numbers = [bar.number for bar in line.bars if bar.number]
+    held = named_bars(numbers) if len(numbers) > 1 else f"only {named_bars(numbers)}"
     raise Unreadable(f"there is no bar {number}", f"The tune has {held}.")
 
 
@@ -386,10 +401,20 @@ def _read_score(
         staff=part.staff,
         swing=score.swing,
     )
+    is_whole = bars == "all" and bar is None
+    markings = [*part.markings, *(each for each in score.texts if each.time < end or not is_whole)]
+    if is_whole:
+        markings = [_within(each, start, end, line.notes[-1].start) for each in markings]
+    markings = [_printable(each) for each in sorted(markings, key=time_of) if is_valid(each)]
+    tune = replace(tune, markings=markings_in(markings, chosen.segments))
     extras = score.extras.union(*(each.extras for each in score.parts))
     if any(each.words for each in score.parts if each is not singer):
         extras.add("the other parts' words")
-    if bars == "all" and bar is None:
+    if any(each.markings for each in score.parts if each is not part):
+        extras.add("the other parts' marks")
+    if is_whole:
+        extras.update(f"the last {kind}" for kind in kinds_in_words(markings[len(tune.markings) :]))
+        after = [row for each in score.texts if each.time >= end for row in each.name.split("\n")]
         signs = (Sign(time + shift, kind) for time, kind in part.signs if start <= time <= end)
         marks = (Mark(time + shift, kind, printable(text)) for time, kind, text in score.marks)
         in_order = sorted(dict.fromkeys(marks), key=lambda mark: mark.time)
@@ -398,7 +423,7 @@ def _read_score(
             signs=tuple(signs),
             marks=tuple(in_order),
             order=score.order,
-            more_words=tuple(map(printable, score.more_words)),
+            more_words=tuple(map(printable, [*score.more_words, *after])),
         )
     else:
         tune = replace(tune, excerpt=_excerpt(score, part, line, chosen))
@@ -413,6 +438,19 @@ def _read_score(
         title_names_a_track=score.title_names_a_track,
     )
     return passage, [each is part for each in score.parts].index(True), shift
+
+
+def _within(marking: Marking, start: Fraction, end: Fraction, last_onset: Fraction) -> Marking:
+    """A marking that stands before the tune's first bar or after its last, moved into the tune."""
+    if marking.time >= end and marking.kind != "grace":
+        return marking._replace(time=last_onset)
+    return marking._replace(time=start) if marking.time < start else marking
+
+
+def _printable(marking: Marking) -> Marking:
+    if marking.kind not in PRIVATE:
+        return marking
+    return marking._replace(name="\n".join(map(printable, marking.name.split("\n"))))
 
 
 def _singer(score: Score, melody: Part, line: Line) -> Part:

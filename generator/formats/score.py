@@ -8,9 +8,9 @@ from math import ceil, lcm
 from typing import Literal, NamedTuple
 
 from generator.errors import Unreadable
-from generator.music.key import Key
+from generator.music.key import Key, spelled
 from generator.music.metre import COMMON_TIME, Metre
-from generator.music.tune import Mark, Sign, Staff, Syllable, WrittenNote, event_at
+from generator.music.tune import Mark, Marking, Sign, Staff, Syllable, WrittenNote, event_at
 from generator.remarks import Remark
 
 MEGABYTE = 1_000_000
@@ -59,6 +59,11 @@ class FileBar:
     """It is a pick-up that silence pads to a whole bar, as in a sequencer."""
     number: int = 0
     """Set by `count_bars`. A short pick-up has none."""
+    stated_number: int | None = None
+    """The file's own number for it. 0 if the file says that it has none."""
+    grouping: str = ""
+    accidentals: tuple[str, ...] = ()
+    """`grouping` and `accidentals` are as in a `WrittenBar`."""
 
     @property
     def end(self) -> Fraction:
@@ -82,6 +87,8 @@ class Part:
     """Each starts where the one before ends."""
     signs: list[Sign] = field(default_factory=list)
     words: list[Syllable] = field(default_factory=list)
+    markings: list[Marking] = field(default_factory=list)
+    """In any order, but for the grace notes that lead to one note."""
     staff: Staff = Staff()  # noqa: RUF009 (immutable)
     drums: bool = False
     sung: bool = False
@@ -93,7 +100,7 @@ class Part:
     remarks: list[Remark] = field(default_factory=list)
     """What the reader had to assume or alter."""
     extras: set[str] = field(default_factory=set)
-    """Plain words for what the part holds and a `Tune` does not, such as "grace notes"."""
+    """Plain words for what the part holds and a `Tune` does not, such as "cue notes"."""
 
 
 @dataclass
@@ -112,6 +119,8 @@ class Score:
     more_words: list[str] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
     """In any order. One that several parts repeat counts once."""
+    texts: list[Marking] = field(default_factory=list)
+    """The blocks of text, which belong to no one part."""
     order: tuple[str, ...] = ()
     swing: Fraction | None = None
     extras: set[str] = field(default_factory=set)
@@ -145,15 +154,34 @@ def added_metre(parts: list[tuple[str, str]]) -> Metre | None:
     return Metre(sum(metre.upper * lower // metre.lower for metre in metres), lower)
 
 
+def grouping_of(parts: list[tuple[str, str]]) -> str:
+    """The (upper, lower) parts as a composite signature, such as `2+3/8`, or "" for a plain one."""
+    counts = [(re.findall(r"[1-9]\d*", upper), int(lower)) for upper, lower in parts]
+    text = "+".join(f"{'+'.join(upper)}/{lower}" for upper, lower in counts if upper and lower)
+    return text if "+" in text else ""
+
+
+def accidentals_beyond(key: Key, signature: dict[str, int]) -> tuple[str, ...]:
+    """The notes, such as `F#`, by which a signature differs from the key's own."""
+    wanted = ((letter, signature.get(letter, 0), usual) for letter, usual in key.signature.items())
+    return tuple(spelled(letter, sharps) for letter, sharps, usual in wanted if sharps != usual)
+
+
 def count_bars(written: list[FileBar]) -> list[FileBar]:
-    """The bars, with split ones joined and run-together ones divided, numbered but for pick-ups."""
+    """The bars, with split ones joined and run-together ones divided, numbered but for pick-ups.
+
+    They take the file's own numbers, as long as those rise.
+    """
     check_limit("bars", sum(ceil(bar.length / bar.metre.length) for bar in written))
     bars = _join_split_bars(_divide_long_bars(written))
     number = 0
     for index, bar in enumerate(bars):
-        if not _is_pick_up(bar, bars[index + 1 : index + 2], index == 0):
-            number += 1
-            bar.number = number
+        following, stated = bars[index + 1 : index + 2], bar.stated_number
+        # The score passes over a bar such as X1 or 8b, if the next bar has the number that is due.
+        is_passed_over = stated is not None and stated <= number
+        is_passed_over &= any(each.stated_number == number + 1 for each in following)
+        if not (is_passed_over or _is_pick_up(bar, following, index == 0)):
+            bar.number = number = max(number + 1, stated or 0)
     return bars
 
 
@@ -162,7 +190,7 @@ def rebarred(written: list[FileBar], barring: Barring) -> list[FileBar]:
     metre = barring.metre or written[0].metre
     suited = sum(bar.length == metre.length for bar in written) >= len(written) / 2
     if barring.downbeat is None and (suited or not barring.metre):
-        return [replace(bar, metre=barring.metre or bar.metre) for bar in written]
+        return [replace(bar, metre=metre, grouping="") if barring.metre else bar for bar in written]
     first, end = written[0], written[-1].end
     downbeat = barring.downbeat
     if downbeat is None:
@@ -174,8 +202,9 @@ def rebarred(written: list[FileBar], barring: Barring) -> list[FileBar]:
     bars, now = [], Fraction(0)
     while now < end:
         length = min((downbeat - now) % metre.length or metre.length, end - now)
-        key = event_at(written, now).key
-        bars.append(FileBar(now, length, metre, key, leads_in=now < downbeat))
+        old, grouping = event_at(written, now), "" if barring.metre else first.grouping
+        bar = FileBar(now, length, metre, old.key, leads_in=now < downbeat)
+        bars.append(replace(bar, grouping=grouping, accidentals=old.accidentals))
         now += length
     return bars
 
@@ -191,8 +220,8 @@ def _divide_long_bars(written: list[FileBar]) -> list[FileBar]:
         for index in range(ceil(bar.length / step)):
             start = bar.start + index * step
             length = min(step, bar.end - start)
-            opens = bar.opens_section and index == 0
-            bars.append(replace(bar, start=start, length=length, opens_section=opens))
+            whole = replace(bar, opens_section=False, stated_number=None) if index else bar
+            bars.append(replace(whole, start=start, length=length))
     return bars
 
 

@@ -39,6 +39,6 @@ def edited(data: bytes, edits: Iterable[Edit]) -> bytes:
 def _encoding(data: bytes) -> str:
     """chardet heeds a byte order mark or an XML declaration, and otherwise guesses."""
     # Notes and tags are no language, and would drown the few words that show the encoding.
-    words = re.sub(rb"(\A<\?xml[^>]*>)|(?<!\S)[!-~]+(\s+|\Z)", rb"\1", data)
+    words = re.sub(rb"(\A<\?xml[^>]*>)|(?<!\S)(?:[!-~]++(?:\s+|\Z))++", rb"\1", data)
     found = chardet.detect(words, max_bytes=len(words) or 1, prefer_superset=True)
     return found["encoding"] or "utf-8"

@@ -8,6 +8,7 @@ from generator.formats.registry import FORMATS, module
 from generator.music.arranging import Transposition, concatenate_takes, transposed
 from generator.music.form import has_jumps_in_a_set, unfolded
 from generator.music.key import Key
+from generator.music.markings import kinds_in_words
 from generator.music.passage import Passage
 from generator.music.tune import Tune
 from generator.remarks import Kind, Remark
@@ -36,12 +37,13 @@ def hand_over(
         except Unreadable as error:
             remarks.append(Kind.NOT_IN_PLACE.remark(cause=error.reason))
     writer = module(folder, "writer")
+    unplayed = []
     if folder == "midi":
-        tune = unfolded(tune) if repeats else tune
+        tune, unplayed = unfolded(tune) if repeats else tune, kinds_in_words(tune.markings)
     elif has_jumps_in_a_set(tune):
         tune = unfolded(tune)
         remarks.append(Kind.FORM_WRITTEN_OUT.remark())
-    return writer.file_bytes(tune), remarks + on_left_out(passage, writer.left_out(tune))
+    return writer.file_bytes(tune), remarks + on_left_out(passage, unplayed + writer.left_out(tune))
 
 
 def arranged(takes: Sequence[tuple[str, Tune]], transpose: int | Key | None = None) -> Tune:
@@ -61,7 +63,9 @@ def _in_place(passage: Passage, take: Tune, moved: Tune, folder: str) -> bytes |
 
     `moved` is the take after any transposition.
     """
-    written, editable, how = passage.tune, ["notes"], {}
+    written, editable, how = passage.tune, ["notes", "markings", "backing"], {}
+    if len(take.backing) != len(written.backing):
+        return None
     if folder == "midi":
         editable += ["tempo", "tempo_changes", "program"]
         if moved != take:

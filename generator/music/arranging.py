@@ -17,6 +17,7 @@ from generator.music.passage import pulse_length
 from generator.music.tune import (
     DEFAULT_TEMPO,
     Mark,
+    Marking,
     Sign,
     Staff,
     Tune,
@@ -129,6 +130,10 @@ class Transposition(NamedTuple):
         spelling = note.spelling and self.name(note.spelling)
         return note._replace(pitch=note.pitch + self.semitones, spelling=spelling)
 
+    def grace(self, grace: Marking) -> Marking:
+        _, slash, spelling = grace.name.rpartition("/")
+        return grace._replace(name=slash + self.name(spelling), pitch=grace.pitch + self.semitones)
+
     def chord(self, written: str) -> str:
         """The text of a chord symbol, transposed.
 
@@ -196,9 +201,14 @@ def _transposed_by(tune: Tune, interval: Transposition) -> Tune:
     def notes(written: Iterable[WrittenNote]) -> tuple[WrittenNote, ...]:
         return tuple(at(note.start).note(note) for note in written)
 
+    def bar(written: WrittenBar) -> WrittenBar:
+        accidentals = tuple(at(written.start).name(name) for name in written.accidentals)
+        return written._replace(key=interval.key(written.key), accidentals=accidentals)
+
     return replace(
         tune,
-        bars=tuple(bar._replace(key=interval.key(bar.key)) for bar in tune.bars),
+        bars=tuple(map(bar, tune.bars)),
+        markings=tuple(at(m.time).grace(m) if m.kind == "grace" else m for m in tune.markings),
         notes=notes(tune.notes),
         chords=tuple(chord_symbol(time, at(time).chord(text)) for time, text, _ in tune.chords),
         backing=tuple(t if t.drums else t._replace(notes=notes(t.notes)) for t in tune.backing),
@@ -252,6 +262,7 @@ def _concatenated(first: Tune, second: Tune) -> Tune:
         words=first.words + second.words,
         signs=first.signs + second.signs,
         marks=first.marks + second.marks,
+        markings=(*first.markings, *(each for each in second.markings if each.kind != "text")),
         tempo_changes=first.tempo_changes + second.tempo_changes,
         backing=tuple(
             one._replace(notes=one.notes + other.notes)
@@ -274,6 +285,7 @@ def shifted(tune: Tune, by: Fraction) -> Tune:
         words=later(tune.words),
         signs=later(tune.signs, "time"),
         marks=later(tune.marks, "time"),
+        markings=later(tune.markings, "time"),
         tempo_changes=tuple((time + by, speed) for time, speed in tune.tempo_changes),
         backing=tuple(track._replace(notes=later(track.notes)) for track in tune.backing),
     )

@@ -156,6 +156,17 @@ def chord_symbol(start: Fraction, text: str) -> ChordSymbol:
     return ChordSymbol(start, printable(text), (_LOWEST_BASS + _pitch_class(found.bass), *voicing))
 
 
+def without_comment(chord: ChordSymbol) -> ChordSymbol:
+    """The symbol without any text that is not a chord's name. An unknown chord becomes `?`."""
+    if not (found := parse_chord(chord.text)):
+        return chord._replace(text="?") if is_unknown(chord) else chord
+    choices = (each.strip("[ ") for each in _END_OF_FIRST_CHORD.split(chord.text))
+    if all(parse_chord(each) or parse_chord(each.rstrip(")]")) for each in choices if each):
+        return chord
+    over = "" if found.bass == found.root else f"/{found.bass}"
+    return chord._replace(text=found.root + found.suffix + over)
+
+
 def accompaniment(tune: Tune) -> tuple[Backing, ...]:
     """All that sounds under the melody: its other tracks, and its chord symbols on a piano.
 

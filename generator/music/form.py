@@ -16,6 +16,7 @@ from typing import NamedTuple, TypeVar
 
 from generator.errors import LatentPadsError
 from generator.music.chords import NO_CHORD, chord_symbol
+from generator.music.markings import markings_in
 from generator.music.tune import (
     DEFAULT_TEMPO,
     ChordSymbol,
@@ -346,6 +347,7 @@ def unfolded(tune: Tune) -> Tune:
             each._replace(notes=notes_in_segments(each.notes, segments)) for each in tune.backing
         ),
         words=tuple(_unfolded_words(tune, segments)),
+        markings=markings_in(tune.markings, segments),
         tempo_changes=_unfolded_tempos(tune, segments, endings),
         signs=(),
         marks=tuple(

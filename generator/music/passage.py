@@ -1,19 +1,27 @@
 """The bars that a user chose from a file."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
+from itertools import chain
+from string import ascii_uppercase
 
 from generator.arguments import BarCount
 from generator.display import Displayed
 from generator.music.bar import Bar
+from generator.music.chords import without_comment
+from generator.music.form import MARK_TEXTS
 from generator.music.key import Key
+from generator.music.markings import PRIVATE
 from generator.music.metre import Metre
 from generator.music.shape import ANY_METRE, Shape
 from generator.music.slots import Slot, TuneView
-from generator.music.tune import Tune
+from generator.music.tune import Mark, Tune
 from generator.remarks import COMMAND, Kind, Remark
+
+_SHORT_LABEL = re.compile(r"[A-Za-z]\d?'?|\d{1,3}[a-z]?")
 
 
 def pulse_length(metre: Metre) -> float:
@@ -45,6 +53,10 @@ class Origin:
     """The track that was taken as the melody, from 1."""
     key: Key | None = None
     """The user's correction to the key, if any."""
+
+    @property
+    def is_corrected(self) -> bool:
+        return (self.key, self.metre, self.downbeat) != (None, None, None)
 
 
 @dataclass(frozen=True)
@@ -103,12 +115,41 @@ class Passage(Displayed):
 
 
 def published(passage: Passage) -> Passage:
-    """The passage without what a site must not publish: its words, track names and file."""
-    tracks = (each._replace(name=f"Backing {n}") for n, each in enumerate(passage.tune.backing, 1))
-    title = "" if passage.title_names_a_track else passage.title
-    tune = replace(passage.tune, title=title, words=(), more_words=(), backing=tuple(tracks))
-    remarks = (each for each in passage.remarks if each.kind is not Kind.TRACK_CHOSEN)
-    return Passage(tune, tuple(remarks))
+    """The passage as a site may publish it, with no text from its file but title and composer."""
+    tune = passage.tune
+    tracks = (each._replace(name=f"Backing {n}") for n, each in enumerate(tune.backing, 1))
+    labels = _short_labels([mark.text for mark in tune.marks if mark.kind in ("part", "heading")])
+    tune = replace(
+        tune,
+        title="" if passage.title_names_a_track else tune.title,
+        words=(),
+        more_words=(),
+        backing=tuple(tracks),
+        chords=tuple(map(without_comment, tune.chords)),
+        marks=tuple(mark._replace(text=_public_text(mark, labels)) for mark in tune.marks),
+        order=tuple(labels[label] for label in tune.order if label in labels),
+        markings=tuple(each for each in tune.markings if each.kind not in PRIVATE),
+    )
+    quoting = (Kind.TRACK_CHOSEN, Kind.UNKNOWN_CHORDS, Kind.OTHER_TUNE)
+    return Passage(tune, tuple(each for each in passage.remarks if each.kind not in quoting))
+
+
+def _short_labels(texts: list[str]) -> dict[str, str]:
+    """For each text, itself if it is as short as `A` or `12`, and otherwise an unused label."""
+    labels = {text: text for text in texts if _SHORT_LABEL.fullmatch(text)}
+    spare = chain(ascii_uppercase, map(str, range(1, len(texts) + 1)))
+    unused = (label for label in spare if label not in labels)
+    others = [text for text in dict.fromkeys(texts) if text not in labels]
+    return labels | dict(zip(others, unused, strict=False))
+
+
+def _public_text(mark: Mark, labels: dict[str, str]) -> str:
+    """A part's or heading's short label, or the usual words for a jump."""
+    if mark.kind in ("part", "heading"):
+        return labels[mark.text]
+    words = MARK_TEXTS.get(mark.kind, "")
+    goals = [goal for goal in ("Fine", "Coda") if goal.lower() in mark.text.lower()]
+    return f"{words} al {goals[0]}" if goals and mark.kind in ("da capo", "dal segno") else words
 
 
 def with_whole_slots(

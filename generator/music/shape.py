@@ -51,6 +51,7 @@ class Shape(NamedTuple):
 
     def takes(self, metre: Metre) -> bool:
         """Whether the model takes written bars of this metre, as they are or recast as 4/4."""
+        metre = counted_as(metre)
         # As four beats, a jig's eighths are triplets.
         has_steps = metre.lower != 8 or self.steps in (None, 3)
         as_four_beats = metre in _IN_FOUR_BEATS and COMMON_TIME in self.metres and has_steps
@@ -58,16 +59,23 @@ class Shape(NamedTuple):
 
     def seen_as(self, metre: Metre) -> MetreOrSpan:
         """The metre or span in which the model is given written bars of this metre."""
+        metre = counted_as(metre)
         return span(metre if metre in self.metres else COMMON_TIME, self.bars)
 
     def at_a_time(self, metre: Metre) -> int:
         """How many written bars of this metre make a slot."""
         if not self.takes(metre):
             return 1
+        metre = counted_as(metre)
         return self.bars if metre in self.metres else self.bars * _IN_FOUR_BEATS[metre]
 
 
 ANY_METRE, FOUR_BEATS = Shape(), Shape((COMMON_TIME,))
+
+
+def counted_as(metre: Metre) -> Metre:
+    """The metre in which a model counts a written one: 2/4 for 4/8, and otherwise the same."""
+    return Metre(2, 4) if metre == Metre(4, 8) else metre
 
 
 def steps_fit(steps: int, metre: MetreOrSpan) -> bool:

@@ -21,10 +21,12 @@ from generator.music.bar import (
 )
 from generator.music.chords import Harmony
 from generator.music.context import ABSENT, Context, Request, closing_ticks
+from generator.music.doubling import following
 from generator.music.form import Detours, detours, section_ends
 from generator.music.key import Key
-from generator.music.metre import Metre, MetreOrSpan, metre_and_bars
-from generator.music.shape import Shape, on_steps
+from generator.music.markings import markings_over
+from generator.music.metre import Metre, MetreOrSpan
+from generator.music.shape import Shape, counted_as, on_steps
 from generator.music.tune import Tune, WrittenBar, WrittenNote, index_at, index_before, start_of
 from generator.remarks import Kind, Reason, Remark, merged
 
@@ -156,7 +158,7 @@ class TuneView:
         """The slot of bars that the model takes, or would take if they were not silent."""
         first, start, end = written[0], written[0].start, written[-1].end
         metre = self.shape.seen_as(first.metre)
-        stretch = Fraction(1) if metre_and_bars(metre)[0] == first.metre else pulses(first.metre)[0]
+        stretch = pulses(counted_as(first.metre))[0] / pulses(metre)[0]
         ticks, changes = quantise(sounding(self.tune.notes, start, end), start, end, metre, stretch)
         if self.shape.steps:
             stepped = tuple(on_steps(np.array(ticks), metre, self.shape.steps).tolist())
@@ -251,8 +253,8 @@ def why_unvaried(
 ) -> Remark | None:
     """Why a model of this shape cannot take these bars of a melody, or None if it can."""
     first, numbers = written[0], [bar.number for bar in written]
-    if not shape.takes(first.metre):
-        return Reason.UNKNOWN_METRE.remark(numbers, metre=first.metre)
+    if not shape.takes(first.metre) or any(bar.beats != bar.metre.beats for bar in written):
+        return Reason.UNKNOWN_METRE.remark(numbers, metre=first.time_signature)
     if first.length > first.metre.length:
         return Reason.TOO_LONG.remark(numbers, metre=first.metre)
     pitches = [note.pitch for note in sounding(melody, first.start, written[-1].end)]
@@ -346,6 +348,7 @@ def replace_notes(tune: Tune, melodies: Mapping[BarGroup, Sequence[WrittenNote]]
     """The tune with other notes in these slots, spelled as the ones that were there.
 
     A tie over a bar line survives if the notes on both sides of it keep their pitch and still meet.
+    A marking goes if its note does, and a part that doubles the melody follows it.
     """
     notes = list(tune.notes)
     for slot, melody in melodies.items():
@@ -359,7 +362,17 @@ def replace_notes(tune: Tune, melodies: Mapping[BarGroup, Sequence[WrittenNote]]
             tail = old[-1]._replace(start=slot.end, length=old[-1].end - slot.end)
             new[-1:] = _tie_if_same_pitch(*new[-1:], tail)
         notes[stop - len(old) : stop] = new
-    return replace(tune, notes=tuple(notes))
+    if not melodies:
+        return tune
+    bars = [bar for slot in melodies for bar in slot.written]
+    backing = (
+        track._replace(notes=tuple(following(track.notes, tune.notes, notes, bars)))
+        if not track.drums
+        else track
+        for track in tune.backing
+    )
+    markings = tuple(markings_over(tune, notes))
+    return replace(tune, notes=tuple(notes), backing=tuple(backing), markings=markings)
 
 
 def _tie_if_same_pitch(*notes: WrittenNote) -> list[WrittenNote]:

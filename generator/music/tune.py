@@ -3,17 +3,19 @@
 Times are in quarter notes from the first full bar's downbeat, so a pick-up's are negative.
 """
 
+import re
 import reprlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import accumulate
 from operator import attrgetter
 from typing import Annotated, Literal, NamedTuple, Protocol, TypeVar
 
 from generator.arguments import Between
 from generator.display import Displayed
-from generator.music.key import Key
+from generator.music.key import Key, alteration_of
 from generator.music.metre import Metre
 from generator.words import counted
 
@@ -42,12 +44,16 @@ class WrittenNote(NamedTuple):
 
 class WrittenBar(NamedTuple):
     number: int
-    """The number that `--bar` uses, from 1. A pick-up, at the start or in mid-tune, is 0."""
+    """The score's own, or else counted from 1. A pick-up, at the start or in mid-tune, is 0."""
     start: Fraction
     length: Fraction
     """The written length, which may differ from the metre's."""
     metre: Metre
     key: Key
+    grouping: str = ""
+    """A composite time signature as it is written, such as `2+2+2+3/8`. `metre` is its sum."""
+    accidentals: tuple[str, ...] = ()
+    """The notes, such as `F#`, by which the key signature differs from the key's own."""
 
     @property
     def end(self) -> Fraction:
@@ -56,6 +62,33 @@ class WrittenBar(NamedTuple):
     @property
     def full(self) -> bool:
         return self.length == self.metre.length
+
+    @property
+    def time_signature(self) -> str:
+        return self.grouping or str(self.metre)
+
+    @property
+    def key_signature(self) -> dict[str, int]:
+        """The semitones that it adds to each letter."""
+        return self.key.signature | {name[0]: alteration_of(name) for name in self.accidentals}
+
+    @property
+    def beats(self) -> tuple[Fraction, ...]:
+        """The length of each beat: the metre's beats, unless the written groups cut across them."""
+        if not self.grouping:
+            return self.metre.beats
+        groups = tuple(
+            Fraction(4 * int(count), int(lower))
+            for upper, lower in signature_parts(self.grouping)
+            for count in upper.split("+")
+        )
+        fits = set(accumulate(groups)) <= set(accumulate(self.metre.beats))
+        return self.metre.beats if fits else groups
+
+
+def signature_parts(signature: str) -> list[tuple[str, str]]:
+    """The upper and lower number of each part: `2/4+1+2/8` has ("2", "4") and ("1+2", "8")."""
+    return re.findall(r"(\d[\d+]*)/(\d+)", signature)
 
 
 class ChordSymbol(NamedTuple):

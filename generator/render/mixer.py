@@ -8,6 +8,7 @@ import numpy as np
 from generator.errors import LatentPadsError
 from generator.music.arranging import as_played, seconds
 from generator.music.form import unfolded
+from generator.music.markings import kinds_in_words
 from generator.music.tune import Tune, WrittenNote
 from generator.render.audio import RATE, RELEASE, Samples, mp3_bytes, wav_bytes
 from generator.render.instruments import INSTRUMENTS, Bank, Instrument, load_tone, open_bank
@@ -77,7 +78,7 @@ def left_out(tune: Tune) -> list[str]:
         "the drums": any(track.drums for track in tune.backing),
         f"any instrument but the {instrument.name}": programs - {0, instrument.program},
     }
-    return [name for name, present in lost.items() if present]
+    return kinds_in_words(tune.markings) + [name for name, present in lost.items() if present]
 
 
 def _nearest_instrument(tune: Tune) -> Instrument:

@@ -7,7 +7,7 @@ be imported.
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
@@ -18,11 +18,13 @@ from typing import Any, NamedTuple
 from generator.errors import LatentPadsError
 from generator.formats.midi.writer import channels
 from generator.formats.reader import ChosenBars
+from generator.formats.score import added_metre, grouping_of
 from generator.music.arranging import at_tempo, swinging_beats
 from generator.music.bar import LOWEST, PITCHES, Bar, codes, tick_times
 from generator.music.chords import NO_CHORD, chord_symbol
 from generator.music.form import Segment, playing_order
 from generator.music.key import Key
+from generator.music.markings import PRIVATE, is_valid, markings_in, time_of
 from generator.music.metre import COMMON_TIME, Metre, Span, metre_and_bars
 from generator.music.passage import Passage, pulse_length
 from generator.music.shape import Shape
@@ -41,12 +43,14 @@ from generator.music.tune import (
     ChordSymbol,
     Excerpt,
     Mark,
+    Marking,
     Sign,
     Staff,
     Syllable,
     Tune,
     WrittenBar,
     WrittenNote,
+    signature_parts,
 )
 from generator.remarks import COMMAND, PAGE, Reason
 from generator.words import printable
@@ -64,6 +68,10 @@ _CLEF = re.compile(r"\w+([+-]\d+)?")
 def parts(quarters: Fraction) -> int:
     """A time in quarter notes, as the nearest whole number of the page's parts."""
     return round(quarters * PARTS_PER_QUARTER)
+
+
+def _markings_data(markings: Iterable[Marking]) -> list[list[Any]]:
+    return [[parts(m.time), m.kind, m.name, parts(m.length), m.pitch] for m in markings]
 
 
 @lru_cache(maxsize=20_000)
@@ -161,6 +169,9 @@ def _bar_data(passage: Passage, slot: Slot | Unvaried) -> Data:
             "length": within(end),
             "notes": list(map(note_data, notes)),
             "pickup": not first.number,
+            # These two are absent from plain bars, and from every bar that 0.3 stored.
+            **({"grouping": first.grouping} if first.grouping else {}),
+            **({"accidentals": list(first.accidentals)} if first.accidentals else {}),
         },
         "tiedIn": bool(notes) and notes[0].start < start,
         "chords": [
@@ -263,6 +274,8 @@ def _notation_data(tune: Tune, private: bool) -> Data:
         "excerpt": tune.excerpt
         and [*tune.excerpt[:2], list(map(parts, tune.excerpt.section_ends))],
         "words": timed(tune.words) if private else [],
+        "markings": _markings_data(each for each in tune.markings if each.kind not in PRIVATE),
+        "texts": _markings_data(each for each in tune.markings if private and each.kind in PRIVATE),
         "moreWords": list(tune.more_words) if private else [],
     }
 
@@ -330,7 +343,14 @@ def _lay_end_to_end(measures: list[Data]) -> list[PlayedBar]:
         lines = list(accumulate(each["lengths"], initial=now))
         numbers = each["numbers"] or [0 if read.get("pickup") else next(spare) for _ in lines[1:]]
         bars = (
-            WrittenBar(number, quarters(start), quarters(end) - quarters(start), metre, key)
+            WrittenBar(
+                number,
+                quarters(start),
+                quarters(end) - quarters(start),
+                metre,
+                key,
+                *_signatures(read),
+            )
             for number, start, end in zip(numbers, lines, lines[1:], strict=False)
         )
         played_bars.append(PlayedBar(index, each, BarGroup(tuple(bars))))
@@ -346,6 +366,13 @@ def _notes(notes: list[Data], played_bar: PlayedBar) -> list[WrittenNote]:
         if start < end:
             written.append(WrittenNote(start, end - start, note["pitch"], note.get("spelling", "")))
     return written
+
+
+def _signatures(read: Data) -> tuple[str, tuple[str, ...]]:
+    """A bar's `grouping` and `accidentals`. A link can bring anything, so both are checked."""
+    stated = signature_parts(str(read.get("grouping", ""))[:99])
+    grouping = grouping_of(stated) if str(added_metre(stated)) == read["metre"] else ""
+    return grouping, tuple(re.findall(r"[A-G][#b]{0,2}", " ".join(read.get("accidentals", ()))))
 
 
 def _melody(played_bars: list[PlayedBar]) -> tuple[WrittenNote, ...]:
@@ -417,6 +444,11 @@ def _with_notation(
         return [[new_time(time), *others] for time, *others in timed(name)] if segments else []
 
     words = [Syllable(*each) for each in timed("words")]
+    markings = [
+        Marking(time, kind, str(name), quarters(length), int(pitch))
+        for time, kind, name, length, pitch in (*timed("markings"), *timed("texts"))
+    ]
+    markings = sorted(filter(is_valid, markings), key=time_of)
     excerpt = notation.get("excerpt")
     staff, swing = Staff(*notation.get("staff", ())), notation.get("swing")
     return replace(
@@ -430,6 +462,7 @@ def _with_notation(
         staff=staff if _CLEF.fullmatch(staff.clef) else Staff(),
         swing=Fraction(*swing) if swing else None,
         more_words=tuple(map(printable, notation.get("moreWords", ()))),
+        markings=markings_in(markings, [each for cut in cuts for each in cut.segments]),
         excerpt=excerpt and Excerpt(excerpt[0], excerpt[1], tuple(map(quarters, excerpt[2]))),
         words=tuple(syllable for cut in cuts for syllable in cut.cut_words(words)),
     )

@@ -12,7 +12,7 @@ from generator.formats.abc.replacer import replace
 from generator.formats.reader import read_bytes
 from generator.music.bar import Bar
 from generator.music.slots import replace_bars
-from tests.formats.tunes import heard
+from tests.formats.tunes import heard, unslurred
 from tests.formats.writing import abc
 from tests.slots import slots
 
@@ -129,7 +129,7 @@ def test_replacing_any_bars_leaves_the_others_as_they_were(encoding, line_end):
         assert {number for number, (was, now) in pairs if was != now} <= numbers
         back = read_bytes(result, "song.abc").tune
         assert heard(back) == heard(tune)
-        assert dataclasses.replace(back, notes=tune.notes) == tune
+        assert unslurred(dataclasses.replace(back, notes=tune.notes)) == unslurred(tune)
 
 
 def test_every_sample_takes_random_bars():

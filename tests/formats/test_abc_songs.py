@@ -19,6 +19,7 @@ from generator.music.passage import Passage, published
 from generator.music.tune import Syllable
 from generator.remarks import COMMAND
 from tests.browser import require
+from tests.formats.tunes import unslurred
 from tests.formats.writing import abc
 
 SHEETS = Path(__file__).with_name("sheets")
@@ -109,13 +110,8 @@ def test_words_composer_speeds_and_instrument_are_carried(suffix):
 
 
 def test_what_a_tune_does_not_hold_is_named():
-    passage = read_bytes((SHEETS / "words_and_graces.abc").read_bytes(), "song")
-    assert passage.extras == {"grace notes", "ornaments", "slurs"}
-    assert passage_of(abc('!mf!C "^sweetly"D E F| % hm')).extras == {
-        "dynamics",
-        "directions",
-        "comments",
-    }
+    passage = passage_of(abc('!mf!C "^sweetly"D !arpeggio!E F| % hm\nV:2\n.C4|'))
+    assert passage.extras == {"some decorations", "comments", "the other parts' marks"}
 
 
 @pytest.mark.parametrize(
@@ -186,7 +182,7 @@ def test_any_text_stays_text(text):
         chords=(chord_symbol(Fraction(1), text),),
         words=(Syllable(Fraction(0), text), Syllable(Fraction(4), text)),
     )
-    assert replace(again(tune), signs=()) == tune
+    assert unslurred(replace(again(tune), signs=())) == tune
 
 
 def test_a_chord_that_cannot_be_voiced_is_silent_and_named():

@@ -372,4 +372,5 @@ def test_words_credits_instrument_and_tempo_changes_are_read_and_the_rest_is_nam
         60,
         ((2, 90),),
     )
-    assert passage.extras == {"fermatas", "dynamics", "written directions", "the other credits"}
+    assert passage.extras == {"the other credits"}
+    assert {each.kind for each in tune.markings} == {"fermata", "words"}

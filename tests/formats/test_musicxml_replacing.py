@@ -18,6 +18,7 @@ from generator.music.bar import Bar
 from generator.music.slots import replace_bars
 from generator.music.tune import WrittenNote
 from tests.formats.engraving import engraved, faults, pitch_name, timed, xml_chord, xml_direction
+from tests.formats.tunes import unslurred
 from tests.formats.writing import musicxml
 
 SHEETS = Path(__file__).parent / "sheets"
@@ -248,7 +249,7 @@ def test_replacing_any_bars_leaves_the_others_as_they_were(name, count):
         out = replacing.replace(origin, tune, take)
         back = read_bytes(out, "out.musicxml", track=origin.track).tune
         assert [note[:3] for note in back.notes] == [note[:3] for note in take.notes]
-        assert replace(back, notes=tune.notes, bars=tune.bars) == tune
+        assert unslurred(replace(back, notes=tune.notes, bars=tune.bars)) == unslurred(tune)
         assert set(faults(out)) <= known
         assert (out[:500], out[-30:]) == (source[:500], source[-30:])
         changed = [

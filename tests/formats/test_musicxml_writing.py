@@ -18,6 +18,7 @@ from generator.music.passage import Passage
 from generator.music.tune import Mark, Sign, Staff, Syllable
 from generator.remarks import Kind
 from tests.formats.engraving import engraved, faults, pitch_name
+from tests.formats.tunes import unslurred
 from tests.formats.writing import abc
 
 SHEETS = Path(__file__).parent / "sheets"
@@ -71,7 +72,7 @@ def test_all_that_a_tune_holds_reads_back_here_and_in_music21():
         swing=Fraction(3, 5),
     )
     back = again(tune)
-    assert replace(back, backing=()) == replace(tune, backing=())
+    assert unslurred(replace(back, backing=())) == replace(tune, backing=())
     assert back.backing[0].notes == tune.backing[0].notes
     score = by_music21(tune)
     melody = score.parts[0]

@@ -1,5 +1,6 @@
 """Random tunes for the writers, and what of a tune must survive being written."""
 
+from dataclasses import replace
 from fractions import Fraction
 from itertools import accumulate, pairwise
 
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 from generator.music.chords import chord_symbol
 from generator.music.key import MODES, Key, name_by_fifths
+from generator.music.markings import is_span
 from generator.music.metre import Metre
 from generator.music.tune import Tune, WrittenBar, WrittenNote
 
@@ -50,6 +52,12 @@ def tunes(draw, divisions=(1, 1, 2, 2, 3, 4, 5, 6, 7, 8)):
     places = sorted(draw(st.sets(st.sampled_from(points), max_size=4)))
     chords = [chord_symbol(start, draw(st.sampled_from(CHORDS))) for start in places]
     return Tune("Étude & air, 100%", tuple(bars), tuple(notes), 96, tuple(chords))
+
+
+def unslurred(tune):
+    """Writing slurs a song's melismas, and ends a hairpin with whatever note it reaches."""
+    kept = (each for each in tune.markings if each.kind != "slur")
+    return replace(tune, markings=tuple(m._replace(length=0) if is_span(m) else m for m in kept))
 
 
 def heard(tune):

@@ -21,7 +21,9 @@ INPUTS = {
         name("bass secret take3") + run([36, 43] * 4, channel=1),
     ),
     "secret.abc": abc(
-        'V:1 name="Secret"\ncdef|g4| % secret\nw:secret words\nV:2 name="Secret too"\nC4|G4|',
+        'V:1 name="Secret"\nP:secret\n'
+        '"Am (secret)"c"Secret7"d"^secret"ef|\n%%text secret\nT:secret\n'
+        '"^D.C. secret"g4| % secret\nw:secret words\nV:2 name="Secret too"\nC4|G4|',
         header="N:secret note\nW:secret verse\n",
     ).encode(),
     "secret.musicxml": musicxml(

@@ -133,7 +133,7 @@ def test_another_format_has_the_visitors_settings_and_names_what_it_lost():
     tune = read_bytes(score["bytes"], "song.musicxml").tune
     assert (tune.title, tune.composer, tune.tempo, tune.program) == ("Renamed", "Trad.", 60, 40)
     assert len(tune.words) == 10
-    assert "grace notes" in score["remarks"][0]
+    assert b"<grace" in score["bytes"] and "comments" in score["remarks"][0]
     alone = ask("write", SONG, suffix=".mid", accompanied=False, **write)["bytes"]
     assert read_bytes(alone, "song.mid").tune.backing == ()
 
@@ -142,7 +142,7 @@ def test_a_bar_that_is_left_out_takes_its_words_and_leaves_its_chord_and_repeat_
     document = opened(SONG)
     document["bars"][1]["played"] = False
     written = ask("write", SONG, document=document, suffix=".abc")
-    assert "dynamics" in written["remarks"][0]
+    assert b"{G}A" in written["bytes"] and "comments" in written["remarks"][0]
     for tune in (drawn(document), read_bytes(written["bytes"], "song.abc").tune):
         assert [note.pitch for note in tune.notes] == [62, 71, 69, 67, 66, 69, 72, 71, 67]
         assert [(each.start, each.text) for each in tune.chords] == [(0, "G"), (3, "D7"), (6, "G")]
@@ -178,6 +178,8 @@ def test_what_a_link_brings_stays_text():
         "signs": [[0, f"[1{line}"]],
         "marks": [[0, "part", line], [0, "fine", line]],
         "order": [line],
+        "markings": [[0, kind, line, 1, 60] for kind in ("grace", "ornament", "dynamic", "slur")],
+        "texts": [[0, kind, line, 0, 0] for kind in ("words", "text")],
         "staff": [f"bass{line}", 0],
     }
     written = ask("write", document=document | {"file": None, "title": line}, suffix=".abc")

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache, partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from generator.errors import Unreadable
@@ -18,10 +19,11 @@ from generator.formats.abc.syntax import (
     StaffSettings,
     Token,
     TuneText,
+    annotation,
     are_chords,
-    extra_name,
     is_slash,
     mark_of,
+    marking_name,
     may_be_chord,
     read_order,
     read_tempo,
@@ -34,8 +36,9 @@ from generator.formats.score import Barring, Entry, FileBar, Part, Score, check_
 from generator.formats.text import Edit
 from generator.music.form import CLOSING_MARKS
 from generator.music.key import natural_pitch, spelled
+from generator.music.markings import HAIRPINS, KIND_BY_NAME
 from generator.music.metre import COMMON_TIME
-from generator.music.tune import Mark, Sign, Staff, Syllable, WrittenNote
+from generator.music.tune import Mark, Marking, Sign, Staff, Syllable, WrittenNote
 
 _PROGRAM = re.compile(r"MIDI[\s=]+program\s+(?:(\d{1,2})\s+)?(\d{1,3})\b")
 _BACKGROUND = "ABDFGHNORSZ"
@@ -297,6 +300,12 @@ def _altered(head: TypedHead, alteration: int) -> TypedHead:
     return head._replace(alteration=alteration)
 
 
+def _is_marking(token: Token) -> bool:
+    """Whether a decoration or a quoted text is one of the markings that a tune holds by name."""
+    name = marking_name(token)
+    return name in KIND_BY_NAME and name not in HAIRPINS
+
+
 @dataclass
 class _Tuplet:
     factor: Fraction
@@ -316,6 +325,9 @@ class Voice:
         self.marks: list[Mark] = []
         self.quoted: dict[Fraction, list[str]] = {}
         """By time, the texts that may be chord symbols."""
+        self.graces: dict[Token, list[Marking]] = {}
+        self.next_number: int | None = None
+        """The number that the file gives the next bar."""
         self._bar: FileBar | None = None  # The one being filled.
         self._bar_lines = 0
         self._accidentals = Accidentals()
@@ -375,7 +387,7 @@ class Voice:
         part.name, part.drums = self.staff.name, self.staff.drums
         part.states_metre = self.staff.metre is not None
         part.staff = Staff(staff.clef, self.staff.transposition.semitones)
-        part.words = self.lyrics.syllables()
+        part.words, part.markings = self.lyrics.syllables(), list(self._markings())
         if self.lyrics.overflows():
             part.extras.add("words that have no note")
         return part
@@ -391,14 +403,70 @@ class Voice:
             self._broken_rhythm(text)
         elif kind == "tuplet":
             self._tuplet(text)
+        elif kind in ("text", "decoration") and _is_marking(token):
+            return
         elif kind in ("text", "decoration") and (mark := mark_of(token, self.now)):
             # A coda's sign in mid-bar says where to leave.
             closes = mark.kind in CLOSING_MARKS or (mark.kind == "coda" and self._bar)
             (self._at_bar_line if closes else self.marks).append(mark)
         elif kind == "text" and may_be_chord(text):
             self.quoted.setdefault(self.now, []).append(self.staff.transposition.chord(text))
-        elif text.strip() and not is_slash(token):
-            self.part.extras.add(extra_name(token))
+        elif kind == "grace":
+            self.graces[token] = list(self._grace_notes(text))
+
+    def _grace_notes(self, text: str) -> Iterator[Marking]:
+        """The notes of `{gag}`, with no time yet. One alone is an eighth, and others sixteenths."""
+        staff, accidentals = self.staff, Accidentals(self._accidentals)
+        notes = [read_note(match[0]) for match in re.finditer(NOTE, text)]
+        unit, slash = Fraction(1, 2 if len(notes) == 1 else 4), "/" if text[1] == "/" else ""
+        for head, units in ((head, units) for heads, units in notes for head in heads):
+            accidentals.remember(head, staff)
+            sharps = (
+                accidentals.implied(head, staff) if head.alteration is None else head.alteration
+            )
+            pitch = head.natural + 12 * staff.octaves + sharps
+            name = slash + spelled(head.letter, sharps)
+            yield staff.transposition.grace(
+                Marking(Fraction(0), "grace", name, units * unit, pitch)
+            )
+
+    def _markings(self) -> Iterator[Marking]:
+        """The markings of all the notes, once their times are settled."""
+        opened: dict[str, list[Fraction]] = {name: [] for name in ("slur", *HAIRPINS)}
+        for token, typed, leads_to in self._marking_tokens():
+            name = f"slur{token.text[-1]}" if token.kind == "slur" else marking_name(token)
+            if token.kind == "grace":
+                yield from (each._replace(time=leads_to) for each in self.graces[token])
+            elif name[:-1] in opened and name.endswith("("):
+                opened[name[:-1]].append(leads_to)
+            elif name[:-1] in opened and name.endswith(")"):
+                if opened[name := name[:-1]] and (start := opened[name].pop()) < typed.end:
+                    yield Marking(start, KIND_BY_NAME[name], name, typed.end - start)
+            elif _is_marking(token):
+                kind = KIND_BY_NAME[name]
+                yield Marking(
+                    typed.start if kind in ("fermata", "breath") else leads_to, kind, name
+                )
+            elif mark_of(token, leads_to) or is_slash(token):
+                continue
+            elif token.kind == "decoration":
+                self.part.extras.add("some decorations")
+            elif not may_be_chord(token.text) and (words := annotation(token.text)):
+                yield Marking(leads_to, "words", words)
+
+    def _marking_tokens(self) -> Iterator[tuple[Token, Typed, Fraction]]:
+        """Each token that may be a marking, with the note that it is on and the time it leads to.
+
+        One that stands before a bar line is on the note before that line.
+        """
+        for before, typed in pairwise([None, *self.typed, None] if self.typed else []):
+            for token in typed.markings if typed else self._leading:
+                if token.kind in ("text", "decoration", "grace", "slur"):
+                    has_line = before and typed and token.start < self.bar_ends.get(before.bar, 0)
+                    is_after = not typed or (has_line and before and before.bar < typed.bar)
+                    host = before if is_after else typed
+                    assert host
+                    yield token, host, typed.start if typed else self.now
 
     def _flush_bar_line_marks(self) -> None:
         """Give the present time to the marks, such as D.C., that waited for a bar line."""
@@ -426,7 +494,9 @@ class Voice:
         if not self._bar:
             key = staff.key and staff.transposition.key(staff.key)
             self._bar = FileBar(self.now, length, COMMON_TIME, key, self._opens_section)
-        self._bar.metre = staff.metre or COMMON_TIME
+            self._bar.accidentals = staff.accidentals
+            self._bar.stated_number, self.next_number = self.next_number, None
+        self._bar.metre, self._bar.grouping = staff.metre or COMMON_TIME, staff.grouping
         start, self.now = self.now, self.now + length
         self.typed.append(Typed(token, start, self.now, (), staff, self._bar_lines, self._leading))
         self._leading = []
@@ -551,6 +621,7 @@ class Reading:
         self._voice: Voice | None = None  # Until one is chosen, a field applies to them all.
         self._programs: dict[int, int] = {}
         self._due: list[Mark] = []
+        self._number_due = 0
         self._in_body = self._has_title = False
         self._last_field = "%"
         note_count = 0
@@ -562,6 +633,8 @@ class Reading:
             voice = self._voice = self._voice or next(iter(self.voices.values()))
             while self._due and token.kind != "break":
                 voice.begin(self._due.pop(0))
+            if self._number_due:
+                voice.next_number, self._number_due = self._number_due, 0
             before = voice.note_count
             voice.play(token)
             note_count += voice.note_count - before
@@ -579,6 +652,11 @@ class Reading:
             voice.lyrics.add_words(token, continues, voice.now)
         elif tag == "s":
             score.extras.add("symbol lines")
+        elif tag == "#" and value:
+            now = voice.now if voice else Fraction(0)
+            score.texts.append(Marking(now, "text", read_text(value)))
+        elif tag == "I" and (number := re.match(r"(?:setbarnb|measurefirst)\s+(\d{1,6})", value)):
+            self._number_due = int(number[1])
         elif tag == "W":
             score.more_words.append(read_text(value))
         elif tag == "C" and value:
@@ -656,7 +734,9 @@ class Reading:
             } | quoted
         if are_chords([text for texts in quoted.values() for text in texts]):
             score.chords = {time: stacked_chords(texts) for time, texts in quoted.items()}
-        elif quoted:
-            score.extras.add("directions")
+        else:
+            for voice in self.voices.values():
+                said = ((time, text) for time, texts in voice.quoted.items() for text in texts)
+                voice.part.markings += [Marking(t, "words", read_text(text)) for t, text in said]
         if not any(mark.kind == "part" and mark.text in score.order for mark in score.marks):
             score.order = ()

@@ -6,6 +6,7 @@ over their bar lines, an accidental that leaned on it, and the signs in a `w:` l
 their notes. Of a tunebook, the file's header and the one tune are kept.
 """
 
+import dataclasses
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -24,20 +25,32 @@ from generator.formats.abc.reader import (
     Voice,
     read_note,
 )
-from generator.formats.abc.syntax import NOTE, Token, belongs_to_its_note, tune_texts, uncoloured
+from generator.formats.abc.syntax import (
+    NOTE,
+    Token,
+    belongs_to_its_note,
+    marking_name,
+    tokens,
+    tune_texts,
+    uncoloured,
+    with_key,
+)
 from generator.formats.abc.writer import (
     ACCIDENTALS,
     Spelling,
+    explicit_signs,
+    key_text,
     length_text,
     symbol_text,
     tuplet_sign,
     unspaced,
 )
 from generator.formats.melody import top_line
-from generator.formats.notation import Difference, Head, Symbol, lay_out
+from generator.formats.notation import Difference, Head, Symbol, corrections, lay_out
 from generator.formats.text import Edit, edited
 from generator.music.arranging import Transposition
 from generator.music.key import natural_pitch
+from generator.music.markings import KIND_BY_NAME, note_at, survives
 from generator.music.passage import Origin
 from generator.music.slots import sounding
 from generator.music.tune import Tune, WrittenBar, WrittenNote, event_at, index_at, start_of
@@ -52,21 +65,62 @@ def replace(origin: Origin, written: Tune, varied: Tune) -> bytes:
     data = uncoloured(origin.data)
     tunes = tune_texts(data)
     text = tunes[origin.entry]
-    others = [Edit(tunes[0].start, text.start), Edit(text.end, len(text.book))]
+    data = edited(data, [Edit(tunes[0].start, text.start), Edit(text.end, len(text.book))])
+    if origin.is_corrected:
+        data = _corrected(data, origin, written)
     if [note[:3] for note in written.notes] == [note[:3] for note in varied.notes]:
-        return edited(data, others)
+        return data
+    text = tune_texts(data)[0]
     reading = Reading(text)
     if "symbol lines" in reading.score.extras:
         raise Unreadable("its s: lines would no longer fit the notes")
-    voice = list(reading.voices.values())[origin.part]
-    difference = Difference(written, varied, origin.shift)
-    editor = _Editor(text.book, voice, difference)
-    result = edited(data, [*others, *editor.edits()])
+    voices, difference = list(reading.voices.values()), Difference(written, varied, origin.shift)
+    changes = {
+        index: difference if index == origin.part else difference.for_doubling(line)
+        for index, voice in enumerate(voices)
+        if not voice.part.drums and (line := top_line(voice.part.notes)[0])
+    }
+    editors = {i: _Editor(text.book, voices[i], each) for i, each in changes.items() if each}
+    repeats = [time for time, signs in explicit_signs(written).items() if "|:" in signs]
+    edits = (each.edits({time - origin.shift for time in repeats}) for each in editors.values())
+    result = edited(data, chain(*edits))
     # A tuplet or a `>` may reach over a bar line, and words may belong to either of two lines.
-    found = Reading(tune_texts(result)[0]).score.parts[origin.part]
-    notes = [note[:3] for note in top_line(found.notes)[0]]
-    if notes != [note[:3] for note in difference.new] or found.words != voice.part.words:
-        raise Unreadable("its notes are typed in a way that cannot be changed bar by bar")
+    parts = Reading(tune_texts(result)[0]).score.parts
+    for index, editor in editors.items():
+        notes = [note[:3] for note in top_line(parts[index].notes)[0]]
+        is_right = notes == [note[:3] for note in editor.difference.new]
+        if not is_right or parts[index].words != editor.voice.part.words:
+            raise Unreadable("its notes are typed in a way that cannot be changed bar by bar")
+    return result
+
+
+def _corrected(data: bytes, origin: Origin, written: Tune) -> bytes:
+    """The tune with the user's key and metre in its fields, and the accidentals that it needs."""
+    text, bar = tune_texts(data)[0], written.first_bar
+    reading, edits = Reading(text), []
+    new_key, new_metre = corrections(origin, written, reading.score.parts[origin.part])
+    fields = [token for token in tokens(text) if token.kind in ("K", "M")]
+    if new_metre and fields[0].kind == "K":
+        line = text.book.rfind("\n", 0, fields[0].start) + 1
+        line_end = "\r\n" if b"\r" in data else "\n"
+        edits.append(Edit(line, line, f"M:{bar.metre}{line_end}"))
+    for field in (each for each in fields if (new_key if each.kind == "K" else new_metre)):
+        value = with_key(field.text, key_text(bar)) if field.kind == "K" else str(bar.metre)
+        is_inline = field.end - field.start > len(field.text)
+        edits.append(
+            Edit(field.start, field.end, f"[{field.kind}:{value}]" if is_inline else value)
+        )
+    for voice in reading.voices.values() if new_key else ():
+        for typed in voice.typed:
+            typed.staff = dataclasses.replace(typed.staff, signature=bar.key_signature)
+        edits += _Editor(text.book, voice, Difference(written, written, origin.shift)).notes()
+    result = edited(data, edits)
+    parts = Reading(tune_texts(result)[0]).score.parts
+    was, now = (
+        [(p.notes, p.under, p.markings) for p in each] for each in (reading.score.parts, parts)
+    )
+    if was != now or any(corrections(origin, written, parts[origin.part])):
+        raise Unreadable("another key or metre would change how its notes are read")
     return result
 
 
@@ -95,7 +149,9 @@ class _Editor:
     def __init__(self, book: str, voice: Voice, difference: Difference) -> None:
         self.book, self.voice, self.difference = book, voice, difference
         self.sung = {each.start for each in voice.part.words}
-        self.under = top_line(voice.part.notes)[1]
+        under = top_line(voice.part.notes)[1]
+        self.octaves, self.under = difference.lower_notes(under)
+        """The lower notes that double the new melody, and are typed in chords with it."""
         self.under_reach = list(accumulate((note.end for note in self.under), max))
         self.types_dots = any(t.kind == "dot" for typed in voice.typed for t in typed.markings)
         self.types_bare_halves = not any(re.search(r"\D/2", t.token.text) for t in voice.typed)
@@ -115,11 +171,13 @@ class _Editor:
         for new in (new for run in self.laid_out for new in run):
             self.hosted[new.host.start].append(new)
 
-    def edits(self) -> Iterator[Edit]:
+    def edits(self, repeat_starts: set[Fraction]) -> Iterator[Edit]:
+        if any(self._under_in(stretch) for stretch in self.stretches):
+            yield from self._open_repeats(repeat_starts)
         yield from self._move_slurs()
         for stretch in self.stretches:
             yield from self._clear(stretch)
-        yield from self._notes()
+        yield from self.notes()
         yield from self._refit_words()
 
     def _bars_in(self, start: Fraction, end: Fraction) -> list[WrittenBar]:
@@ -131,10 +189,29 @@ class _Editor:
         """Whether the variation keeps this note: the same pitch from the same onset, or a rest."""
         bar = self._bars_in(typed.start, typed.end)[0]
         heard = (
-            _note_at(notes, typed.start) for notes in (self.difference.old, self.difference.new)
+            note_at(notes, typed.start) for notes in (self.difference.old, self.difference.new)
         )
         old, new = (note and (max(note.start, bar.start), note.pitch) for note in heard)
         return old == new
+
+    def _keeps(self, token: Token, typed: Typed) -> bool:
+        """Whether a marking stays on its note. An ornament goes if the note is made shorter."""
+        if KIND_BY_NAME.get(marking_name(token)) == "ornament":
+            return survives("ornament", typed.start, self.difference.old, self.difference.new)
+        return self._stays(typed)
+
+    def _under_in(self, stretch: list[Typed]) -> list[WrittenNote]:
+        """The notes under the melody that sound in a stretch."""
+        first = bisect_right(self.under_reach, stretch[0].start)
+        return self.under[first : bisect_left(self.under, stretch[-1].end, key=start_of)]
+
+    def _open_repeats(self, starts: set[Fraction]) -> Iterator[Edit]:
+        """Type each `|:` that is only implied, since abc2midi misses those in a tune with `&`."""
+        for before, typed in pairwise(self.voice.typed):
+            gap = self.book[before.token.end : typed.token.start]
+            if typed.start in starts and not re.search(r"\|:|::", gap):
+                position = min(token.start for token in (typed.token, *typed.markings))
+                yield Edit(position, position, ":" if self.book[position - 1] == "|" else "|:")
 
     def _has_fixture(self, before: Typed, typed: Typed) -> bool:
         """Whether something between two notes must stay: a chord symbol, a field or a line end."""
@@ -162,7 +239,9 @@ class _Editor:
         for bar in bars:
             since = start if bar is bars[0] else bar.start
             until = end if bar is bars[-1] else bar.end
-            notes = self._as_typed(sounding(self.difference.new, since, until), bar, stretch[0])
+            melody = sounding(self.difference.new, since, until)
+            octaves = [each for note in melody for each in self.octaves.get(note.start, ())]
+            notes = self._as_typed([*melody, *octaves], bar, stretch[0])
             measure = lay_out(bar, since, until, notes, cuts)
             beam_ends = {run[-1].start for run in unspaced(measure)}
             for group in measure.groups:
@@ -225,7 +304,9 @@ class _Editor:
         """Edits that delete the old ties, tuplets and spaces, and the marks of notes that go."""
         for typed in stretch:
             for token in typed.markings:
-                if token.kind in _RHYTHM or (belongs_to_its_note(token) and not self._stays(typed)):
+                if token.kind in _RHYTHM or (
+                    belongs_to_its_note(token) and not self._keeps(token, typed)
+                ):
                     yield Edit(token.start, token.end)
         for before, typed in pairwise(stretch):
             if not self._has_fixture(before, typed):
@@ -234,7 +315,7 @@ class _Editor:
                 )
                 yield from (Edit(*match.span()) for match in spaces)
 
-    def _notes(self) -> Iterator[Edit]:
+    def notes(self) -> Iterator[Edit]:
         """The edits to every note, in order, since an accidental or tie affects later notes."""
         every = self.voice.typed
         following = dict(zip((typed.start for typed in every), every[1:], strict=False))
@@ -243,6 +324,7 @@ class _Editor:
             typist, bar = _Typist(tied), list(group)
             for typed in bar:
                 after = following.get(typed.start)
+                yield from self._mend_graces(typed, typist)
                 if typed.start not in self.hosted:
                     yield from self._mend_unvaried(typed, after, typist)
                     continue
@@ -290,7 +372,7 @@ class _Editor:
         kept = [
             each
             for each in typed.markings
-            if _is_fixture(each) or (belongs_to_its_note(each) and self._stays(typed))
+            if _is_fixture(each) or (belongs_to_its_note(each) and self._keeps(each, typed))
         ]
         for new in news:
             opening, (length, dot) = new.tuplet + "(" * new.opens, lengths[new.start]
@@ -311,9 +393,7 @@ class _Editor:
     def _overlay(self, stretch: list[Typed], bar_start: Fraction, typist: "_Typist") -> str:
         """The text, from `&` on, of a second line with the lower notes of the stretch's chords."""
         start, end, staff = stretch[0].start, stretch[-1].end, stretch[0].staff
-        first = bisect_right(self.under_reach, start)
-        notes = self.under[first : bisect_left(self.under, end, key=start_of)]
-        if not notes:
+        if not (notes := self._under_in(stretch)):
             return ""
         bar, unit = self._bars_in(start, end)[0], staff.unit or 1
         bar = bar._replace(length=end - bar.start)
@@ -349,6 +429,21 @@ class _Editor:
         whole = bool(ties) or gains_tie
         typist.tied = {h.natural for h in typed.heads if (whole or h.tied) and not loses_tie}
 
+    def _mend_graces(self, typed: Typed, typist: "_Typist") -> Iterator[Edit]:
+        """Edits that give a note's grace notes any accidental that they now need."""
+        staff = typed.staff
+        for token in (each for each in typed.markings if each.kind == "grace"):
+            if typed.start in self.hosted and not self._stays(typed):
+                continue
+            matches = (match for match in re.finditer(NOTE, token.text) if match[2] not in "xz")
+            for match, grace in zip(matches, self.voice.graces[token], strict=True):
+                head, position = read_note(match[0])[0][0], token.start + match.start()
+                sharps = (
+                    grace.pitch - staff.transposition.semitones - 12 * staff.octaves - head.natural
+                )
+                if head.alteration is None and typist.accidentals.implied(head, staff) != sharps:
+                    yield Edit(position, position, ACCIDENTALS[sharps])
+
     def _refit_words(self) -> Iterator[Edit]:
         """The edits to `w:` lines that keep each syllable at its time."""
         notes = []
@@ -371,14 +466,14 @@ class _Typist:
 
     def __init__(self, tied: set[int]) -> None:
         self.tied = tied
-        self._accidentals, self.spelling = Accidentals(), Spelling()
+        self.accidentals, self.spelling = Accidentals(), Spelling()
 
     def type(self, heads: Sequence[Head], host: Typed, length: str) -> str:
         staff = host.staff
         letters = [self.spelling.typed(h, staff.signature, staff.carry != "not") for h in heads]
         text = symbol_text(letters, heads, length)
         for head in read_note(text)[0]:
-            self._accidentals.remember(head, staff)
+            self.accidentals.remember(head, staff)
         self.tied = {natural_pitch(head.letter, head.octave) for head in heads if head.tied_on}
         return text
 
@@ -395,16 +490,12 @@ class _Typist:
     def _accidental_needed(self, head: TypedHead, meant: TypedHead, typed: Typed) -> str:
         alteration = meant.alteration or 0
         if head.alteration is None and (
-            head.natural in self.tied or self._accidentals.implied(head, typed.staff) == alteration
+            head.natural in self.tied or self.accidentals.implied(head, typed.staff) == alteration
         ):
             return ""
-        self._accidentals.remember(meant, typed.staff)
+        self.accidentals.remember(meant, typed.staff)
         self.spelling.mark(head.letter, head.natural // 12 - 1, alteration)
         return ACCIDENTALS[alteration] if head.alteration is None else ""
-
-
-def _note_at(notes: Sequence[WrittenNote], time: Fraction) -> WrittenNote | None:
-    return note if notes and (note := event_at(notes, time)).start <= time < note.end else None
 
 
 def _is_fixture(token: Token) -> bool:

@@ -8,16 +8,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from generator.formats.score import added_metre, check_limit
+from generator.formats.score import accidentals_beyond, added_metre, check_limit, grouping_of
 from generator.formats.text import decode
 from generator.music.arranging import Transposition
 from generator.music.chords import chord_symbol, is_unknown, parse_chord
 from generator.music.form import MOST_BARS_PLAYED, read_mark
 from generator.music.key import MODE_WORDS, MODES, Key, fifths_of
+from generator.music.markings import HAIRPINS, KIND_BY_NAME, ON_A_NOTE
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.tune import Mark
 
@@ -85,12 +86,19 @@ JUMPS = {
     **{"D.S.alfine": "D.S. al Fine", "D.S.alcoda": "D.S. al Coda"},
 }
 """The words that each decoration for a jump prints."""
-_ON_A_NOTE = re.compile(
-    r"[^SO]|[0-5]|trill|roll|slide|arpeggio|accent|emphasis|marcato|tenuto|staccato|wedge|plus"
-    r"|snap|open|thumb|breath|sfz?|(up|down)bow|(lower|upper)?mordent|pralltriller"
-    r"|(inverted)?(turnx?|fermata)|trem[1-4]|/+|style=\w+"
-)
-_DYNAMIC = re.compile(r"p+|f+|m[pf]|s?f[zp]|sf|(crescendo|diminuendo|[<>])[()]")
+# Other names and one-letter signs for the markings that a tune holds.
+_SYNONYMS = {
+    **{"~": "roll", "R": "roll", ".": "staccato", "T": "trill", "tr": "trill", "J": "slide"},
+    **{"H": "fermata", "invertedfermata": "fermata", "u": "upbow", "v": "downbow", "+": "plus"},
+    **{"M": "lowermordent", "mordent": "lowermordent", "P": "uppermordent", "^": "marcato"},
+    **{"pralltriller": "uppermordent", "L": "accent", ">": "accent", "emphasis": "accent"},
+    **{"/": "trem1", "//": "trem2", "///": "trem3", "irishroll": "roll", "trill(": "trill"},
+    **{"<(": "crescendo(", "<)": "crescendo)", ">(": "diminuendo(", ">)": "diminuendo)"},
+}
+# Decorations that a tune does not hold, but that also go with their note.
+_OTHERS_ON_A_NOTE = re.compile(r"[^SO]|arpeggio|(inverted)?turnx|trem\d|/+|style=\w+")
+_TEXT = re.compile(r"%%(?:begintext\b[^\x1f]*|text\b|center\b)(.*)")
+_STARTS_MORE = re.compile(r"[VWw]:")
 # By the standard, any text with no sign of its position is a chord symbol. These are not.
 _DIRECTION = re.compile(
     r"[\W\d]*$(?<![?%])|\W*(\d+(st|nd|rd|th|va|x)|p+|ff+|m[pf]|s?fz|tr|dim|end|bis|sign|tag"
@@ -103,7 +111,8 @@ _LIKE_A_CHORD = re.compile(r"\(?[A-H][#b♯♭]?(m|maj|min|dim|aug|sus|add)?[^A-
 
 class Token(NamedTuple):
     kind: str
-    """A field's letter, `%` for a comment, "break" for a line's end, or a group of a pattern."""
+    """A field's letter, `%` for a comment, `#` for a block of text, "break" for a line's end,
+    or the name of a group in a pattern."""
     text: str
     start: int
     end: int
@@ -122,7 +131,7 @@ class TuneText(NamedTuple):
     def __str__(self) -> str:
         spans = [*self.header, (self.start, self.end)]
         lines = "\n".join(self.book[start:end] for start, end in spans).split("\n")
-        return "\n".join(line.strip() for line in lines)
+        return "\n".join(line.strip() for line in lines).replace("\x1f", "\n")
 
 
 def uncoloured(data: bytes) -> bytes:
@@ -136,12 +145,17 @@ def tune_texts(data: bytes) -> list[TuneText]:
     book = re.sub(r"\r+\n?", _line_end, book)
     if not re.search(r"\S[ \t]*+\n[ \t]*+\S", book):  # Double-spaced, as pasted from a web page.
         book = re.sub(r"\n[ \t]*\n", _line_end, book)
-    book = _TYPESET_TEXT.sub(lambda match: "%".ljust(len(match[0])), book)
+    book = _TYPESET_TEXT.sub(_as_one_line, book)
     starts = [match.start() for match in re.finditer(r"^[ \t]*X:", book, re.M)]
     if not starts:
         return [TuneText(book, 0, len(book))]
     header = tuple(match.span() for match in _SHARED_FIELD.finditer(book, 0, starts[0]))[-16:]
     return [TuneText(book, start, end, header) for start, end in pairwise([*starts, len(book)])]
+
+
+def _as_one_line(block: re.Match[str]) -> str:
+    """A typeset block as a line of the same length. Text is kept, and PostScript or SVG is not."""
+    return block[0].replace("\n", "\x1f") if block[1] == "text" else "%".ljust(len(block[0]))
 
 
 def _line_end(match: re.Match[str]) -> str:
@@ -151,16 +165,29 @@ def _line_end(match: re.Match[str]) -> str:
 
 def tokens(tune: TuneText) -> Iterator[Token]:
     """The tune's tokens in order, up to the limit on their number."""
+    symbols: dict[str, str] = {}
     for count, token in enumerate(_tokens(tune), 1):
         check_limit("symbols", count)
-        yield token
+        if token.kind == "U" and (defined := re.match(r"(.)\s*=\s*([!+].+[!+])", token.text)):
+            symbols[defined[1]] = defined[2]
+        is_defined = token.kind == "decoration" and token.text in symbols
+        yield token._replace(text=symbols[token.text]) if is_defined else token
 
 
 def _tokens(tune: TuneText) -> Iterator[Token]:
     in_body = has_music = False
-    for line, offset in _lines(tune):
-        if has_music and not line:
-            return
+    lines = list(_lines(tune))
+    prose: set[int] | None = None
+    for index, (line, offset) in enumerate(lines):
+        if has_music and not line and prose is None:
+            prose = _prose_after(lines, index, is_last=tune.end == len(tune.book))
+        if prose and index in prose:
+            continue
+        if text := _TEXT.match(line):
+            rows = text[1].partition("%%endtext")[0].split("\x1f")
+            rows = [row.strip().removeprefix("%%") for row in rows]
+            yield Token("#", "\n".join(rows).strip(), offset, offset + len(line))
+            continue
         if line.startswith("%%"):
             line = "I:" + line[2:]
         if comment := _COMMENT.search(line):
@@ -176,6 +203,35 @@ def _tokens(tune: TuneText) -> Iterator[Token]:
             yield from found
             if has_music and not line.endswith("\\"):
                 yield Token("break", "", end, end)
+
+
+def _prose_after(lines: list[tuple[str, int]], blank: int, is_last: bool) -> set[int]:
+    """The indices of the lines, after the music's first blank line, that are not the tune's.
+
+    A paragraph is the tune's if it has music, a voice or words, or is typeset text that ends the
+    file. So are the fields that come before such a paragraph.
+    """
+    prose, more_follows = set(), False
+    for _, run in groupby(range(len(lines) - 1, blank, -1), lambda index: bool(lines[index][0])):
+        paragraph = {index: lines[index][0] for index in run}
+        if any(map(_carries_on, paragraph.values())):
+            more_follows = True
+            continue
+        for index, line in paragraph.items():
+            is_setting = line.startswith("%%") or _FIELD.match(line)
+            if not ((more_follows and is_setting) or (is_last and _TEXT.match(line))):
+                prose.add(index)
+    return prose
+
+
+def _carries_on(line: str) -> bool:
+    """Whether a line is plainly part of a tune: a voice, words, or notes with a bar line."""
+    if _FIELD.match(line):
+        return bool(_STARTS_MORE.match(line))
+    found = _line_tokens(_COMMENT.split(line)[0], 0)
+    kinds = {token.kind for token in found}
+    has_prose = any(token.kind == "decoration" and token.text in _PROSE for token in found)
+    return "line" in kinds and bool(kinds & {"note", "chord", "bar_rest"}) and not has_prose
 
 
 def _is_music(token: Token) -> bool:
@@ -239,6 +295,7 @@ class StaffSettings:
     name: str = ""
     drums: bool = False
     metre: Metre | None = None
+    grouping: str = ""
     unit: Fraction | None = None
     key: Key | None = None
     signature: dict[str, int] = field(default_factory=dict)
@@ -257,6 +314,12 @@ class StaffSettings:
         return Transposition.of(self.transpose + self.playback_transpose, self.key)
 
     @cached_property
+    def accidentals(self) -> tuple[str, ...]:
+        """The notes by which the signature differs from the key's own, at sounding pitch."""
+        names = accidentals_beyond(self.key, self.signature) if self.key else ()
+        return tuple(map(self.transposition.name, names))
+
+    @cached_property
     def octaves(self) -> int:
         """The octaves that `octave=` and the clef add to the typed letters."""
         return self.octave + clef_octaves(self.clef)
@@ -264,7 +327,7 @@ class StaffSettings:
     def set(self, tag: str, value: str) -> None:
         """Apply a field, given its letter and its value."""
         if tag == "M":
-            self.metre = _read_metre(value)
+            self.metre, self.grouping = _read_metre(value)
         elif tag == "L" and (unit := re.match(r"([1-9]\d*)(?:\s*/\s*([1-9]\d*))?", value)):
             self.unit = Fraction(4 * int(unit[1]), int(unit[2] or 1))
         elif tag == "K":
@@ -324,6 +387,12 @@ def clef_octaves(clef: str) -> int:
     return {"+8": 1, "-8": -1}.get(clef[-2:], 0)
 
 
+def with_key(value: str, key: str) -> str:
+    """A `K:` value with another key, and the same clef and other properties."""
+    properties = re.finditer(rf'\b\w+=(?:"[^"]*"|\S+)|{_CLEF.pattern}|\bperc\b', value)
+    return " ".join([key, *(each[0] for each in properties)])
+
+
 def _standard_key(value: str) -> str:
     """A `K:` value with a keynote such as `B flat`, `F♯`, `Es` or `H` spelled as ABC does."""
     value = re.sub(r"^H(?![Pp]\b)", "B", value)
@@ -331,12 +400,12 @@ def _standard_key(value: str) -> str:
     return re.sub(r"^([A-G])(?:♯|[ -]?[Ss]harp|is)", r"\1#", value)
 
 
-def _read_metre(value: str) -> Metre | None:
-    """An `M:` field's metre, or None if it is free. `2+3/8`, `(2+3)/8` and `2/8+3/8` are 5/8."""
+def _read_metre(value: str) -> tuple[Metre | None, str]:
+    """An `M:` field's metre, which is None if it is free, and its grouping, such as `2+3/8`."""
     if value.startswith("C"):
-        return Metre(2, 2) if value.startswith("C|") else COMMON_TIME
+        return Metre(2, 2) if value.startswith("C|") else COMMON_TIME, ""
     parts = re.findall(r"(?:^|\+)\s*\(?([1-9][\d+ ]*+)\)?\s*/\s*([1-9]\d*)", value)
-    return added_metre(parts)
+    return added_metre(parts), grouping_of(parts)
 
 
 def read_tempo(value: str) -> float | None:
@@ -387,13 +456,24 @@ def _name(decoration: Token) -> str:
     return decoration.text[1:-1] or decoration.text
 
 
+def marking_name(token: Token) -> str:
+    """The usual name of a decoration, or of a quoted text that stands for one, such as `"^tr"`."""
+    name = token.text.lstrip("^_") if token.kind == "text" else _name(token)
+    is_a_letter = token.kind == "text" and len(name) == 1 and name not in "~>"
+    name = name if is_a_letter else _SYNONYMS.get(name, name)
+    if token.kind == "text" and (name in ("slur", *HAIRPINS) or token.text == "f"):
+        return ""
+    # A tremolo between two notes has the name that we give to one on a single note.
+    return "" if token.text.startswith("!trem") or name == "slur" else name
+
+
 def belongs_to_its_note(token: Token) -> bool:
     """Whether a token goes with its note, as a trill does, and not its time, as a dynamic does."""
-    if token.kind == "text":
-        return bool(re.fullmatch(r"[\^_]?([0-5]+|tr|[~>])", token.text))
-    if token.kind != "decoration":
+    if token.kind not in ("text", "decoration"):
         return token.kind == "grace"
-    return bool(_ON_A_NOTE.fullmatch(_name(token))) and _name(token) not in ("p", "f")
+    if kind := KIND_BY_NAME.get(marking_name(token)):
+        return kind in ON_A_NOTE
+    return token.kind == "decoration" and bool(_OTHERS_ON_A_NOTE.fullmatch(_name(token)))
 
 
 def is_slash(token: Token) -> bool:
@@ -411,13 +491,9 @@ def mark_of(token: Token, time: Fraction) -> Mark | None:
     return Mark(time, "coda") if name in ("O", "coda") else read_mark(time, JUMPS.get(name, name))
 
 
-def extra_name(token: Token) -> str:
-    """The name under which a marking that a `Tune` cannot hold is reported, such as "slurs"."""
-    if token.kind in ("grace", "slur"):
-        return "slurs" if token.kind == "slur" else "grace notes"
-    if token.kind == "decoration" and _DYNAMIC.fullmatch(_name(token)):
-        return "dynamics"
-    return "ornaments" if belongs_to_its_note(token) else "directions"
+def annotation(quoted: str) -> str:
+    """A quoted text without the sign or offsets that place it."""
+    return read_text(re.sub(r"^([\^_<>]|@[-\d., ]*)", "", quoted)).strip()
 
 
 def may_be_chord(quoted: str) -> bool:

@@ -6,14 +6,22 @@ note has its accidental whenever there could be doubt, lengths are numbers, and 
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
 from string import ascii_uppercase
 
-from generator.formats.abc.syntax import ALTERATIONS, JUMPS, are_chords, clef_octaves, may_be_chord
+from generator.formats.abc.syntax import (
+    ALTERATIONS,
+    JUMPS,
+    Token,
+    are_chords,
+    clef_octaves,
+    marking_name,
+    may_be_chord,
+)
 from generator.formats.notation import (
     Group,
     Head,
@@ -22,21 +30,27 @@ from generator.formats.notation import (
     Symbol,
     beamed,
     endings,
-    melismas,
+    grace_symbol,
     signs_at,
     speeds_at,
     staves,
 )
 from generator.formats.notation import left_out as left_out
 from generator.music.form import CLOSING_MARKS, MARK_TEXTS, playing_order, read_mark, unfolded
-from generator.music.key import Key
+from generator.music.key import alteration_of
+from generator.music.markings import KIND_BY_NAME
 from generator.music.passage import pulse_length
-from generator.music.tune import Mark, Staff, Syllable, Tune
+from generator.music.tune import Mark, Marking, Staff, Syllable, Tune, WrittenBar, event_at
 from generator.words import printable
 
 ACCIDENTALS = {alteration: sign for sign, alteration in ALTERATIONS.items()}
 
 _MEASURES_IN_LINE = 4
+# Among the notes, abc2midi takes even an escaped `%` for the start of a comment.
+_IN_QUOTES, _IN_BRACKETS = '"“”%', '[]"%'
+_SIGNS = {"roll": "~", "staccato": ".", "trem1": "!/!", "trem2": "!//!", "trem3": "!///!"}
+_NO_OCTAVE = 99
+_STANDARD_DYNAMIC = re.compile(r"p+|f+|m[pf]|sfz")
 # abcjs draws neither `!dacapo!` nor `!dacoda!`.
 _DECORATIONS = {words: name for name, words in JUMPS.items() if name[:2] != "da"}
 
@@ -69,13 +83,13 @@ class _Sheet:
     """Lays a tune out as lines of ABC."""
 
     def __init__(self, tune: Tune) -> None:
-        self.tune, self.staves, self.signs = tune, staves(tune), _explicit_signs(tune)
+        self.tune, self.staves, self.signs = tune, staves(tune), explicit_signs(tune)
         melody = self.staves[0]
         self.first = melody.measures[0].bar
         metre = self.first.metre
         self.unit = Fraction(1, 4 if metre.length < 3 and metre.lower < 8 else 2)
-        slurs = melismas(tune.notes, tune.words)
-        self.slur_starts, self.slur_ends = ({slur[end] for slur in slurs} for end in (0, 1))
+        self.slur_starts = Counter(span.first for span in melody.spans if span.name == "slur")
+        self.slur_ends = Counter(span.last for span in melody.spans if span.name == "slur")
         self.verses = _verses(tune.words, _symbols(melody.measures))
         self.headings: dict[Fraction, list[str]] = defaultdict(list)
         """The fields that start a new line, by time."""
@@ -94,11 +108,19 @@ class _Sheet:
             else:
                 index = bisect_left(starts, mark.time) - (1 if mark.kind in CLOSING_MARKS else 0)
                 self.above[starts[max(0, min(index, len(starts) - 1))]] += _mark_text(mark)
+        for block in (each for each in tune.markings if each.kind == "text"):
+            lines = (f"%%text {_escaped(line)}".strip() for line in block.name.split("\n"))
+            self.headings[event_at(melody.measures, block.time).start] += lines
+        for first, last, name in (span for span in melody.spans if span.name != "slur"):
+            self.above[first] += f"!{name}(!"
+            self.above[last] += f"!{name})!"
+        for time, markings in melody.markings.items():
+            self.above[time] += "".join(map(_direction_text, markings))
         speed = self._speed(tune.tempo)
         for time, quarters in speeds_at(tune).items():
             if speed != (speed := self._speed(quarters)):
                 self.above[time] = f"[Q:{speed}]{self.above[time]}"
-        quoted = {time: _escaped(text, '"“”') for time, text in melody.chords.items()}
+        quoted = {time: _escaped(text, _IN_QUOTES) for time, text in melody.chords.items()}
         sure = are_chords(list(quoted.values()))
         for time, text in quoted.items():
             plain = sure and may_be_chord(text) and not read_mark(time, text)
@@ -116,15 +138,13 @@ class _Sheet:
         yield from (f"C:{_escaped(name)}" for name in tune.composer.split("; ") if name)
         if tune.order:
             yield f"P:{''.join(tune.order)}"
-        yield from (f"M:{self.first.metre}", f"L:{self.unit / 4}")
+        yield from (f"M:{self.first.time_signature}", f"L:{self.unit / 4}")
         if speed := (('"Swing" ' if tune.swing else "") + self._speed(tune.tempo)).strip():
             yield f"Q:{speed}"
         for number, stave in enumerate(self.staves if several else [], 1):
             name = _escaped(stave.name, '"')
             yield f'V:{number} name="{name}"{_properties(stave.staff)}'
-        yield f"K:{_key_text(self.first.key)}" + (
-            "" if several else _properties(self.staves[0].staff)
-        )
+        yield f"K:{key_text(self.first)}" + ("" if several else _properties(self.staves[0].staff))
         for start, end in pairwise(self._line_breaks()):
             yield from self.headings[self.staves[0].measures[start].start]
             for number, stave in enumerate(self.staves, 1):
@@ -147,7 +167,7 @@ class _Sheet:
                 count == _MEASURES_IN_LINE
                 or (count and "|:" in self.signs.get(measure.start, ()))
                 or measure.start in self.headings
-                or any((was.metre, was.key) != (now.metre, now.key) for was, now in bars)
+                or any(_changes(was, now) for was, now in bars)
             ):
                 breaks.append(index)
                 count = 0
@@ -159,10 +179,7 @@ class _Sheet:
         """One stave's measures from index `start` to `end`, with any fields and `w:` lines."""
         measures = stave.measures[start:end]
         before, bar = stave.measures[start - 1].bar if start else self.first, measures[0].bar
-        if bar.metre != before.metre:
-            yield f"M:{bar.metre}"
-        if bar.key != before.key:
-            yield f"K:{_key_text(bar.key)}"
+        yield from _changes(before, bar)
         pieces: list[str] = []
         for measure in measures:
             opening, closing = (
@@ -180,19 +197,32 @@ class _Sheet:
             yield from _word_lines(self.verses, _symbols(measures))
 
     def _measure(self, stave: Stave, measure: Measure) -> str:
-        spelling, signature = Spelling(), measure.bar.key.signature
+        spelling, signature = Spelling(), measure.bar.key_signature
         tuplets = {group.symbols[0].start: tuplet_sign(group) for group in measure.groups}
         octaves = clef_octaves(stave.staff.clef)
 
+        def in_clef(symbol: Symbol) -> list[Head]:
+            return [head._replace(octave=head.octave - octaves) for head in symbol.heads]
+
+        def graces(notes: list[Marking]) -> str:
+            text = "/" if notes[0].name.startswith("/") else ""
+            for symbol in map(grace_symbol, notes):
+                text += spelling.grace(in_clef(symbol)[0], signature)
+                text += length_text(symbol.value * (2 if len(notes) == 1 else 4))
+            return f"{{{text}}}"
+
         def typed(symbol: Symbol) -> str:
-            heads = [head._replace(octave=head.octave - octaves) for head in symbol.heads]
+            time, heads = symbol.start, in_clef(symbol)
+            markings = stave.markings.get(time, [])
+            grace_notes = [each for each in markings if each.kind == "grace"]
+            signs = graces(grace_notes) if grace_notes else ""
+            signs += "".join(map(_decoration_text, markings))
             letters = [spelling.typed(head, signature) for head in heads]
-            text = symbol_text(letters, heads, length_text(symbol.value / self.unit))
-            time, tuplet = symbol.start, tuplets.get(symbol.start, "")
+            text = signs + symbol_text(letters, heads, length_text(symbol.value / self.unit))
             if stave is not self.staves[0]:
-                return tuplet + text
-            text = f"({text}" if time in self.slur_starts else text
-            return self.above[time] + tuplet + (f"{text})" if time in self.slur_ends else text)
+                return tuplets.get(time, "") + text
+            text = "(" * self.slur_starts[time] + text + ")" * self.slur_ends[time]
+            return self.above[time] + tuplets.get(time, "") + text
 
         return " ".join("".join(map(typed, run)) for run in unspaced(measure))
 
@@ -206,6 +236,13 @@ class Spelling:
     def mark(self, letter: str, octave: int, alteration: int) -> None:
         """Record that this accidental has been typed in the bar."""
         self._marked[letter] = octave, alteration
+
+    def grace(self, head: Head, signature: dict[str, int]) -> str:
+        """A grace note's text. Programs differ on whether its accidental carries, so none may."""
+        text = self.typed(head, signature, carries=False)
+        if head.letter in self._marked:
+            self.mark(head.letter, _NO_OCTAVE, head.alteration)
+        return text
 
     def typed(self, head: Head, signature: dict[str, int], carries: bool = True) -> str:
         """The head's accidental, letter and octave marks, such as `^f'`."""
@@ -258,7 +295,7 @@ def _symbols(measures: Sequence[Measure]) -> list[Symbol]:
     return [symbol for measure in measures for symbol in measure.symbols]
 
 
-def _explicit_signs(tune: Tune) -> dict[Fraction, set[str]]:
+def explicit_signs(tune: Tune) -> dict[Fraction, set[str]]:
     """The signs by time, with a `|:` wherever a repeat goes back to, except the tune's start."""
     signs = signs_at(tune)
     closed = {time for time, kind in tune.signs if kind.startswith(":")}
@@ -274,14 +311,30 @@ def _mark_text(mark: Mark) -> str:
     if mark.kind in ("segno", "coda"):
         return f"!{mark.kind}!"
     if mark.kind not in MARK_TEXTS:
-        return f"[{'P' if mark.kind == 'part' else 'T'}:{_escaped(mark.text, '[]')}]"
+        return f"[{'P' if mark.kind == 'part' else 'T'}:{_escaped(mark.text, _IN_BRACKETS)}]"
     said = read_mark(mark.time, mark.text)
     words = mark.text if said and said.kind == mark.kind else MARK_TEXTS[mark.kind]
     return (
-        f"!{_DECORATIONS[words]}!"
-        if words in _DECORATIONS
-        else '"^{}"'.format(_escaped(words, '"“”'))
+        f"!{_DECORATIONS[words]}!" if words in _DECORATIONS else f'"^{_escaped(words, _IN_QUOTES)}"'
     )
+
+
+def _direction_text(marking: Marking) -> str:
+    """The text of a dynamic or of words, which goes before any chord symbol, or else ""."""
+    if marking.kind == "dynamic":
+        is_standard = _STANDARD_DYNAMIC.fullmatch(marking.name)
+        return f"!{marking.name}!" if is_standard else f'"_{marking.name}"'
+    if marking.kind != "words":
+        return ""
+    text = f"^{_escaped(marking.name, _IN_QUOTES)}"
+    # With a space, words such as `2` are not read back as a fingering.
+    return f'"{text} "' if marking_name(Token("text", text, 0, 0)) in KIND_BY_NAME else f'"{text}"'
+
+
+def _decoration_text(marking: Marking) -> str:
+    """The text of a marking that goes just before its note, or else ""."""
+    is_decoration = marking.kind in ("ornament", "articulation", "fermata", "breath")
+    return _SIGNS.get(marking.name, f"!{marking.name}!") if is_decoration else ""
 
 
 def _verses(words: Sequence[Syllable], symbols: list[Symbol]) -> list[dict[Fraction, str]]:
@@ -325,7 +378,9 @@ def _escaped(text: str, special: str = "") -> str:
     """Text with escapes for whatever ABC would read as syntax, and for the `special` characters."""
     return re.sub(
         rf"[\\%{re.escape(special)}]|&(?=[#\w])",
-        lambda match: f"\\{match[0]}" if match[0] in "%&" else _escape_code(match[0]),
+        lambda match: (
+            f"\\{match[0]}" if match[0] in {"%", "&"} - set(special) else _escape_code(match[0])
+        ),
         printable(text),
     )
 
@@ -334,8 +389,19 @@ def _escape_code(letter: str) -> str:
     return f"\\u{ord(letter):04x}" if ord(letter) < 0x10000 else f"\\U{ord(letter):08x}"
 
 
-def _key_text(key: Key) -> str:
-    return key.tonic + {"major": "", "minor": "m"}.get(key.mode, key.mode[:3])
+def key_text(bar: WrittenBar) -> str:
+    """A `K:` value, such as `Ephr ^g`."""
+    mode = {"major": "", "minor": "m"}.get(bar.key.mode, bar.key.mode[:3])
+    extra = (
+        ACCIDENTALS.get(alteration_of(name), "=") + name[0].lower() for name in bar.accidentals
+    )
+    return " ".join([bar.key.tonic + mode, *extra])
+
+
+def _changes(before: WrittenBar, bar: WrittenBar) -> list[str]:
+    """The `M:` and `K:` fields in which a bar differs from the one before."""
+    was, now = ([f"M:{each.time_signature}", f"K:{key_text(each)}"] for each in (before, bar))
+    return [field for field in now if field not in was]
 
 
 def _properties(staff: Staff) -> str:

@@ -7,11 +7,12 @@ from functools import lru_cache
 from xml.etree.ElementTree import Element
 
 from generator.formats.musicxml.elements import add, add_note_value, legal, note_value, number
+from generator.formats.musicxml.markings import TEXT_ID
 from generator.formats.score import Score
 from generator.music.chords import NO_CHORD, parse_chord, semitones
 from generator.music.form import CLOSING_MARKS, MARK_TEXTS, read_mark
 from generator.music.key import alteration_of, fifths_of, name_by_fifths, spelled
-from generator.music.tune import Mark, MarkKind
+from generator.music.tune import Mark, Marking, MarkKind
 
 # Each is played by the attribute of `<sound>` that has its name, less the space.
 _JUMPS: tuple[MarkKind, ...] = ("segno", "coda", "to coda", "fine", "da capo", "dal segno")
@@ -50,28 +51,30 @@ Degrees = Set[tuple[int, int]]
 """A chord's notes, each as a degree of the major scale and its alteration."""
 
 
-def read_direction(element: Element, time: Fraction, score: Score) -> list[tuple[MarkKind, str]]:
-    """The kind and text of each mark in a direction. Its tempo, swing and order go in `score`."""
+def read_direction(element: Element, time: Fraction, score: Score) -> tuple[list[Mark], str]:
+    """A direction's marks, and its other words. Its tempo, swing and order go in `score`."""
     if tempo := _tempo(element):
         score.tempos[time] = tempo
-    words = " ".join("".join(each.text or "" for each in element.iter("words")).split())
-    if element.get("id", "").startswith(_HEADING_ID):
-        return [("heading", words)]
-    if element.get("id") == _MORE_WORDS_ID:
-        score.more_words = element.findtext("direction-type/words", "").split("\n")
-        return []
-    if words.startswith(_ORDER):
+    typed = "".join(each.text or "" for each in element.iter("words"))
+    words, identifier = " ".join(typed.split()), element.get("id", "")
+    if identifier.startswith(_HEADING_ID):
+        return [Mark(time, "heading", words)], ""
+    if identifier.startswith(TEXT_ID):
+        score.texts.append(Marking(time, "text", typed))
+    elif identifier == _MORE_WORDS_ID:
+        score.more_words = typed.split("\n")
+    elif words.startswith(_ORDER):
         score.order = tuple(words.removeprefix(_ORDER).split(", "))
-        return []
-    swings = _read_swing(element, words, time, score)
-    marks = _jumps(element, words.translate(_MUSIC_FONT))
-    if words and not marks and not swings:
-        score.extras.add("written directions")
-    for rehearsal in element.iter("rehearsal"):
-        if label := (rehearsal.text or "").strip():
-            named = read_mark(time, label)
-            marks.append((named.kind if named else "part", label))
-    return marks
+    else:
+        swings = _read_swing(element, words, time, score)
+        marks = [Mark(time, *each) for each in _jumps(element, words.translate(_MUSIC_FONT))]
+        others = "" if marks or swings else words
+        for rehearsal in element.iter("rehearsal"):
+            if label := (rehearsal.text or "").strip():
+                named = read_mark(time, label)
+                marks.append(Mark(time, named.kind if named else "part", label))
+        return marks, others
+    return [], ""
 
 
 def _tempo(element: Element) -> float | None:

@@ -8,8 +8,9 @@ from math import lcm
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement
 
-from generator.formats.notation import Group, Head, Measure, Symbol, beamed
-from generator.music.key import Key, natural_pitch
+from generator.formats.notation import Group, Head, Measure, Symbol, beamed, grace_symbol
+from generator.music.key import natural_pitch
+from generator.music.tune import Marking, WrittenBar, signature_parts
 from generator.words import printable
 
 _TYPES = "breve whole half quarter eighth 16th 32nd 64th 128th 256th 512th 1024th".split()  # noqa: SIM905
@@ -109,6 +110,18 @@ def notes_of(measure: Measure) -> list[Placed]:
     return placed
 
 
+def grace_notes(graces: list[Marking]) -> Iterator[Placed]:
+    """A `<note>` for each of the grace notes that lead to one note."""
+    symbols = [grace_symbol(each) for each in graces]
+    beams = [kinds for _, kinds in _beams(symbols)] or [[]]
+    for grace, symbol, kinds in zip(graces, symbols, beams, strict=False):
+        note = _note(symbol.heads[0], symbol, Group([symbol], 1, 1))
+        add(note, "grace", slash="yes" if grace.name.startswith("/") else "no")
+        for level, kind in enumerate(kinds, 1):
+            add(note, "beam", kind, number=level)
+        yield Placed(note, grace.time, Fraction(0), grace.pitch)
+
+
 def divisions_for(lengths: Iterable[Fraction]) -> int:
     """The fewest divisions of a quarter note in which every length is a whole number."""
     return lcm(*(length.denominator for length in lengths))
@@ -116,7 +129,8 @@ def divisions_for(lengths: Iterable[Fraction]) -> int:
 
 def finish(note: Element, duration: Fraction) -> Element:
     """The note, given its `<duration>` and with its children in the standard's order."""
-    add(note, "duration", duration)
+    if duration:  # A grace note has none.
+        add(note, "duration", duration)
     return put_in_order(note)
 
 
@@ -148,13 +162,36 @@ def add_slur(first: Element, last: Element, level: int) -> None:
     add(notations(last), "slur", type="stop", number=level)
 
 
-def missing_accidentals(notes: Iterable[Element], key: Key) -> Iterator[tuple[Element, str]]:
+def key_element(bar: WrittenBar) -> Element:
+    key = Element("key")
+    if not bar.accidentals:
+        add(key, "fifths", bar.key.fifths)
+        add(key, "mode", bar.key.mode)
+        return key
+    signature = bar.key_signature
+    flats = [letter for letter in "BEADGCF" if signature[letter] < 0]
+    for letter in flats + [letter for letter in "FCGDAEB" if signature[letter] > 0]:
+        add(key, "key-step", letter)
+        add(key, "key-alter", signature[letter])
+    return key
+
+
+def time_element(bar: WrittenBar) -> Element:
+    time = Element("time")
+    for upper, lower in signature_parts(bar.time_signature):
+        add(time, "beats", upper)
+        add(time, "beat-type", lower)
+    return time
+
+
+def missing_accidentals(
+    notes: Iterable[Element], signature: dict[str, int]
+) -> Iterator[tuple[Element, str]]:
     """Each note that needs a printed accidental and has none, with that accidental's name.
 
     `notes` are those of one staff in one measure, in order of time. One that is tied over the bar
     line needs none, but the next on its line then does.
     """
-    signature = key.signature
     in_force: dict[tuple[str, Fraction], int | None] = {}
     for note in notes:
         if (letter := note.findtext("pitch/step", "").strip()) not in signature:

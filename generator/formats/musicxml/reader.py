@@ -23,6 +23,7 @@ from zipfile import ZipFile
 from generator.errors import Unreadable
 from generator.formats.musicxml.annotations import chord_text, read_direction
 from generator.formats.musicxml.elements import CLEFS, is_tied, note_value, number
+from generator.formats.musicxml.markings import read_dynamics, read_notations
 from generator.formats.score import (
     MUSICXML_BYTES,
     Barring,
@@ -30,17 +31,20 @@ from generator.formats.score import (
     FileBar,
     Part,
     Score,
+    accidentals_beyond,
     added_metre,
     check_limit,
     check_size,
     ending_sign,
+    grouping_of,
 )
 from generator.formats.text import decode
 from generator.music.arranging import Transposition
 from generator.music.form import CLOSING_MARKS
 from generator.music.key import MODE_WORDS, Key, natural_pitch, spelled
+from generator.music.markings import HAIRPINS
 from generator.music.metre import COMMON_TIME, Metre
-from generator.music.tune import Mark, Sign, Staff, Syllable, WrittenNote, event_at
+from generator.music.tune import Mark, Marking, Sign, Staff, Syllable, WrittenNote, event_at
 from generator.words import printable
 
 # In quarter notes: how far rounded durations may leave a time from where it belongs.
@@ -51,13 +55,12 @@ _INDEX = "META-INF/container.xml"
 _HEAD_BYTES = 16_384
 # What a `Tune` has no place for, by its element.
 _EXTRAS = {
-    **{"grace": "grace notes", "cue": "cue notes", "slur": "slurs", "fermata": "fermatas"},
-    **{"dynamics": "dynamics", "wedge": "dynamics", "articulations": "articulations"},
-    **dict.fromkeys(["ornaments", "arpeggiate", "glissando", "slide"], "ornaments"),
-    **{"technical": "fingerings and bowings", "pedal": "pedal marks", "frame": "chord diagrams"},
+    **{"cue": "cue notes", "arpeggiate": "arpeggios", "glissando": "slides", "slide": "slides"},
+    **{"fret": "tablature", "pedal": "pedal marks", "frame": "chord diagrams"},
     **{"figured-bass": "figured bass", "function": "Roman numerals", "numeral": "Roman numerals"},
     **{"octave-shift": "octave lines", "notehead": "special note heads"},
     **{"rights": "the copyright notice", "page-layout": "the page layout"},
+    **{"bracket": "brackets and dashed lines", "dashes": "brackets and dashed lines"},
 }
 _VoiceKey = tuple[int, str]
 """A voice's staff and number."""
@@ -81,8 +84,8 @@ class FileMeasure(NamedTuple):
     element: Element
     bar: FileBar
     events: list[Event]
-    key: Key | None
-    """As it is printed."""
+    signature: dict[str, int]
+    """The semitones that the printed key signature adds to each letter."""
     transposition: Transposition
     divisions: tuple[Fraction, Fraction]
     """The divisions of a quarter note that are in force before it and after it."""
@@ -106,6 +109,7 @@ class Run:
     elements: list[Element] = field(default_factory=list)
     """Every `<note>`, which rests, grace notes, cues and slashes are too."""
     words: list[Syllable] = field(default_factory=list)
+    markings: list[Marking] = field(default_factory=list)
 
     def overlaps(self, other: "Run") -> bool:
         mine, theirs = self.heads, other.heads
@@ -126,6 +130,7 @@ class Document(NamedTuple):
     score: Score
     voices: list[FileVoice]
     """Where each of the score's parts lies among the elements."""
+    readers: list["PartReader"]
 
 
 def read(data: bytes) -> list[Entry]:
@@ -187,7 +192,7 @@ def parse(text: str) -> Document:
         _read_system(system)
     voices = [voice for reader in readers for voice in reader.finish()]
     score.parts = [voice.part for voice in voices]
-    return Document(root, score, voices)
+    return Document(root, score, voices, readers)
 
 
 def _numeric_entity(match: re.Match[str]) -> str:
@@ -201,8 +206,10 @@ def _measures_by_part(root: Element) -> dict[str | None, list[Element]]:
         for part in root.iterfind("part"):
             measures[part.get("id")] += part.findall("measure")
     elif root.tag == "score-timewise":
-        for part in root.iterfind("measure/part"):
-            measures[part.get("id")].append(part)
+        for measure in root.iterfind("measure"):
+            for part in measure.iterfind("part"):
+                part.attrib = measure.attrib | part.attrib  # Its number.
+                measures[part.get("id")].append(part)
     else:
         raise Unreadable("this XML is not a MusicXML score")
     return measures
@@ -216,6 +223,12 @@ def _read_credits(root: Element, score: Score) -> None:
         score.extras.add("the other credits")
     composers = composers or root.findall("credit[credit-type='composer']/credit-words")
     score.composer = ", ".join((each.text or "").strip() for each in composers)
+    for credit in root.iterfind("credit"):
+        text = "".join(each.text or "" for each in credit.iterfind("credit-words")).strip()
+        if text.count("\n") > 1 and credit.find("credit-type") is None:  # Verses, most often.
+            score.more_words += text.split("\n")
+        elif text and not (text.isdigit() or text in (score.title, score.composer)):
+            score.extras.add("the other credits")
 
 
 def _is_extra(element: Element) -> bool:
@@ -238,7 +251,15 @@ class PartReader:
         self.note_ends: dict[Fraction, Fraction] = {}
         self.metre: Metre | None = None
         self.key: Key | None = None
+        self.grouping = ""
+        self.signature = Key(0).signature
         self.states_mode = True
+        self.directions: dict[int, list[Marking]] = defaultdict(list)
+        """The dynamics and words of each staff."""
+        self.opened: dict[tuple[str, str], Marking] = {}
+        """The slurs and hairpins that have not ended, by their tag and number."""
+        self.tunings: dict[int, list[int]] = {}
+        """For each staff of tablature, the pitch of each open string, from the first string."""
         self.divisions = Fraction(1)
         self.semitones = 0
         self.clefs: dict[int, str] = {}
@@ -268,6 +289,7 @@ class PartReader:
                 bars=self.bars,
                 signs=self.signs,
                 words=words,
+                markings=[*self.directions.pop(staff, ()), *(m for r in runs for m in r.markings)],
                 staff=Staff(self.clefs.get(staff, "treble"), self.semitones),
                 drums=staff in self.percussion or any(head.unpitched for head in heads),
                 sung=bool(words),
@@ -284,7 +306,7 @@ class PartReader:
         divisions, events, opening, self.run = self.divisions, [], None, None
         for child in element:
             if child.tag == "note":
-                opening = opening or (self.key, self.transposition)
+                opening = opening or (self.key, self.signature, self.transposition)
                 events.append(self._note(child))
             elif child.tag == "forward":
                 events.append(Event(child, self.now, self._duration(child), self.divisions))
@@ -299,11 +321,13 @@ class PartReader:
         if not length or abs(length - metre.length) < _ROUNDING:
             length = metre.length
         length = min(length, played.get(self.metre, length))
-        key, way = opening or (self.key, self.transposition)
+        key, signature, way = opening or (self.key, self.signature, self.transposition)
         bar = FileBar(start, length, metre, key and way.key(key), self.section_is_due)
+        bar.stated_number, bar.grouping = _stated_number(element), self.grouping
+        bar.accidentals = tuple(map(way.name, accidentals_beyond(key, signature))) if key else ()
         self.bars.append(bar)
         self.measures.append(
-            FileMeasure(element, bar, events, key, way, (divisions, self.divisions))
+            FileMeasure(element, bar, events, signature, way, (divisions, self.divisions))
         )
         self.now, self.section_is_due = start + length, False
         for event in events:
@@ -336,13 +360,22 @@ class PartReader:
         if (time := element.find("time")) is not None:
             uppers = [each.text or "" for each in time.iterfind("beats")]
             lowers = [(each.text or "").strip() or "4" for each in time.iterfind("beat-type")]
-            self.metre = added_metre(list(zip(uppers, lowers or ["4"], strict=False))) or self.metre
+            parts = list(zip(uppers, lowers or ["4"], strict=False))
+            if metre := added_metre(parts):
+                self.metre, self.grouping = metre, grouping_of(parts)
         if (key := element.find("key[fifths]")) is not None:
             fifths, word = int(number(key, "fifths")), key.findtext("mode", "").strip().lower()
             self.states_mode = bool(word) and word[:3] in MODE_WORDS
             self.key = Key(fifths, MODE_WORDS.get(word[:3], "major"))
+            self.signature = self.key.signature
             if word == "none" and not fifths:
                 self.key = None
+        elif (key := element.find("key[key-step]")) is not None:
+            self.signature, self.states_mode = _spelled_out_signature(key), False
+            keys = (Key(fifths) for fifths in sorted(range(-7, 8), key=abs))
+            self.key = min(keys, key=lambda each: len(accidentals_beyond(each, self.signature)))
+        for details in element.iterfind("staff-details[staff-tuning]"):
+            self.tunings[int(details.get("number", 1))] = _open_strings(details)
         if (transpose := element.find("transpose")) is not None:
             octaves = number(transpose, "octave-change")
             self.semitones = round(number(transpose, "chromatic") + 12 * octaves)
@@ -373,7 +406,51 @@ class PartReader:
             _add_syllable(self.run.words, lyric, self.last_onset)
         if length and (head := self._head(element, length)):
             self.run.heads.append(head)
+        if is_grace or element.find("notations") is not None:
+            self._note_markings(element, self.run.markings, is_grace)
         return Event(element, self.last_onset, length, self.divisions)
+
+    def _note_markings(self, element: Element, markings: list[Marking], is_grace: bool) -> None:
+        """Add a `<note>`'s markings to those of its run. A chord's heads may repeat one."""
+        time = self.last_onset
+        if is_grace:
+            length = note_value(element, "type", "dot") or Fraction(1, 2)
+            if element.find("chord") is None and (head := self._head(element, length)):
+                slash = "/" if element.find("grace[@slash='yes']") is not None else ""
+                _, _, pitch, spelling = head.note
+                markings.append(Marking(time, "grace", slash + spelling, length, pitch))
+        else:
+            found = read_notations(element, time, self.score.extras)
+            markings += [each for each in found if each not in markings[-8:]]
+        slurs = sorted(element.iterfind("notations/slur"), key=lambda s: s.get("type") != "stop")
+        for slur in slurs:
+            name = (f"slur {element.findtext('voice')}", slur.get("number", "1"))
+            if slur.get("type") == "start":
+                self.opened[name] = Marking(time, "slur", "slur")
+            elif slur.get("type") == "stop":
+                markings += self._closed(name, self.now)
+
+    def _staff_markings(self, event: Event, words: str) -> None:
+        """Give the staff a direction's dynamics, hairpins and `words`, or a bar line's fermata."""
+        element, time = event.element, event.start
+        markings = self.directions[staff_of(element)]
+        for dynamics in element.iter("dynamics"):
+            markings += read_dynamics(dynamics, time)
+        if words:
+            markings.append(Marking(time, "words", words))
+        if element.find("fermata") is not None:
+            markings.append(Marking(self.last_onset, "fermata", "fermata"))
+        for wedge in element.iter("wedge"):
+            name, kind = (f"wedge {staff_of(element)}", wedge.get("number", "1")), wedge.get("type")
+            if kind in HAIRPINS:
+                self.opened[name] = Marking(time, "dynamic", kind)
+            elif kind == "stop":
+                markings += self._closed(name, _with_offset(event))
+
+    def _closed(self, name: tuple[str, str], end: Fraction) -> list[Marking]:
+        """The slur or hairpin of this name, if one is open, now that it ends."""
+        span = self.opened.pop(name, None)
+        return [span._replace(length=end - span.time)] if span and end > span.time else []
 
     def _head(self, element: Element, length: Fraction) -> FileHead | None:
         """The pitch of a `<note>`, or None for a rest, a cue, a slash or a spoken word."""
@@ -402,8 +479,9 @@ class PartReader:
         time = _with_offset(event) if exact else min(event.start, bar.end)
         if element.tag == "barline":
             time = bar.start if element.get("location") == "left" else bar.end
-        for kind, text in read_direction(element, time, self.score):
-            mark = Mark(time, kind, text)
+        marks, words = read_direction(element, time, self.score)
+        self._staff_markings(event, words)
+        for mark in marks:
             if not exact and element.tag != "barline":
                 mark = mark._replace(time=self._where_it_acts(mark))
             if all(other[:2] != mark[:2] for other in self.score.marks[-8:]):
@@ -479,6 +557,30 @@ def _spread_times(start: Fraction, end: Fraction, bar: FileBar, count: int) -> I
     while len(times) < count:
         times = sorted([*times, *((one + other) / 2 for one, other in pairwise([*times, end]))])
     return (times[ceil(index * len(times) / count)] for index in range(count))
+
+
+def _stated_number(measure: Element) -> int | None:
+    """The number that a measure's starts with, 0 for one such as `X1`, or None if it has none."""
+    text = measure.get("number", "").strip()
+    digits = re.match(r"\d{1,6}", text)
+    return int(digits[0]) if digits else 0 if text else None
+
+
+def _spelled_out_signature(key: Element) -> dict[str, int]:
+    """The semitones added to each letter by a key that lists its own sharps and flats."""
+    pairs = zip(key.iterfind("key-step"), key.iterfind("key-alter"), strict=False)
+    stated = {(step.text or "").strip(): round(number(alter, ".")) for step, alter in pairs}
+    return {letter: max(-2, min(stated.get(letter, 0), 2)) for letter in "FCGDAEB"}
+
+
+def _open_strings(details: Element) -> list[int]:
+    """The pitch of each open string, from the first, which is the top line of the tablature."""
+    lines = sorted(details.iterfind("staff-tuning"), key=lambda each: -int(each.get("line", 0)))
+    return [
+        natural_pitch(line.findtext("tuning-step", "").strip(), int(number(line, "tuning-octave")))
+        + int(number(line, "tuning-alter") + number(details, "capo"))
+        for line in lines
+    ]
 
 
 def _clef_name(clef: Element) -> str:

@@ -5,12 +5,15 @@ The measure beside it changes only to lose its end of a tie or a beam.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from generator.errors import Unreadable
+from generator.formats.melody import top_line
 from generator.formats.musicxml.editing import Splicer, Timeline
 from generator.formats.musicxml.elements import (
     Placed,
@@ -18,10 +21,13 @@ from generator.formats.musicxml.elements import (
     add_slur,
     add_tie,
     is_tied,
+    key_element,
     missing_accidentals,
     notations,
     notes_of,
+    number,
     put_in_order,
+    time_element,
 )
 from generator.formats.musicxml.reader import (
     FileHead,
@@ -33,10 +39,10 @@ from generator.formats.musicxml.reader import (
     tied_together,
     unzipped,
 )
-from generator.formats.notation import Difference, lay_out
-from generator.formats.score import FileBar
+from generator.formats.notation import Difference, corrections, lay_out
+from generator.formats.score import FileBar, Part
 from generator.formats.text import decode, edited
-from generator.music.key import Key
+from generator.music.markings import note_at
 from generator.music.passage import Origin
 from generator.music.slots import sounding
 from generator.music.tune import Tune, WrittenBar, WrittenNote, event_at, start_of
@@ -57,14 +63,90 @@ _LONGEST_MEASURE = 1000
 def replace(origin: Origin, written: Tune, varied: Tune) -> bytes:
     """The MusicXML file, unzipped, with the varied notes in place of the written ones."""
     data = unzipped(origin.data)
+    if origin.is_corrected:
+        data = _corrected(data, origin, written)
     if written.notes == varied.notes:
         return data
+    difference = Difference(written, varied, origin.shift)
+    data, parts = _edit_voice(data, difference, lambda voices: voices[origin.part])
+    for index, part in enumerate(parts):
+        line = top_line(part.notes)[0] if index != origin.part and not part.drums else []
+        if doubling := difference.for_doubling(line):
+            data, _ = _edit_voice(data, doubling, partial(_voice_with, part.notes))
+    return data
+
+
+def _corrected(data: bytes, origin: Origin, written: Tune) -> bytes:
+    """The file with the user's key and metre in every part, and the accidentals that it needs."""
     text = decode(data)
     document = parse(text)
-    splicer = Splicer(text, document.root)
-    editor = _Editor(document.voices[origin.part], Difference(written, varied, origin.shift))
+    splicer, bar = Splicer(text, document.root), written.first_bar
+    new_key, new_metre = corrections(origin, written, document.score.parts[origin.part])
+    children, altered = {}, set()
+    for reader in document.readers:
+        for measure in reader.measures:
+            own = children[measure.element] = list(measure.element)
+            if measure is reader.measures[0] and measure.element.find("attributes") is None:
+                own.insert(0, Element("attributes"))
+            back = measure.transposition.back
+            names = tuple(map(back.name, bar.accidentals))
+            printed = bar._replace(key=back.key(bar.key), accidentals=names)
+            stated = [key_element(printed)] if new_key else []
+            stated += [time_element(printed)] if new_metre else []
+            for index, attributes in enumerate(each for each in own if each.tag == "attributes"):
+                is_first = measure is reader.measures[0] and index == 0
+                if _restate(attributes, stated, is_first):
+                    altered.add(attributes)
+            if new_key:
+                timed = [(event.start, event.element) for event in measure.events]
+                altered |= _print_accidentals(timed, printed.key_signature)
+    for note in (each for each in altered if each.tag == "note"):
+        put_in_order(note)
+    changed = {parent: own for parent, own in children.items() if not altered.isdisjoint(own)}
+    return edited(data, splicer.edits(changed, altered))
+
+
+def _restate(attributes: Element, stated: list[Element], is_first: bool) -> bool:
+    """Replace its `<key>` or `<time>` with those `stated`. Returns whether anything changed."""
+    new = [each for each in stated if is_first or attributes.find(each.tag) is not None]
+    kept = [child for child in attributes if all(child.tag != each.tag for each in new)]
+    ranks = {
+        tag: rank for rank, tag in enumerate(("footnote", "level", "divisions", "key", "time"))
+    }
+    attributes[:] = sorted(kept + new, key=lambda child: ranks.get(child.tag, len(ranks)))
+    return bool(new)
+
+
+def _print_accidentals(
+    timed: list[tuple[Fraction, Element]], signature: dict[str, int]
+) -> set[Element]:
+    """Add the accidentals that a measure's (time, element) pairs need. Returns their notes."""
+    in_order = [element for _, element in sorted(timed, key=itemgetter(0))]
+    changed = set()
+    for staff in set(map(staff_of, in_order)):
+        notes = [each for each in in_order if staff_of(each) == staff]
+        for note, accidental in missing_accidentals(notes, signature):
+            add(note, "accidental", accidental)
+            changed.add(note)
+    return changed
+
+
+def _edit_voice(
+    data: bytes, difference: Difference, choose: Callable[[list[FileVoice]], FileVoice]
+) -> tuple[bytes, list[Part]]:
+    """The file with the difference made in the chosen voice, and the parts that it had before."""
+    text = decode(data)
+    document = parse(text)
+    splicer, editor = Splicer(text, document.root), _Editor(choose(document.voices), difference)
     editor.edit()
-    return edited(data, splicer.edits(editor.children, editor.altered))
+    return edited(data, splicer.edits(editor.children, editor.altered)), document.score.parts
+
+
+def _voice_with(notes: list[WrittenNote], voices: list[FileVoice]) -> FileVoice:
+    """The voice that has these notes. Its index may have changed, if an edit has added a voice."""
+    if found := [voice for voice in voices if voice.part.notes == notes]:
+        return found[0]
+    raise Unreadable("a voice that doubles the melody shares its notes")
 
 
 class Heir(NamedTuple):
@@ -98,10 +180,23 @@ def hand_on_head(old: Element, new: Element) -> None:
     _hand_on(old.findall("notations/technical"), new)
 
 
-def hand_on_marks(old: Element, new: Element) -> None:
-    """Copy to the new note what belongs to a whole chord, such as ornaments and articulations."""
-    marks = old.iterfind("notations/*")
-    _hand_on([each for each in marks if each.tag not in (*_NOT_MARKS, "technical")], new)
+def hand_on_marks(old: Placed, heir: Heir, melody: Sequence[Placed]) -> None:
+    """Copy a chord's marks: a dynamic or fermata to its time, others to the note if it stays."""
+    if not heir.stays:
+        _hand_on(_marks_of_the_time(old.element), event_at(melody, old.start).element)
+        return
+    is_shorter = heir.first.length < old.length and not is_tied(heir.first.element, "start")
+    lost = (*_NOT_MARKS, "technical", "ornaments") if is_shorter else (*_NOT_MARKS, "technical")
+    marks = old.element.iterfind("notations/*")
+    _hand_on([each for each in marks if each.tag not in lost], heir.first.element)
+
+
+def _marks_of_the_time(note: Element) -> list[Element]:
+    """The note's dynamics, fermatas and breath marks, as children for a `<notations>`."""
+    marks = [each for each in note.iterfind("notations/*") if each.tag in ("dynamics", "fermata")]
+    pauses = Element("articulations")
+    pauses.extend(each for each in note.iter() if each.tag in ("breath-mark", "caesura"))
+    return [*marks, pauses] if len(pauses) else marks
 
 
 def _hand_on(marks: list[Element], new: Element) -> None:
@@ -214,6 +309,12 @@ class _Editor:
         self.voice, self.reader, self.difference = voice, voice.reader, difference
         taken = {run.voice for run in self.reader.runs}
         self.spare_voices = [n for n in range(2, len(taken) + 4) if str(n) not in taken]
+        self.octaves, others = difference.lower_notes(top_line(voice.part.notes)[1])
+        """By their start, the lower notes that double the new melody, in chords with it."""
+        self.apart: dict[int, list[WrittenNote]] = defaultdict(list)
+        """The other lower notes, by their pitch."""
+        for note in others:
+            self.apart[note.pitch].append(note)
         self.children: dict[Element, list[Element]] = {}
         """What each measure that changes is to hold."""
         self.altered: set[Element] = set()
@@ -263,12 +364,15 @@ class _Editor:
         timeline = Timeline(measure, own)
         sung = [note for note in old + graces if note.element.find("lyric") is not None]
         cuts = timeline.cuts + [n.start for n in sung if n.element.find("lyric/text") is not None]
+        cuts += [note.start for note in old if _marks_of_the_time(note.element)]
         notes = sounding(self.difference.new, measure.bar.start, measure.bar.end)
         in_the_way = any(sounding(notes, each.start, each.end) for each in silent)
-        gaps = _gaps(measure.bar, [] if in_the_way else silent)
+        gaps = list(_gaps(measure.bar, [] if in_the_way else silent))
         melody = [n for gap in gaps for n in self._laid_out(measure, gap, notes, cuts)]
-        lower = self._lower_voice(measure, under)
-        self._assign_voices(measure, melody, lower, old)
+        doubled = [each for note in notes for each in self.octaves.get(note.start, ())]
+        octaves = [n for gap in gaps for n in self._chord_heads(measure, gap, doubled, cuts)]
+        lower = self._lower_voice(measure, [head for head in under if self._is_apart(head)])
+        self._assign_voices(measure, melody + octaves, lower, old)
 
         beneath = {head.element for head in under}
         self._inherit([note for note in old if note.element not in beneath], melody, measure.bar)
@@ -279,7 +383,9 @@ class _Editor:
             if head.tied and head.note.end == measure.bar.end and head.element not in beneath
             if not (tied_on and melody[-1].pitch == _printed(head, measure))
         }
-        self._inherit_under([note for note in old if note.element in beneath], lower, old)
+        self._inherit_under(
+            [note for note in old if note.element in beneath], lower + octaves, old, melody
+        )
         kept = [note for note in graces if self._keeps_grace(note, old, melody)]
         for note in sung:
             if note not in kept:
@@ -288,13 +394,15 @@ class _Editor:
             for note in silent:
                 _set_voice(note.element, self.spare_voices[1])
             self.altered |= {note.element for note in silent}
-        line = sorted([*kept, *melody, *([] if in_the_way else silent)], key=start_of)
+        line = sorted([*kept, *melody, *octaves, *([] if in_the_way else silent)], key=start_of)
         extra = [*lower, *(silent if in_the_way else [])]
+        if self.voice.staff in self.reader.tunings:
+            self._add_frets(melody + octaves, old)
         self._add_accidentals(measure, [*line, *extra], own)
         self.children[measure.element] = timeline.children(
             line, extra, self._stacked(measure, melody)
         )
-        self.altered |= timeline.altered | {note.element for note in melody + lower}
+        self.altered |= timeline.altered | {note.element for note in melody + octaves + lower}
         return melody
 
     def _is_melody(self, head: FileHead) -> bool:
@@ -318,6 +426,42 @@ class _Editor:
             bar = WrittenBar(1, own.start, own.length, own.metre, bar.key)
         printed = [self.difference.printed(n, bar.key, measure.transposition) for n in notes]
         return notes_of(lay_out(bar, *stretch, printed, cuts))
+
+    def _chord_heads(
+        self,
+        measure: FileMeasure,
+        stretch: tuple[Fraction, Fraction],
+        notes: Sequence[WrittenNote],
+        cuts: Sequence[Fraction],
+    ) -> list[Placed]:
+        """The `<note>` elements of notes in the melody's rhythm, as heads of its chords."""
+        laid_out = self._laid_out(measure, stretch, notes, cuts) if notes else []
+        heads = [each for each in laid_out if each.pitch is not None]
+        for note in (head.element for head in heads):
+            for parent in (note, *note.iterfind("notations")):
+                parent[:] = [each for each in parent if each.tag not in ("beam", "tuplet", "chord")]
+            add(note, "chord")
+        return heads
+
+    def _is_apart(self, head: FileHead) -> bool:
+        """Whether a lower head keeps its own rhythm, and does not double the melody."""
+        return not self.octaves or bool(note_at(self.apart[head.note.pitch], head.note.start))
+
+    def _add_frets(self, new: list[Placed], old: list[Placed]) -> None:
+        """Give each new note of a tablature the string and fret nearest to the old frets."""
+        strings = dict(enumerate(self.reader.tunings[self.voice.staff], 1))
+        frets = [number(n.element, "notations/technical/fret") for n in old if n.pitch is not None]
+        hand = sum(frets) / max(len(frets), 1)
+        for note in new:
+            if note.pitch is None or note.element.find("notations/technical/fret") is not None:
+                continue
+            options = {n: note.pitch - pitch for n, pitch in strings.items() if note.pitch >= pitch}
+            if not options:
+                raise Unreadable("a new note is below the lowest string of its tablature")
+            string = min(options, key=lambda n: abs(options[n] - hand))
+            technical = add(notations(note.element), "technical")
+            add(technical, "string", string)
+            add(technical, "fret", options[string])
 
     def _lower_voice(self, measure: FileMeasure, heads: list[FileHead]) -> list[Placed]:
         """The `<note>` elements of a new voice that holds these lower heads of chords."""
@@ -365,11 +509,11 @@ class _Editor:
         """Find each old note's heir and, if the note stays, copy its marks and its loose ties."""
         for note in old:
             self.heirs[note.element] = heir = heir_of(note, melody)
+            hand_on_marks(note, heir, melody)
             if not heir.stays:
                 continue
             new = heir.first
             hand_on_head(note.element, new.element)
-            hand_on_marks(note.element, new.element)
             # A tie into a second ending, or back to a repeat, has its other end elsewhere.
             ends = [("stop", bar.start, note.start), ("start", bar.end, min(note.end, new.end))]
             for kind, bar_line, time in ends:
@@ -377,16 +521,17 @@ class _Editor:
                 if time == bar_line and is_loose and not self.difference.held_over(time)[0]:
                     add_tie(new.element, kind)
 
-    def _inherit_under(self, under: list[Placed], lower: list[Placed], old: list[Placed]) -> None:
+    def _inherit_under(
+        self, under: list[Placed], lower: list[Placed], old: list[Placed], melody: list[Placed]
+    ) -> None:
         """Copy the marks of lower chord notes. Marks of the whole chord go to the melody."""
         tops = {note.start: self.heirs[note.element] for note in old if note.element in self.heirs}
         for note in under:
-            own = heir_of(note, lower)
+            own = heir_of(note, lower) if lower else Heir(note, note, stays=False)
             self.heirs[note.element] = heir = tops.get(note.start, own)
             if own.stays:
                 hand_on_head(note.element, own.first.element)
-            if heir.stays:
-                hand_on_marks(note.element, heir.first.element)
+            hand_on_marks(note, heir, melody)
 
     def _keeps_grace(self, grace: Placed, old: list[Placed], melody: list[Placed]) -> bool:
         """Whether a grace note stays, as it does if the note that it leads to stays."""
@@ -416,12 +561,9 @@ class _Editor:
         timed += [
             (event.start, event.element) for event in measure.events if event.element not in gone
         ]
-        timed.sort(key=lambda pair: pair[0])
-        for staff in {staff_of(note.element) for note in new}:
-            notes = [each for _, each in timed if staff_of(each) == staff]
-            for note, accidental in missing_accidentals(notes, measure.key or Key(0)):
-                add(note, "accidental", accidental)
-                self.altered.add(note)
+        staves = {staff_of(note.element) for note in new}
+        timed = [(time, element) for time, element in timed if staff_of(element) in staves]
+        self.altered |= _print_accidentals(timed, measure.signature)
 
     def _retie(self, measure: FileMeasure, runs: list[Run]) -> None:
         """Add or remove an unvaried measure's end of a tie over either of its bar lines."""
@@ -442,7 +584,7 @@ class _Editor:
                 add_tie(note, each)
             self.altered.add(note)
             if kind == "stop":
-                for _, accidental in missing_accidentals([note], measure.key or Key(0)):
+                for _, accidental in missing_accidentals([note], measure.signature):
                     add(note, "accidental", accidental)
 
     def _unbeam_across(self, notes: list[Element]) -> None:

@@ -23,14 +23,17 @@ from generator.formats.musicxml.elements import (
     add_slur,
     divisions_for,
     finish,
+    grace_notes,
+    key_element,
     missing_accidentals,
     notes_of,
+    time_element,
 )
+from generator.formats.musicxml.markings import add_direction, add_marking
 from generator.formats.notation import (
     Measure,
     Stave,
     endings,
-    melismas,
     signs_at,
     speeds_at,
     staves,
@@ -86,12 +89,14 @@ def _fill_part(part: Element, tune: Tune, stave: Stave, is_melody: bool) -> None
     if is_melody:
         _add_words(tune, {note.start: note.element for note in in_order})
         above = _above(tune, stave)
+        notes = [list(_with_graces(stave, each)) for each in notes]
+        _add_markings(stave, [note for each in notes for note in each], above)
     signs = signs_at(tune)
     takes = {mark.time for mark in tune.marks if mark.kind == "heading"}
     brackets = dict(_brackets(stave.measures, signs))
     before = None
     for measure, placed in zip(stave.measures, notes, strict=True):
-        element = _add_measure(part, measure)
+        element = _add_measure(part, measure, tune.first_bar.number)
         if before and measure.start in takes:
             add(element, "print", new_system="yes")
         opening = "|:" if "|:" in signs.get(measure.start, ()) else ""
@@ -109,7 +114,10 @@ def _fill_part(part: Element, tune: Tune, stave: Stave, is_melody: bool) -> None
         before = measure.bar
 
 
-def _add_measure(part: Element, measure: Measure) -> Element:
+def _add_measure(part: Element, measure: Measure, first_number: int) -> Element:
+    """A pick-up has no number, unless it is the 1 before a first full bar that is 2."""
+    if not len(part) and not measure.bar.number and first_number == 2:
+        return add(part, "measure", number=1)
     if measure.bar.number and measure.start == measure.bar.start:
         return add(part, "measure", number=measure.bar.number)
     return add(part, "measure", number=f"X{len(part)}" if len(part) else 0, implicit="yes")
@@ -118,7 +126,9 @@ def _add_measure(part: Element, measure: Measure) -> Element:
 def _add_notes(
     element: Element, notes: list[Placed], above: Above, measure: Measure, divisions: int
 ) -> None:
-    for note, accidental in missing_accidentals((each.element for each in notes), measure.bar.key):
+    for note, accidental in missing_accidentals(
+        (each.element for each in notes), measure.bar.key_signature
+    ):
         add(note, "accidental", accidental)
     for each in notes:
         element.extend(above.pop((each.start, False), ()))
@@ -162,6 +172,33 @@ def _above(tune: Tune, stave: Stave) -> Above:
     return above
 
 
+def _add_markings(stave: Stave, placed: list[Placed], above: Above) -> None:
+    """Add the melody's other markings, once its grace notes are among the `placed` notes."""
+    notes = {note.start: note for note in placed if note.length}
+    graces = {note.start: note for note in reversed(placed) if not note.length}
+    timed = ((time, each) for time, markings in stave.markings.items() for each in markings)
+    for index, (time, marking) in enumerate(timed):
+        if marking.kind != "grace":
+            add_marking(notes[time].element, above[time, False], marking, index)
+    ends: dict[int, Fraction] = {}  # Spans that overlap need different numbers.
+    for first, last, name in stave.spans:
+        level = next((n for n in range(1, 16) if n not in ends or ends[n] <= first), 16)
+        ends[level] = last if name == "slur" else notes[last].end
+        if name == "slur":
+            add_slur(
+                (graces if first == last else notes)[first].element, notes[last].element, level
+            )
+        else:
+            add_direction(above[first, False], "wedge", "below", type=name, number=level)
+            add_direction(above[notes[last].end, True], "wedge", "below", type="stop", number=level)
+
+
+def _with_graces(stave: Stave, notes: list[Placed]) -> Iterator[Placed]:
+    for note in notes:
+        yield from grace_notes([m for m in stave.markings.get(note.start, ()) if m.kind == "grace"])
+        yield note
+
+
 def _add_words(tune: Tune, notes: dict[Fraction, Element]) -> None:
     in_a_word: dict[int, bool] = {}
     for start, text, verse, hyphen in sorted(tune.words, key=lambda each: (each.start, each.verse)):
@@ -169,27 +206,23 @@ def _add_words(tune: Tune, notes: dict[Fraction, Element]) -> None:
         add(lyric, "syllabic", _SYLLABIC[in_a_word.get(verse, False), hyphen])
         add(lyric, "text", text)
         in_a_word[verse] = hyphen
-    for first, last in melismas(tune.notes, tune.words):
-        add_slur(notes[first], notes[last], 1)
 
 
 def _add_attributes(
     measure: Element, bar: WrittenBar, before: WrittenBar | None, divisions: int
 ) -> None:
     """Add the key and metre if they differ from the bar before, and at first the divisions."""
-    if before and (bar.key, bar.metre) == (before.key, before.metre):
+    new_key = not before or (bar.key, bar.accidentals) != (before.key, before.accidentals)
+    new_metre = not before or bar.time_signature != before.time_signature
+    if not (new_key or new_metre):
         return
     attributes = add(measure, "attributes")
     if not before:
         add(attributes, "divisions", divisions)
-    if not before or bar.key != before.key:
-        key = add(attributes, "key")
-        add(key, "fifths", bar.key.fifths)
-        add(key, "mode", bar.key.mode)
-    if not before or bar.metre != before.metre:
-        time = add(attributes, "time")
-        add(time, "beats", bar.metre.upper)
-        add(time, "beat-type", bar.metre.lower)
+    if new_key:
+        attributes.append(key_element(bar))
+    if new_metre:
+        attributes.append(time_element(bar))
 
 
 def _add_staff(attributes: Element, staff: Staff, printed: WrittenBar, heard: WrittenBar) -> None:

@@ -8,7 +8,7 @@ import { isTune } from "#document/shape.js";
 /** Mail and chat programs are not to be trusted with a longer link. */
 export const LONGEST = 8000;
 const LARGEST_JSON = 500_000;
-const PUBLIC = "signs marks order tempo tempoChanges swing program staff excerpt".split(" ");
+const PUBLIC = "signs marks markings order tempo tempoChanges swing program staff excerpt".split(" ");
 
 /** Any other part of a tune's notation is a list of words, and is emptied. */
 const ifPublic = (/** @type {[string, unknown]} */ [name, value]) => [
