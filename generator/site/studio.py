@@ -62,6 +62,8 @@ def shape_data(shape: Shape) -> list[Any]:
 
 def score_abc(tune: Tune) -> str:
     """The melody, chords, words and form as ABC. The page itself shows the title and composer."""
+    # abcjs cannot choose line breaks around a block of text.
+    tune = replace(tune, markings=tuple(each for each in tune.markings if each.kind != "text"))
     return abc.file_bytes(replace(tune, title="", composer="", backing=(), program=0)).decode()
 
 

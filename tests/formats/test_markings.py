@@ -29,7 +29,7 @@ DETAILS = Path(__file__).with_name("details")
 SCORES = pytest.mark.parametrize("suffix", [".abc", ".musicxml"])
 MARKED = abc(
     '|: !mf!~D2 {/g}(.F"^rit."A) | !<(!{^c=c}d c !<)!"^2 "B !breath!A |\n'
-    '%%text A verse\n"_fz"T^G2 (Hz {A}G) | ({B}A) u!2!B H!trill!d2 :|',
+    '%%text A verse\n"_fz"T^G2 Hz ({A}G | {B}A) u!2!B H!trill!d2 :|',
     key="D",
 )
 
@@ -91,7 +91,7 @@ def test_every_kind_is_read_at_its_time():
     graces = [(each.time, each.name, each.pitch) for each in tune.markings if each.kind == "grace"]
     assert graces == [(2, "/G", 79), (4, "C#", 73), (4, "C", 72), (11, "A", 69), (12, "B", 71)]
     spans = [(m.time, m.length) for m in tune.markings if m.name in ("slur", "crescendo")]
-    assert spans == [(2, 2), (4, 3), (10, 2), (12, 1)]
+    assert spans == [(2, 2), (4, 3), (11, 2)]
     assert [note.pitch for note in tune.notes[3:5]] == [
         74,
         73,
@@ -101,7 +101,7 @@ def test_every_kind_is_read_at_its_time():
 @SCORES
 @pytest.mark.parametrize("arrange", [lambda t: t, lambda t: transposed(t, 3), unfolded])
 def test_markings_are_written_afresh(suffix, arrange):
-    tune = arrange(read(MARKED.replace("(Hz {A}G)", "Hz ({A}G)")).tune)
+    tune = arrange(read(MARKED).tune)
     back = read(afresh(tune, suffix)).tune
     assert (heard(back), sorted(back.markings)) == (heard(tune), sorted(tune.markings))
 

@@ -88,8 +88,9 @@ class _Sheet:
         self.first = melody.measures[0].bar
         metre = self.first.metre
         self.unit = Fraction(1, 4 if metre.length < 3 and metre.lower < 8 else 2)
-        self.slur_starts = Counter(span.first for span in melody.spans if span.name == "slur")
-        self.slur_ends = Counter(span.last for span in melody.spans if span.name == "slur")
+        # In ABC a grace note is slurred to its note unasked, and abcjs misreads `({g}f)`.
+        slurs = [span for span in melody.spans if span.name == "slur" and span.first < span.last]
+        self.slur_starts, self.slur_ends = (Counter(slur[end] for slur in slurs) for end in (0, 1))
         self.verses = _verses(tune.words, _symbols(melody.measures))
         self.headings: dict[Fraction, list[str]] = defaultdict(list)
         """The fields that start a new line, by time."""
