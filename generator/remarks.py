@@ -78,6 +78,9 @@ class Kind(Template):
         "The file states 4/4, but its notes suggest {found}. It was read in {found}; "
         "{metre:option} 4/4 takes the other."
     )
+    METRE_CHANGES_IGNORED = (
+        "The notes lie off the file's bars, so its changes of metre were not used."
+    )
     OTHER_METRES_FIT = (
         "The metre is in doubt: it was read as {found}, but {metre:choices} also fits the notes."
     )

@@ -101,7 +101,9 @@ class Line:
         if barring != Barring() and not score.performed:  # The MIDI reader rebars its own.
             bars = rebarred(bars, barring)
         self.bars = count_bars(bars)
-        self._downbeat_is_given = barring.downbeat is not None
+        self._downbeat_is_given = (
+            score.states_downbeat if score.performed else barring.downbeat is not None
+        )
         self._keys = {bar.start: key for bar in self.bars} if key else self._find_keys(score, part)
 
     def written_bar(self, bar: FileBar) -> WrittenBar:

@@ -113,6 +113,8 @@ class Score:
     """Chord symbols as a lead sheet has them, by the time at which each starts."""
     performed: bool = False
     """It is MIDI: the times may have been played by hand."""
+    states_downbeat: bool = False
+    """It is MIDI, and the file or the user says which bars are pick-ups."""
     title_names_a_track: bool = False
     """In a MIDI file of one track, the same event names the song and that track."""
     composer: str = ""

@@ -27,7 +27,7 @@ from generator.music.passage import Passage
 from generator.music.shape import Shape
 from generator.music.slots import Slot, TuneView
 from generator.music.tune import Tune
-from generator.remarks import PAGE
+from generator.remarks import PAGE, Kind
 from generator.site.document import (
     Data,
     PlayedBar,
@@ -83,6 +83,9 @@ def read(shape: Shape, file: bytes, name: str, options: dict[str, str]) -> Data:
         return {"fault": str(error), "choices": choices}
     origin, first = passage.origin, passage.tune.first_bar
     assert origin
+    # The value that gives this reading again. Bars that were found are not timed as the file is.
+    found = (dict(r.values)["time"] for r in passage.remarks if r.kind is Kind.DOWNBEAT_FOUND)
+    downbeat: Any = next(found, -origin.shift) if origin.downbeat is None else origin.downbeat
     title = passage.title or PurePath(name).stem
     tune = tune_data(passage, shape, title=title, private=True)
     return {
@@ -92,7 +95,7 @@ def read(shape: Shape, file: bytes, name: str, options: dict[str, str]) -> Data:
             "track": {"list": origin.tracks, "found": origin.track},
             "metre": {"found": str(first.metre)},
             "key": {"found": str(first.key)},
-            "downbeat": {"found": f"{float(-origin.shift):.4g}"},
+            "downbeat": {"found": f"{round(float(downbeat), 4):.10g}"},
         },
     }
 

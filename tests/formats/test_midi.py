@@ -2,7 +2,7 @@ import shutil
 import subprocess
 import sys
 from fractions import Fraction
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 from random import Random
 
@@ -10,6 +10,7 @@ import mido
 import pretty_midi
 import pytest
 
+from benchmarks import played_rhythm
 from generator import LatentPadsError, read_tune
 from generator.formats.midi.events import chunks
 from generator.formats.midi.recording import record
@@ -19,6 +20,7 @@ from tests.browser import require
 from tests.formats.writing import abc, metre, midi, name, note, onsets, pitches, run, tempo, told
 
 SAMPLES = Path(__file__).parent / "samples"
+DETAILS = Path(__file__).parent / "details"
 MELODY = [72, 74, 76, 77]
 TIMES = [beat + part for beat in range(4) for part in (0, 1 / 4, 1 / 3, 1 / 2, 2 / 3, 3 / 4)] + [4]
 
@@ -213,6 +215,12 @@ def test_any_even_division_of_a_beat_is_exact(read, parts):
     assert written(read(played(in_a_row(lengths)))) == exactly(lengths)
 
 
+def test_a_beat_that_mixes_dots_and_triplets_is_exact(read):
+    sixth = Fraction(1, 6)
+    lengths = [*[sixth] * 36, Fraction(3, 8), Fraction(1, 8), sixth, sixth, sixth, 1]
+    assert written(read(played(in_a_row(lengths)), bars=2)) == exactly(lengths)
+
+
 @pytest.mark.parametrize("gate", [0.8, 0.9, 0.948, 1.1])
 def test_a_programs_short_or_long_gate_is_no_rest_and_no_chord(read, gate):
     lengths = [1, Fraction(1, 2), Fraction(1, 2), 2, 3, 1, 2, 1, 1]
@@ -333,3 +341,102 @@ def test_words_go_to_the_track_that_sings_them(read, words):
         (2, "café", False),
         (3, "here", False),
     ]
+
+
+def sung(passage):
+    return "".join(each.text + ("-" if each.hyphen else " ") for each in passage.tune.words)
+
+
+def test_tags_and_line_breaks_are_not_sung():
+    passage = read_tune(DETAILS / "tags_and_kit.mid", bars="all")
+    assert (passage.title, sung(passage)) == ("My Song", "Twin-kle, twin-kle lit-tle star oh ")
+
+
+def test_japanese_is_read_whether_or_not_it_is_declared(read):
+    passage = read_tune(DETAILS / "shift_jis_words.mid", bars=1)
+    assert (passage.title, sung(passage)) == ("朝の歌", "あ さ の ひ か ")
+    words = [each.encode("cp932") for each in ("{@JP}表[おも", "て]", "の\\r")] + [b"{@Latin}\xe9"]
+    assert sung(read(midi(run(MELODY) + texts(5, words)))) == "表 の é "
+
+
+@pytest.mark.parametrize("sample", ["early_release", "light_swing", "pedal_holds"])
+def test_playing_reads_as_the_simplest_rhythm(sample):
+    tune = (passage := read_tune(DETAILS / f"{sample}.mid", bars="all")).tune
+    half = Fraction(1, 2)
+    assert written(passage)[:5] == exactly([1, half, half, 1, 1])
+    assert all(one.end == other.start for one, other in pairwise(tune.notes))
+    assert all(each.length == 4 for track in tune.backing for each in track.notes)
+    assert tune.swing == (Fraction(3, 5) if sample == "light_swing" else None)
+
+
+@pytest.mark.parametrize("way", played_rhythm.WAYS)
+def test_a_score_that_is_played_with_seeded_faults_comes_back(read, way):
+    music = "G|c2de g2e2|fedc d2z2|(3ABc d2 e3d|c/d/e/f/ ge c2zG|" + "A2Bc d3c|Bcde f4|" * 3 + "c8|"
+    tune = read(abc(music, unit="1/8"), bars="all").tune
+    files = [played_rhythm.played(tune, played_rhythm.WAYS[way], Random(n)) for n in range(10)]
+    backs = [read_bytes(data, "a.mid").tune for data in files]
+    bars = [right for back in backs for right in played_rhythm.exact_bars(tune, back)]
+    assert sum(bars) >= len(bars) * (1 if way == "exact" else 0.95)
+
+
+def test_exact_pairs_of_two_to_one_swing_unless_the_file_also_has_triplets(read):
+    third = Fraction(1, 3)
+    pairs = [2 * third, third] * 7
+    assert read(played(in_a_row([*pairs, 1])), bars=2).tune.swing == 2 * third
+    lengths = [*pairs, third, third, third]
+    assert written(read(played(in_a_row(lengths)), bars=2)) == exactly(lengths)
+
+
+def test_a_passage_that_is_steadily_early_gains_no_tuplets(read):
+    lengths = [Fraction(1, 2), Fraction(1, 4), Fraction(1, 4)] * 32
+    times = [(start - 0.05 * (8 < start < 12), end) for start, end in in_a_row(lengths)]
+    assert written(read(played(times), bars="all")) == exactly(lengths)
+
+
+def test_the_pedal_holds_a_note_until_it_lifts_but_never_over_the_next(read):
+    pedal = [(0.1, b"\xb0\x40\x7f"), (2.98, b"\xb0\x40\0")]
+    notes = note(0, 0.2, 76) + note(1, 1.2, 72) + note(4, 8, 74)
+    assert written(read(midi(pedal, notes), bars=2)) == [(0, 1), (1, 2), (4, 4)]
+
+
+def bend(time, share):
+    return [(time, bytes([0xE0, 0, min(round(64 + 64 * share), 127)]))]
+
+
+def test_a_note_has_the_pitch_at_which_it_mostly_sounds(read):
+    assert pitches(read_tune(DETAILS / "bent_notes.mid")) == [[72, 74, 76, 79, 76]]
+    octave = [(0, b"\xb0\x65\0"), (0, b"\xb0\x64\0"), (0, b"\xb0\x06\x0c")]
+    scoop, fall = bend(0, -0.25) + bend(0.2, 0), bend(1.1, -0.25) + bend(2, 0.02)
+    reset = [*bend(2.9, 1), (3, b"\xb0\x79\0")]
+    assert pitches(read(midi(octave + scoop + fall + reset, run(MELODY)))) == [[72, 71, 76, 77]]
+
+
+def sysex(text):
+    return [(0, bytes([0xF0, len(data := bytes.fromhex(text + "f7"))]) + data)]
+
+
+GS_RESET = sysex("41 10 42 12 40 00 7f 00 41")
+
+
+@pytest.mark.parametrize(
+    ("setup", "channel", "drums"),
+    [
+        ([(0, b"\xb1\0\x7f"), (0, b"\xc1\0")], 1, True),
+        ([(0, b"\xb1\0\x78"), (0, b"\xc1\0")], 1, True),
+        ([*GS_RESET, (0, b"\xb1\0\x7f"), (0, b"\xc1\0")], 1, False),
+        (GS_RESET + sysex("41 10 42 12 40 1a 15 02 0f"), 10, True),
+        (GS_RESET + sysex("41 10 42 12 40 10 15 00 1b"), 9, False),
+        (sysex("43 10 4c 08 03 07 01"), 3, True),
+        ([(0, b"\xb9\0\0"), (0, b"\xc9\0")], 9, True),
+    ],
+    ids=["XG bank", "GM2 bank", "GS sound", "GS part", "GS 10", "XG part", "bank 0 on 10"],
+)
+def test_a_kit_is_known_on_any_channel(read, setup, channel, drums):
+    tune = read(midi(setup, run(MELODY), run([36, 38] * 2, channel=channel))).tune
+    assert [each.drums for each in tune.backing] == [drums]
+
+
+def test_the_instrument_is_the_one_that_would_be_heard(read):
+    flute = [(0, b"\xc0\x49")]
+    setups = [GS_RESET + flute, flute + GS_RESET]
+    assert [read(midi(setup, run(MELODY))).tune.program for setup in setups] == [73, 0]

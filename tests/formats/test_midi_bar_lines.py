@@ -189,3 +189,8 @@ def test_the_users_downbeat_keeps_later_changes_of_metre(read):
 def test_a_downbeat_after_the_last_note_is_refused(read):
     with pytest.raises(LatentPadsError, match="the downbeat is after the last note"):
         read(midi(run([72] * 8)), downbeat=1e9)
+
+
+def test_changes_of_metre_that_the_notes_do_not_follow_are_named(read):
+    data = file(metre(4, 4) + metre(3, 4, 40), *song(), clock=lambda time: time + 0.4)
+    assert "its changes of metre were not used" in told(read(data))

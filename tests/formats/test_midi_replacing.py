@@ -1,25 +1,35 @@
 """A MIDI file's take is that file with other melody notes, as mido reads both."""
 
 import io
+import math
+import shutil
 from dataclasses import replace
 from itertools import accumulate, pairwise
 from pathlib import Path
 from random import Random
 
 import mido
+import pretty_midi
 import pytest
 
 from generator import Bar, Key
 from generator.formats.reader import read_bytes
-from generator.formats.writer import hand_over
+from generator.formats.writer import arranged, hand_over
 from generator.music.arranging import at_tempo
 from generator.music.passage import Passage
 from generator.music.slots import replace_bars
+from generator.render.instruments import play_midi
+from tests.browser import require
+from tests.formats.test_midi_bar_lines import file as song_file
+from tests.formats.test_midi_bar_lines import song
 from tests.formats.tunes import heard
 from tests.formats.writing import abc, metre, midi, name, note, run, tempo
+from tests.hearing import between, pitch_of, spectral_likeness
 from tests.slots import slots
 
-SAMPLES, SHEETS = (Path(__file__).parent / folder for folder in ("samples", "sheets"))
+SAMPLES, SHEETS, DETAILS = (
+    Path(__file__).parent / each for each in ("samples", "sheets", "details")
+)
 RHYTHMS = [[1, 1, 2], [1.5, 0.5, 1, 1], [0.5, 0.5, 1, 3], [2, 1], [4]]
 
 
@@ -80,7 +90,10 @@ def test_replacing_any_bars_leaves_everything_else_as_it_was(seed):
     varied = replace_bars(passage.tune, variations)
     edited = take(passage, varied)
 
-    (*others, (old, old_rest)), (*new_others, (new, new_rest)) = tracks(data), tracks(edited)
+    # The corrected downbeat moves a late performance onto the grid.
+    late, unvaried = 0.5 if late else 0, take(passage, passage.tune)
+    (*others, (old, old_rest)), (*new_others, (new, new_rest)) = tracks(unvaried), tracks(edited)
+    assert [each for _, each in old_rest] == [each for _, each in tracks(data)[-1][1]]
     assert (new_others, new_rest) == (others, old_rest)
     assert [each[2:4] for each in new] == [(each.pitch, 2) for each in varied.notes]
     played = dict(zip(heard(passage.tune), old, strict=True))
@@ -167,3 +180,123 @@ def test_a_file_that_uses_all_sixteen_channels_keeps_them():
         said = [each for _, others in tracks(file) for _, each in others if not each.is_meta]
         assert len({each.channel for each in said}) == len(said) == 16
         assert said[0].program == 73
+
+
+def detail(sample):
+    return read_bytes((DETAILS / f"{sample}.mid").read_bytes(), "a.mid")
+
+
+def with_first_bar(passage, notes):
+    """The varied tune and its file. The notes are on ticks."""
+    varied = replace_bars(passage.tune, {passage.view.slots[0]: Bar.from_notes(notes)})
+    return varied, take(passage, varied)
+
+
+def synthesised(data):
+    require(shutil.which("fluidsynth"), "Install FluidSynth.")
+    return play_midi(data, Path(pretty_midi.__file__).with_name("TimGM6mb.sf2"))
+
+
+def test_new_notes_swing_as_the_old_ones_do():
+    eighths = [(tick, tick + 3, 79 - tick // 3) for tick in range(0, 24, 3)]
+    varied, edited = with_first_bar(detail("light_swing"), eighths)
+    assert [round(each[0] % 1 * 480) for each in tracks(edited)[0][0][:8]] == [0, 288] * 4
+    assert read_bytes(edited, "b.mid").tune == varied
+
+
+def test_an_old_bend_detunes_no_new_note_and_still_bends_its_own():
+    varied, edited = with_first_bar(detail("bent_notes"), [(0, 9, 72), (9, 15, 71), (15, 24, 69)])
+    assert heard(read_bytes(edited, "b.mid").tune) == heard(varied)
+    sound, seconds = synthesised(edited), 60 / varied.tempo
+    starts = [(beat + 0.15) * seconds for beat in (1.5, 2, 2.5, 6)]
+    assert [pitch_of(between(sound, at, at + 0.1)) for at in starts] == [71, 71, 69, 74]
+
+
+def test_a_bend_that_another_note_needs_stays():
+    bent = [(0, b"\xe0\x7f\x7f"), (0, b"\xc0\x28")]
+    passage = read_bytes(midi(bent + run([72, 74, 76, 77]) + run([48, 43], step=2)), "a.mid")
+    varied, edited = with_first_bar(passage, [(0, 12, 81), (12, 24, 83)])
+    instruments = pretty_midi.PrettyMIDI(io.BytesIO(edited)).instruments
+    old, new = sorted(instruments, key=lambda each: each.notes[0].pitch)
+    assert ([each.pitch for each in new.notes], new.pitch_bends, new.program) == ([81, 83], [], 40)
+    assert [each.pitch for each in old.pitch_bends] == [8191]
+    assert read_bytes(edited, "b.mid").tune == varied
+
+
+def test_no_new_note_cuts_a_held_one_short():
+    passage = detail("held_under_note")
+    varied, edited = with_first_bar(passage, [(0, 6, 72), (6, 12, 71), (12, 24, 76)])
+    tracks_played = pretty_midi.PrettyMIDI(io.BytesIO(edited)).instruments
+    found = [(n.start, n.end) for each in tracks_played for n in each.notes if n.pitch == 71]
+    assert (0, pytest.approx(2, abs=0.01)) in found
+    assert (0.5, pytest.approx(1, abs=0.01)) in found
+    again = read_bytes(edited, "b.mid").tune
+    assert (heard(again), again.backing) == (heard(varied), varied.backing)
+
+
+def test_a_note_that_was_held_too_long_hides_no_new_one():
+    passage = read_bytes(midi(note(0, 2.9, 72) + note(2, 4, 79)), "a.mid")
+    varied, edited = with_first_bar(passage, [(0, 12, 72), (12, 15, 69), (15, 24, 67)])
+    assert heard(read_bytes(edited, "b.mid").tune) == heard(varied)
+
+
+def test_a_track_that_doubles_the_melody_follows_it():
+    passage = read_bytes(midi(run([72, 74, 76, 77]), run([60, 62, 64, 65], channel=1)), "a.mid")
+    edited = with_first_bar(passage, [(0, 12, 79), (12, 24, 76)])[1]
+    assert [[each[2] for each in notes] for notes, _ in tracks(edited)] == [[79, 76], [67, 64]]
+
+
+def test_an_instrument_is_heard_after_a_reset():
+    passage = detail("reset_first")
+    edited = take(passage, replace(passage.tune, program=73))
+    flute, piano = (
+        midi([(0, bytes([0xC0, program])), *run([62, 66, 69, 71], start=4)]) for program in (73, 0)
+    )
+    ours, flute, piano = (between(synthesised(each), 2, 4) for each in (edited, flute, piano))
+    assert spectral_likeness(ours, flute) > 0.99 > spectral_likeness(ours, piano)
+    assert read_bytes(edited, "b.mid").tune.program == 73
+
+
+def test_a_kit_on_another_channel_is_not_transposed():
+    passage = detail("tags_and_kit")
+    (melody, _), (kit, _) = tracks(take(passage, passage.tune, transpose=2))
+    assert (melody[0][2], {each[2] for each in kit}) == (64, {36, 38})
+
+
+CLOCKS = {
+    "on the grid": lambda time: time + 1,
+    "off it": lambda time: time + 1.37,
+    "with no click": lambda time: 1 + 1.17 * (time + 0.2 * math.sin(time / 5)),
+}
+
+
+@pytest.mark.parametrize("clock", CLOCKS.values(), ids=CLOCKS)
+@pytest.mark.parametrize(
+    "correction",
+    [
+        {"key": "Ddor"},
+        {"metre": "3/4"},
+        {"downbeat": 6},
+        {"metre": "2/2", "key": "F#m", "downbeat": 1},
+    ],
+    ids=str,
+)
+def test_a_correction_reaches_the_file_which_sounds_the_same(clock, correction):
+    transpose = 2 if "key" in correction else None
+    data = song_file(metre(4, 4) + tempo(120), *song(bars=16), clock=clock)
+    if "downbeat" in correction:
+        correction = correction | {"downbeat": round(clock(correction["downbeat"]), 2)}
+    passage = read_bytes(data, "a.mid", **correction)
+    edited = take(passage, passage.tune, transpose=transpose)
+    shown, again = arranged([("", passage.tune)], transpose), read_bytes(edited, "b.mid").tune
+    assert (again.bars, heard(again), again.backing) == (shown.bars, heard(shown), shown.backing)
+
+    old, new = (pretty_midi.PrettyMIDI(io.BytesIO(each)) for each in (data, edited))
+    assert new.get_onsets() - new.get_onsets()[0] == pytest.approx(
+        old.get_onsets() - old.get_onsets()[0], abs=0.01
+    )
+    assert len(new.key_signature_changes) == 1
+    if correction.keys() != {"key"}:  # A sequencer shows the same bar lines.
+        first = next(index for index, each in enumerate(shown.notes) if each.start == 0)
+        assert abs(new.get_downbeats() - new.instruments[0].notes[first].start).min() < 0.03
+        assert new.time_signature_changes[-1].numerator == shown.first_bar.metre.upper

@@ -135,7 +135,7 @@ def test_every_verse_the_composer_and_the_instrument_read_back():
     )
     assert replace(back(tune), notes=tune.notes, tempo=None) == tune
     sung = [(time, each.text) for time, each in messages(as_midi(tune), 1) if each.type == "lyrics"]
-    assert sung == [(0, "Mor-"), (1, "ning "), (2, "is here ")]
+    assert sung == [(0, "\ufeff"), (0, "Mor"), (1, "ning "), (2, "is here ")]
 
 
 def test_a_chord_track_that_was_edited_counts_for_more_than_its_symbols():
@@ -239,3 +239,33 @@ def test_a_score_that_is_marked_swing_is_played_two_to_one():
 def test_a_short_first_or_last_bar_reads_back_with_its_rests(music):
     tune = tune_of(music)
     assert (back(tune).bars, heard(back(tune))) == (tune.bars, heard(tune))
+
+
+@pytest.mark.parametrize(
+    ("texts", "tag", "encoding"),
+    [
+        (["Hal", "le", "[lu]", "{jah}\\"], [], "ascii"),
+        (["É", "té", "à", "Noël"], ["{@LATIN}"], "cp1252"),
+        (["あ", "さ", "の", "表"], ["{@JP}"], "cp932"),
+        (["Łą", "ka", "żół", "ta"], ["\ufeff"], "utf-8"),
+    ],
+)
+def test_words_are_written_with_spaces_escapes_and_a_declared_encoding(texts, tag, encoding):
+    words = tuple(Syllable(Fraction(i), text, hyphen=i < 3) for i, text in enumerate(texts))
+    tune = replace(tune_of("cdef|"), words=words, title=texts[0] * 2)
+    track = mido.MidiFile(file=io.BytesIO(as_midi(tune)), charset=encoding).tracks[1]
+    escaped = texts if tag else ["Hal", "le", r"\[lu\]", r"\{jah\}\\"]
+    assert [each.text for each in track if each.type == "lyrics"] == [
+        *tag,
+        *escaped[:3],
+        escaped[3] + " ",
+    ]
+    assert (back(tune).words, back(tune).title) == (words, tune.title)
+
+
+@pytest.mark.parametrize("swing", [Fraction(3, 5), Fraction(2, 3)])
+def test_swing_reads_back_as_swing_and_triplets_as_triplets(swing):
+    straight = tune_of("G|cA (3GEG A/B/c zc|(3:2:2c2A (3:2:2c2A (3:2:2c2A (3:2:2c2A|", unit="1/8")
+    assert (heard(back(straight)), back(straight).swing) == (heard(straight), None)
+    tune = replace(tune_of("G|cA (3GEG A/B/c zc|c3G- G4|", unit="1/8"), swing=swing)
+    assert (heard(back(tune)), back(tune).swing) == (heard(tune), swing)

@@ -45,13 +45,14 @@ def test_no_name_word_or_comment_is_in_any_file_of_a_site(tmp_path, model, capsy
     assert "Secret" in capsys.readouterr().err  # The builder is still told which track was taken.
 
 
-def test_a_title_is_published_unless_it_is_also_the_name_of_a_track():
-    notes = run([72, 74, 76, 77])
+def test_a_midi_title_is_published_only_if_it_is_not_the_name_of_a_track():
+    notes, tag = run([72, 74, 76, 77]), [(0, b"\xff\x05\x0c{#Title=Air}")]
     files = [midi(name("take3"), notes), midi(name("take3") + notes, kind=0)]
-    passages = [read_bytes(data, "in.mid", bars=1) for data in files]
+    passages = [read_bytes(data, "in.mid", bars=1) for data in (*files, midi(tag, notes))]
     assert [(each.title, published(each).title) for each in passages] == [
-        ("take3", "take3"),
         ("take3", ""),
+        ("take3", ""),
+        ("Air", "Air"),
     ]
 
 

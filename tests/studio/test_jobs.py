@@ -15,6 +15,8 @@ from generator.music.bar import Bar
 from generator.music.shape import ANY_METRE, FOUR_BEATS
 from generator.site.document import parts, rebuilt
 from generator.site.studio import answer, shape_data
+from tests.formats import test_midi_bar_lines as bar_lines
+from tests.formats.writing import metre
 from tests.slots import slots
 from tests.strategies import bars_at
 
@@ -226,3 +228,15 @@ def test_a_take_is_the_one_that_vary_makes_and_skips_a_held_bar(kind, model, tmp
     assert tuple(index for index, cell in enumerate(step["chosen"]) if cell) == expected.varied
     written = ask("write", file, document=document, suffix=".abc")["bytes"]
     assert written == (tmp_path / "take.abc").read_bytes() != file
+
+
+@pytest.mark.parametrize(("stated", "late"), [(1, 19.4), (1, 123.37), (4, 8)])
+def test_the_downbeat_that_is_shown_gives_the_same_reading_again(stated, late):
+    melody, chords = bar_lines.song()
+    entry = [note for note in melody if note[0] >= 6.5]
+    file = bar_lines.file(metre(stated, 4), entry, chords, clock=lambda time: time + late)
+    first = ask("read", file, name="a.mid", options={})
+    shown = first["choices"]["downbeat"]["found"]
+    again = ask("read", file, name="a.mid", options={"downbeat": shown})
+    assert (again["tune"]["bars"], again["choices"]) == (first["tune"]["bars"], first["choices"])
+    assert float(shown) == late if stated == 1 else float(shown) % 4 == 0

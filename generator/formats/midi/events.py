@@ -6,21 +6,20 @@ event that it does not know, and takes longer to write one bar than a build spen
 
 import re
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple, Self
 
 from generator.errors import LatentPadsError, Unreadable
-from generator.formats.text import decode
 from generator.music.key import Key
 from generator.music.metre import Metre
-from generator.music.tune import Syllable
 
 NOTE_OFF, NOTE_ON, KEY_PRESSURE, CONTROLLER = 0x80, 0x90, 0xA0, 0xB0
 PROGRAM, PRESSURE, BEND, SYSEX, META = 0xC0, 0xD0, 0xE0, 0xF0, 0xFF
+KEY_KINDS = (NOTE_OFF, NOTE_ON, KEY_PRESSURE)  # The messages whose first byte is a key.
 # The kinds of meta event.
-TEXT, COPYRIGHT, TRACK_NAME, LYRIC, MARKER = 1, 2, 3, 5, 6
+TEXT, COPYRIGHT, TRACK_NAME, LYRIC, MARKER = TEXT_KINDS = 1, 2, 3, 5, 6
 END_OF_TRACK, TEMPO, TIME, KEY = 0x2F, 0x51, 0x58, 0x59
 DRUM_CHANNEL = 9
 LONGEST_DELTA = 2**28 - 1
@@ -32,15 +31,17 @@ _SYSTEM_DATA_BYTES = {0xF1: 1, 0xF2: 2, 0xF3: 1}
 _CLOCKS_PER_QUARTER, _THIRTY_SECONDS_PER_QUARTER = 24, 8
 
 # A fact that MIDI has no event for is written as a text event, such as `Composer: Trad.`.
-_FACT = re.compile(rb"(Composer|Chord|Clef|Transposition|Words): (.*)", re.S)
+_FACT = re.compile(
+    r"(Composer|Chord|Clef|Transposition|Words|Corrected key|Timing|Same voice): (.*)", re.S
+)
 
 Event = tuple[int, int, bytes]
 """A tick, a status byte and the data. A meta event's data starts with its kind."""
+Tracks = list[list[Event]]
 
 
 class Chunks(NamedTuple):
-    """The offsets of the header and tracks in a file, which may be in a RIFF or MacBinary
-    wrapper."""
+    """Where the header and tracks lie in a file, which may have a RIFF or MacBinary wrapper."""
 
     start: int
     resolution: int
@@ -105,8 +106,7 @@ def header(track_count: int, resolution: int) -> bytes:
 
 
 def track_chunk(events: Iterable[Event], end: int) -> bytes:
-    """The `MTrk` chunk of sorted events. It lasts until tick `end` at least, to keep a last
-    rest."""
+    """The `MTrk` chunk of sorted events, lasting at least until `end` to keep a last rest."""
     track, now = bytearray(), 0
     for tick, status, data in events:
         track += _event_bytes(tick - now, status, data)
@@ -138,9 +138,9 @@ def fact_event(name: str, value: object) -> bytes:
     return text_event(TEXT, f"{name}: {value}")
 
 
-def read_fact(data: bytes) -> tuple[str, bytes] | None:
+def read_fact(words: str) -> tuple[str, str] | None:
     """The name and value in a text event such as `Chord: Am7`, or None for other text."""
-    return (match[1].decode(), match[2]) if (match := _FACT.fullmatch(data)) else None
+    return (match[1], match[2]) if (match := _FACT.fullmatch(words)) else None
 
 
 class Label(NamedTuple):
@@ -190,28 +190,3 @@ def metre_event(metre: Metre) -> bytes:
 
 def read_metre(data: bytes) -> Metre | None:
     return Metre(data[0], 2 ** data[1]) if len(data) >= 2 and data[0] and data[1] <= 8 else None
-
-
-def lyric_event(syllable: Syllable) -> bytes:
-    """A lyric that ends with a hyphen inside a word, and with a space at the end of one."""
-    return text_event(LYRIC, syllable.text + ("-" if syllable.hyphen else " "))
-
-
-def read_lyrics(events: Sequence[bytes]) -> list[tuple[str, bool]]:
-    """Each event's syllable, which may be empty, and whether its word goes on.
-
-    Some files part their words with spaces, and the rest join their syllables with hyphens.
-    Karaoke files start a line with a slash.
-    """
-    # Decoded together, since one syllable is too little to tell an encoding by.
-    joined = decode(b"\t".join(event.translate(None, b"\t\0") for event in events))
-    pieces = [re.sub(r"^[/\\]", " ", piece) for piece in joined.split("\t")]
-    ends_word = [
-        piece[-1:].isspace() or following[:1].isspace()
-        for piece, following in zip(pieces, [*pieces[1:], " "], strict=True)
-    ]
-    by_spaces = sum(ends_word) > len(ends_word) / 4 + 1
-    return [
-        (word.removesuffix("-"), word.endswith("-") or (by_spaces and not ends))
-        for word, ends in zip(map(str.strip, pieces), ends_word, strict=True)
-    ]

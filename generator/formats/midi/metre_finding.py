@@ -13,7 +13,7 @@ from math import floor
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from generator.formats.midi import quantising
+from generator.formats.midi.beat import FILE_CLOCK, fits_file, free_clock, misses, steady_offset
 from generator.formats.midi.recording import SLACK, Performance
 from generator.music.bar import Floats, Ticks
 from generator.music.metre import COMMON_TIME, Metre
@@ -46,9 +46,9 @@ class Search:
 
     def __init__(self, notes: Performance, tempo: float, metre: Metre | None) -> None:
         notes = notes.where(np.abs(notes.starts - notes.starts[~notes.drums][0]) < _SEARCHED)
-        free = quantising.free_clock(notes, tempo, pulse_length(metre or COMMON_TIME))
-        self.fits_file = not free and quantising.fits_file(notes)
-        clock = free or quantising.FILE_CLOCK.later(quantising.steady_offset(notes))
+        free = free_clock(notes, tempo, pulse_length(metre or COMMON_TIME))
+        self.fits_file = not free and fits_file(notes)
+        clock = free or FILE_CLOCK.later(steady_offset(notes))
         self.clock = clock.later(floor(clock.at(notes.starts[0]) + SLACK) - 1)
         """Puts the beats on whole numbers, and the first note soon after zero."""
         self.remarks: list[Remark] = []
@@ -135,9 +135,7 @@ class Cues:
     """Signs of accent at each step. The performance has its beats on whole numbers, from zero."""
 
     def __init__(self, performance: Performance) -> None:
-        steps = np.rint(
-            (performance.starts - quantising.misses(performance.starts)) * STEPS
-        ).astype(np.int64)
+        steps = np.rint((performance.starts - misses(performance.starts)) * STEPS).astype(np.int64)
         self.size = int(steps.max()) + 1
         self._kicks = steps[performance.drums & np.isin(performance.pitches, _BASS_DRUMS)]
         self._notes = notes = performance.where(~performance.drums)

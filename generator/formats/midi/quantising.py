@@ -1,356 +1,327 @@
-"""Find the beat of played notes, and the times at which those notes would be written.
+"""From the times at which notes were played to the simplest rhythm that they could mean.
 
-A unit is a quarter note, or an eighth in a metre of eighths. Each unit is divided evenly, as finely
-as its notes need and the playing can show. A file that is already exact comes through unchanged.
+A unit is a quarter note, or an eighth in a metre of eighths. Each unit's onsets take the division
+with the least cost: that of the rhythm, plus that of the player's misses. Each release is chosen in
+the same way. Costs are negative log probabilities. An exact file comes through unchanged.
 """
 
-from collections import Counter
-from dataclasses import dataclass
 from fractions import Fraction
+from itertools import product
+from math import lcm
 from typing import NamedTuple
 
 import numpy as np
 
-from generator.formats.midi.recording import SLACK, Performance, Stroke, Voice
+from generator.formats.midi.beat import NEAR_TICK, misses
+from generator.formats.midi.recording import SLACK, Stroke, Voice
 from generator.formats.score import FileBar
-from generator.music.bar import Floats, Ticks
+from generator.music.bar import Flags, Floats, Ticks
 from generator.music.tune import WrittenNote
-from generator.music.viterbi import viterbi_path
 
-# How usual a note is at each phase of a beat, and how far in beats a player strays from it.
-_USUAL_PHASES = {0: 1.0, 1 / 2: 0.6, 1 / 4: 0.4, 3 / 4: 0.4, 1 / 3: 0.4, 2 / 3: 0.5}
-_STRAY = 0.04
-_PHASES = 48
-# In quarter notes: just under halfway from a sixteenth to the nearest triplet.
-NEAR_TICK = 0.04
-# Under this `_steadiness`, no one offset explains the notes. Fewer notes than this show no tempo.
-_UNSTEADY, _ENOUGH_NOTES = 0.5, 24
-# The beats a minute that are likeliest, and the cost of each 48th by which a beat is early or late.
-_USUAL_TEMPO, _STIFFNESS = 80, 0.005
-
-_EXACT_DIVISIONS = np.array([*range(1, 17), 24, 32])
-_RARE_DIVISIONS = np.array([7, 9, 10, 11, 13, 16])
-_PLAYED_DIVISIONS = np.array([1, 2, 3, 4, 6, 8])
-# A voice is exact if this share of its notes is. Ornaments need not be.
-_MOSTLY = 0.6
-_USUAL_DIVISIONS = np.array([*_PLAYED_DIVISIONS, 5, 7, 12, 16])
-# In log odds, the cost of two notes on one point, which loses the shorter; of a note off the grid
-# in an exact voice; and of a division that is not usual.
-_COLLISION, _INEXACT, _ODD_DIVISION = 6, 2, 8
+_DIVISIONS = np.array([*range(1, 17), 24, 32])
+_FINEST = 8 * lcm(*_DIVISIONS.tolist())  # Parts of a quarter note that hold every division.
+# The cost of dividing a quarter note into so many parts, and into any other number.
+_DIVISION_COSTS, _ODD_DIVISION = {1: 0, 2: 0.5, 3: 3, 4: 2, 6: 6, 8: 6, 12: 10}, 10
+# Any other division is taken only if the notes lie exactly on it.
+_IS_PLAYED = np.isin(_DIVISIONS, list(_DIVISION_COSTS))
+# The cost of each silent part of a tuplet, and of two onsets on one point, which loses a note.
+_GAP_IN_TUPLET, _COLLISION = 0.7, 8
+# The costs above count for as much as this many of the voice's own units.
+_PRIOR_UNITS = 10
+# The cost of ending a note at the next onset, a bar line, a unit, an eighth and a sixteenth.
+_AT_ONSET, _AT_BAR_LINE, _AT_UNIT, _AT_EIGHTH, _AT_SIXTEENTH = 0, 1.5, 3, 4, 8.5
+# The cost of tying a long note that starts on a beat to a fraction of one.
+_TIED_OVER = 2.5
 # In quarter notes: the least that a player is taken to stray, and the most that legato overlaps.
-_LEAST_STRAY, _LEGATO = 0.02, 0.45
+_LEAST_STRAY, _LEGATO = 0.015, 0.45
 # In quarter notes: a played note this far ahead of a unit belongs to it.
 _AHEAD = 0.1
-
-
-@dataclass(frozen=True, eq=False)
-class Clock:
-    """A piecewise linear map from the file's time to musical time. Both are in quarter notes."""
-
-    in_file: Floats
-    in_music: Floats
-
-    def __call__(self, times: Floats) -> Floats:
-        """The musical times of these file times. Beyond its ends, the clock keeps its mean
-        speed."""
-        inside = np.clip(times, self.in_file[0], self.in_file[-1])
-        return np.interp(inside, self.in_file, self.in_music) + (times - inside) * self.speed
-
-    def at(self, time: float | Fraction) -> float:
-        return float(self(np.array(float(time))))
-
-    @property
-    def speed(self) -> float:
-        return float(np.ptp(self.in_music) / np.ptp(self.in_file))
-
-    @property
-    def inverse(self) -> "Clock":
-        return Clock(self.in_music, self.in_file)
-
-    def later(self, quarters: float) -> "Clock":
-        """The same clock, with its zero at what was `quarters`."""
-        return Clock(self.in_file, self.in_music - quarters)
-
-
-FILE_CLOCK = Clock(np.array([0.0, 1.0]), np.array([0.0, 1.0]))
-
-
-def fits_file(performance: Performance) -> bool:
-    """Whether the notes lie on the file's own grid, about as well as on any that is shifted."""
-    starts, offset = performance.starts, steady_offset(performance)
-    own, shifted = (np.mean(np.abs(misses(starts - by)) <= NEAR_TICK) for by in (0, offset))
-    return bool(own >= 0.9 * shifted or abs(offset) < SLACK / 2)
-
-
-def steady_offset(performance: Performance) -> float:
-    """How far after the file's quarter notes the beats fall, from -1/2 to 1/2."""
-    phases = np.arange(_PHASES) / _PHASES
-    counts = np.bincount(_phase_bins(performance.starts), performance.weights, _PHASES)
-    rough = phases[(counts @ _usualness(phases[:, None] - phases)).argmax()]
-    offset = rough + np.median(misses(performance.starts - rough))
-    return float((offset + 0.5) % 1 - 0.5)
-
-
-def misses(times: Floats) -> Floats:
-    """Each time's signed distance from the nearest sixteenth or triplet. Late is positive."""
-    late = times[:, None] % 1 - [*_USUAL_PHASES, 1]
-    return late[np.arange(len(times)), np.abs(late).argmin(1)]
-
-
-def free_clock(performance: Performance, tempo: float, beat: float) -> Clock | None:
-    """A clock that follows music played without a click. None if the file's own beat will do.
-
-    `tempo` is the file's, and each beat found is given `beat` quarter notes.
-    """
-    starts, weights = performance.starts, performance.weights
-    steadiness = _steadiness(starts, weights)
-    exact = np.mean(np.abs(starts * 24 - np.rint(starts * 24)) < 0.06) > 0.6
-    if exact or steadiness > _UNSTEADY or np.sum(np.diff(starts) > SLACK) < _ENOUGH_NOTES:
-        return None
-    period = _period(starts, weights, tempo)
-    beats = period * _follow(starts / period, weights)
-    clock = Clock(beats, np.arange(len(beats), dtype=float))
-    if len(beats) < 2 or _steadiness(clock(starts), weights) < steadiness + 0.15:
-        return None
-    # Playing that is only loose strays from the file's beat, but never far.
-    return (
-        Clock(beats, clock.in_music * beat) if np.std(beats - clock.in_music) > _STRAY * 2 else None
-    )
-
-
-def _phase_bins(times: Floats) -> np.ndarray:
-    return np.rint(times * _PHASES).astype(int) % _PHASES
-
-
-def _usualness(times: Floats) -> Floats:
-    """How usual an onset is at each time's phase in the beat, from 0 to 1."""
-    away = (times[..., None] - list(_USUAL_PHASES) + 0.5) % 1 - 0.5
-    return (np.exp(-((away / _STRAY) ** 2) / 2) * list(_USUAL_PHASES.values())).max(-1)
-
-
-def _steadiness(times: Floats, weights: Floats) -> float:
-    """1 if all notes lie on one grid of sixteenths or triplets, wherever it starts; 0 at random."""
-    turns = np.exp(2j * np.pi * times[:, None] * [2, 3, 4, 6])
-    return float(np.abs(weights @ turns).max() / weights.sum())
-
-
-def _period(starts: Floats, weights: Floats, tempo: float) -> float:
-    """The beat's length in the file's quarter notes: the lag at which the accents best recur."""
-    frames = np.bincount(np.rint((starts - starts[0]) * _PHASES).astype(int), weights)
-    size = 2 * len(frames) + 64 * _PHASES
-    blur = np.exp(-((2 * np.pi * np.fft.rfftfreq(size) * _STRAY * _PHASES) ** 2))
-    recurrence = np.fft.irfft(np.abs(np.fft.rfft(frames, size)) ** 2 * blur, size)
-    octaves = np.linspace(-1, 1, 801)
-    periods = tempo / _USUAL_TEMPO * 2**octaves
-    lags = periods[:, None] * _PHASES * [1, 2, 3, 4]
-    support = np.interp(lags, np.arange(size), recurrence).sum(1)
-    period = float(periods[(support * np.exp(-(octaves**2) / 2)).argmax()])
-    # The notes do not tell a beat from its half or its double. The file's own is taken if it is
-    # one of them, and otherwise the most usual.
-    choices = period * np.array([0.5, 1, 2])
-    wanted = 1 if np.abs(choices - 1).min() < 0.05 else tempo / _USUAL_TEMPO
-    return float(choices[np.abs(np.log(choices / wanted)).argmin()])
-
-
-def _follow(times: Floats, weights: Floats) -> Floats:
-    """The beats' times, by Viterbi's method over each beat's phase. The period must be near 1."""
-    phases = np.arange(_PHASES) / _PHASES
-    first = int(times[0])
-    counts = np.zeros((int(times[-1]) - first + 2, _PHASES))
-    np.add.at(counts, (times.astype(int) - first, _phase_bins(times)), weights)
-    gains = counts @ _usualness(phases[:, None] - phases) * len(counts) / weights.sum()
-    steps = (np.arange(_PHASES)[:, None] - np.arange(_PHASES) + _PHASES // 2) % _PHASES
-    path = viterbi_path(gains, _STIFFNESS * (steps - _PHASES // 2) ** 2)
-    drift = np.unwrap(phases[path], period=1)
-    # Each phase belongs to the middle of its stretch, and the beats fall where the count is whole.
-    middles = first + np.arange(len(drift)) + 0.5
-    counted = middles - drift
-    return np.interp(np.arange(np.ceil(counted[0]), counted[-1]), counted, middles)
+# Swing's share of the beat. Less is loose timing, and more is a dotted rhythm.
+_LEAST_SWING, _MOST_SWING = 0.55, 0.715
 
 
 class _Positions(NamedTuple):
-    """Times as a bar's index, a count of whole units into the bar, and a fraction of a unit."""
+    """For each of some times: its unit's start and length, and its phase in that unit."""
 
-    bars: Ticks
-    units: Ticks
-    parts: Floats
+    starts: Floats
     sizes: Floats
-    """Of the unit, in quarter notes."""
+    phases: Floats
 
     @property
     def unit_ids(self) -> Ticks:
-        """A number for each unit that grows with time."""
-        return self.bars * 2**20 + self.units
+        return np.rint(self.starts * _FINEST).astype(np.int64)
 
 
 class Quantiser:
-    """Rounds played notes to the beats of these bars and their divisions."""
+    """Rounds played notes to the units of these bars, and to their divisions."""
 
     def __init__(self, bars: list[FileBar], resolution: int) -> None:
-        self._resolution = resolution
-        self._exact = max(0.55 / resolution, 0.003)
-        self._lines = np.array([bar.start for bar in bars], dtype=float)
-        self._sizes = [min(Fraction(4, bar.metre.lower), Fraction(1)) for bar in bars]
+        self._tolerance = max(0.55 / resolution, 0.003)  # A time this near a point is exact.
+        self._lines = np.array([*(bar.start for bar in bars), bars[-1].end], dtype=float)
+        self._sizes = np.array([min(4 / bar.metre.lower, 1) for bar in bars])
         # A pick-up's beats are counted back from its end.
-        self._origins = [
+        origins = [
             bar.end - bar.metre.length if bar.opens_section or bar is bars[0] else bar.start
             for bar in bars
         ]
-        self._floats = np.array([self._origins, self._sizes], dtype=float)
+        self._origins = np.array(origins, dtype=float)
+        self._denominator = lcm(_FINEST, *(bar.start.denominator for bar in bars))
 
-    def as_they_are(self, voice: Voice) -> dict[Stroke, WrittenNote] | None:
-        """Each stroke's note at the file's own times, or None if one is too complex to write."""
-        times = [
-            [Fraction(round(time * self._resolution), self._resolution) for time in stroke[:2]]
-            for stroke in voice.strokes
-        ]
-        if any(start.denominator > 200 or end.denominator > 200 for start, end in times):
-            return None
-        return {
-            stroke: WrittenNote(start, end - start, stroke.pitch)
-            for (start, end), stroke in zip(times, voice.strokes, strict=True)
-            if end > start
-        }
+    def swing(self, voices: list[Voice], declared: bool) -> float | None:
+        """The first eighth note's share of a beat, if the voices swing or are `declared` to."""
+        pairs, triplets = [], 0
+        for voice in voices:
+            onsets = np.array([chord[0].start for chord in _chords(voice)])
+            at = self._positions(onsets - self._lag(onsets))
+            off_beat = (at.phases > _AHEAD + 0.05) & (at.sizes == 1)
+            phases = at.phases[off_beat]
+            _, firsts, counts = np.unique(
+                at.unit_ids[off_beat], return_index=True, return_counts=True
+            )
+            pairs += [phase for phase in phases[firsts[counts == 1]] if phase > 0.42]
+            triplets += int(np.sum(np.abs(phases[firsts] - 1 / 3) < NEAR_TICK))
+        undotted = np.array([phase for phase in pairs if phase < _MOST_SWING])
+        if not len(undotted):
+            return 2 / 3 if declared else None
+        share = float(np.median(undotted))
+        straight = np.mean(undotted < (0.5 + share) / 2)
+        if triplets and not declared and np.median(np.abs(undotted - 2 / 3)) < self._tolerance:
+            return None  # The file is exact, and is written in triplets.
+        rivals = triplets if abs(share - 2 / 3) < NEAR_TICK else 0
+        usual = len(undotted) >= max(4, rivals, len(pairs) / 4) and straight < 0.3
+        return share if (share >= _LEAST_SWING and usual) or (share > 0.5 and declared) else None
 
-    def notes(self, voice: Voice) -> dict[Stroke, WrittenNote]:
+    def notes(self, voice: Voice, swing: float | None) -> dict[Stroke, WrittenNote]:
         """Each stroke's written note. Ornaments have none."""
         chords = _chords(voice)
         onsets = np.array([chord[0].start for chord in chords])
-        starts, lag, divisions = self._starts(onsets)
+        lag = self._lag(onsets)
+        starts, divisions = self._starts(onsets - lag, swing)
+        # Times that are only scattered a little, as by a sequencer's "humanise", need no weighing.
+        near = self._on_ticks(onsets)
+        if is_scattered := not swing and bool(np.all(np.diff(near, prepend=-1) > 1e-6)):
+            starts, lag = near, 0
         # Of notes that fall on one point without being a chord, the shorter are ornaments.
-        kept: dict[Fraction, list[Stroke]] = {}
-        for start, chord in zip(starts, chords, strict=True):
+        kept: dict[float, list[Stroke]] = {}
+        for start, chord in sorted(zip(starts.round(9).tolist(), chords, strict=True)):
             rival = kept.get(start, [])
             kept[start] = rival + chord if voice.drums else max(chord, rival, key=_longest)
-        struck = [(start, stroke) for start in sorted(kept) for stroke in kept[start]]
-        ends = self._ends(struck, lag, divisions)
+        strokes = [stroke for chord in kept.values() for stroke in chord]
+        written = np.array([start for start, chord in kept.items() for _ in chord])
+        lifted, damped = np.array([(stroke.end, stroke.damped) for stroke in strokes]).T - lag
+        ends = self._on_ticks(lifted)
+        # After exact onsets, an inexact release is articulation and not scatter.
+        is_scattered &= len(starts) < 4 or np.abs(starts - onsets).max() > self._tolerance
+        if not (is_scattered and np.all(ends > written + 1e-6) and np.all(damped == lifted)):
+            ends = self._ends(written, lifted, damped, divisions, swing)
+        times = {
+            time: Fraction(max(round(time * self._denominator), 0), self._denominator)
+            for time in {*written.tolist(), *ends.tolist()}
+        }
         return {
-            stroke: WrittenNote(start, end - start, stroke.pitch)
-            for (start, stroke), end in zip(struck, ends, strict=True)
+            stroke: WrittenNote(times[start], times[end] - times[start], stroke.pitch)
+            for stroke, start, end in zip(strokes, written.tolist(), ends.tolist(), strict=True)
         }
 
-    def _starts(self, onsets: Floats) -> tuple[list[Fraction], float, dict[int, int]]:
-        """The written onsets, the voice's steady lag, and the division of each unit with notes."""
-        ticks = self._on_ticks(onsets)
-        if ticks and len(set(ticks)) == len(ticks):
-            return ticks, 0.0, {}
-        lag = float(np.median(misses(onsets)))
-        if self._share_exact(onsets) >= max(_MOSTLY, self._share_exact(onsets - lag)):
-            lag = 0.0
-        onsets = onsets - lag
-        exact = self._share_exact(onsets) >= _MOSTLY
-        positions = self._positions(onsets, self._exact if exact else _AHEAD)
-        options = _EXACT_DIVISIONS if exact else _PLAYED_DIVISIONS
+    def _lag(self, onsets: Floats) -> float:
+        """How late the voice usually plays the notes that are on a unit."""
+        at = self._positions(onsets)
+        late = at.phases * at.sizes
+        late = late[late < _AHEAD]
+        is_exact = np.sum(np.abs(late) <= self._tolerance / 2) >= len(late) / 3
+        return 0.0 if is_exact else float(np.median(late))
 
-        # (onsets, options), in log odds: a fine division fits more by chance, so it costs more.
-        nearest = np.rint(positions.parts[:, None] * options) / options
-        errors = np.abs(nearest - positions.parts[:, None]) * positions.sizes[:, None]
-        costs = errors / max(np.abs(misses(onsets)).mean(), _LEAST_STRAY) + np.log(options)
-        if exact:  # Even so, a run or an ornament may have been played in by hand.
-            costs += _INEXACT * (errors > self._exact) + np.minimum(errors / self._exact, 1)
-        else:
-            costs[positions.sizes[:, None] / options < 1 / 8] = np.inf
-        unit_ids, firsts, unit_of = np.unique(
-            positions.unit_ids, return_index=True, return_inverse=True
+    def _starts(self, onsets: Floats, swing: float | None) -> tuple[Floats, dict[int, int]]:
+        """The written onsets, and the division of each unit that has any, by the unit's id."""
+        on_grid = np.isfinite(self._exactly(self._positions(onsets, self._tolerance), 24))
+        is_quick = np.diff(onsets, append=np.inf) < 1.5 * SLACK
+        mostly_exact = bool(np.mean(on_grid | is_quick) > 0.6)
+        # A note just before a unit is early for it, unless it is exact or leads to the next note.
+        is_meant = is_quick | (on_grid & mostly_exact)
+        at = self._positions(onsets, np.where(is_meant, self._tolerance, _AHEAD))
+        ids, firsts, unit = np.unique(at.unit_ids, return_index=True, return_inverse=True)
+
+        # (onsets, divisions)
+        points = np.rint(at.phases[:, None] * _DIVISIONS).clip(0) / _DIVISIONS
+        expected = points.copy()
+        if swing:
+            points[:, 1] = np.rint(2 * _unswung(at, swing).clip(0)) / 2
+            expected[:, 1] = np.where((points[:, 1] == 0.5) & (at.sizes == 1), swing, points[:, 1])
+        errors = np.abs(expected - at.phases[:, None]) * at.sizes[:, None]
+        times = at.starts[:, None] + points * at.sizes[:, None]
+        collides = np.where(
+            (np.diff(unit, append=-1) == 0)[:, None],
+            np.diff(points, axis=0, append=0) == 0,
+            (points == 1) & (np.append(onsets[1:], np.inf)[:, None] - times < 1.5 * SLACK),
         )
-        collide = (np.diff(unit_of) == 0)[:, None] & (np.diff(nearest, axis=0) == 0)
-        costs[1:] += _COLLISION * collide
-        costs = np.add.reduceat(costs, firsts)
-        if exact:
-            costs += _ODD_DIVISION * ~np.isin(options, _USUAL_DIVISIONS)
-        else:
-            costs -= _familiarity(np.split(nearest + 0.0, firsts[1:]), costs.argmin(1))
-        chosen = options[costs.argmin(1)]
-        divisions = dict(zip(unit_ids.tolist(), chosen.tolist(), strict=True))
-        return self._rounded(positions, chosen[unit_of]), lag, divisions
+
+        # (units, divisions)
+        collisions = _COLLISION * np.add.reduceat(collides, firsts, dtype=int)
+        prior = np.exp(-_rhythm_costs(at.sizes[firsts], np.bincount(unit))) * _PRIOR_UNITS
+        checksums = np.add.reduceat(np.cos(points * 1000), firsts).round(6)
+        rhythms = np.unique(checksums, return_inverse=True)[1].reshape(checksums.shape)
+
+        # Each round learns for the next how accurate the player is, and which rhythms they favour.
+        share_exact, stray, seen = 0.999 if mostly_exact else 0.1, 0.03, np.zeros(prior.shape)
+        for _ in range(3):
+            exact = (errors <= self._tolerance) / (2 * self._tolerance)
+            loose = _density(errors, stray)
+            density = share_exact * exact + (1 - share_exact) * loose * _IS_PLAYED + 1e-99
+            costs = collisions - np.add.reduceat(np.log(density), firsts)
+            costs -= np.log(prior + seen * _IS_PLAYED)
+            choice = (costs + _DIVISIONS * 1e-3).argmin(1)  # On a tie, the coarsest division.
+            missed = errors[np.arange(len(onsets)), choice[unit]]
+            missed = missed[missed > self._tolerance]
+            share_exact = max(1 - 1.2 * (len(missed) + 0.01) / len(onsets), 0)
+            stray = max((missed.sum() + 0.03) / (len(missed) + 1), _LEAST_STRAY)
+            chosen = rhythms[np.arange(len(ids)), choice]
+            counts = np.bincount(chosen, minlength=rhythms.size)[rhythms]
+            seen = np.where(rhythms == chosen[:, None], counts - 1, counts)
+        divisions = dict(zip(ids.tolist(), _DIVISIONS[choice].tolist(), strict=True))
+        return times[np.arange(len(onsets)), choice[unit]], divisions
 
     def _ends(
-        self, struck: list[tuple[Fraction, Stroke]], lag: float, divisions: dict[int, int]
-    ) -> list[Fraction]:
-        """The written end of each (written onset, stroke)."""
-        starts = [start for start, _ in struck]
-        written = np.array(starts, dtype=float)
-        played, ends = (np.array([stroke[:2] for _, stroke in struck]) - lag).T
-        following = np.searchsorted(written, written, side="right")
-        waits = np.append(written, np.inf)[following] - written
-        # Fifths are no sign of exactness here: a gate of 80% gives them too.
-        exact = self._share_exact(ends, tuplets=False) >= 0.8
-        if not exact and (gate := _gate((ends - played) / waits)):
-            ends = written + (ends - played) / gate
-        ticks = None if divisions else self._on_ticks(ends)
-        if ticks and all(start < end for start, end in zip(starts, ticks, strict=True)):
-            return ticks
+        self,
+        starts: Floats,
+        lifted: Floats,
+        damped: Floats,
+        divisions: dict[int, int],
+        swing: float | None,
+    ) -> Floats:
+        """The notes' written ends, from when their keys were `lifted` and their sound `damped`."""
 
-        positions = self._positions(ends, self._exact)
-        own = self._positions(written, self._exact)
-        twelfths = np.rint(own.parts * 12) % 3 > 0
-        triplets = dict.fromkeys(own.unit_ids[twelfths].tolist(), 3) | divisions
-        fine = [triplets.get(name, 1) for name in positions.unit_ids.tolist()]
-        sixteenths = np.maximum(positions.sizes * 4, 1).astype(int)
-        grid = np.where(np.array(fine) > 2, fine, sixteenths)
-        finest = np.lcm(fine, 24)
-        kept = exact & (
-            np.abs(_grid_error(positions.parts, finest)) * positions.sizes <= self._exact
-        )
-        results = self._rounded(positions, np.where(kept, finest, grid))
-        for index, next_index in enumerate(following.tolist()):
-            # A breath before the next note is no rest, and a legato overlap is no chord.
-            overlap, wait = ends[index] - written[index] - waits[index], waits[index]
-            near = -np.clip(wait / 5, SLACK, 0.4) < overlap < _LEGATO
-            if abs(overlap) <= self._exact or (near and not kept[index]):
-                results[index] = starts[next_index]
-            elif results[index] <= starts[index]:
-                end = starts[index] + _step(starts[index])
-                results[index] = min(end, starts[next_index]) if next_index < len(starts) else end
-        return results
+        def division_at(at: _Positions) -> Ticks:
+            return np.array([divisions.get(each, 1) for each in at.unit_ids.tolist()])
 
-    def _on_ticks(self, times: Floats) -> list[Fraction] | None:
-        """The nearest sixteenths and triplets, if every time is clearly nearest to one."""
-        positions = self._positions(times)
-        in_quarters = positions.parts * positions.sizes
-        late = np.where(
-            positions.sizes == 1, misses(in_quarters), (in_quarters + 1 / 8) % 0.25 - 1 / 8
+        def straightened(times: Floats, swing: float) -> Floats:
+            at = self._positions(times, 0)
+            return np.where(division_at(at) <= 2, at.starts + _unswung(at, swing) * at.sizes, times)
+
+        if swing:
+            lifted, damped = straightened(lifted, swing), straightened(damped, swing)
+        onsets = np.append(np.unique(starts), np.inf)
+        following = onsets[np.searchsorted(onsets, starts, side="right")]
+        # No note is made to overlap an onset that it did not really overlap.
+        limits = onsets[np.searchsorted(onsets, lifted - SLACK)]
+        limits = np.where(lifted < following + _LEGATO, following, limits)
+        gate, gap, stray = _articulation(lifted - starts, following - starts)
+        meant = np.maximum(starts + (lifted - starts + gap) / gate, damped).clip(
+            starts + 1e-3, limits
         )
-        if np.abs(late).max() > NEAR_TICK or positions.sizes.min() < 0.5:
+
+        at = self._positions(meant, 0)
+        own = division_at(at)
+        bar_lines = self._lines[np.searchsorted(self._lines[:-1], meant - 0.5)]
+        options = [(following, _AT_ONSET), (bar_lines, _AT_BAR_LINE), (limits, _AT_UNIT)]
+        # In a unit of tuplets, those take the place of eighths and sixteenths.
+        eighths, sixteenths = (
+            np.where(_is_tuplet(own), own, (n * at.sizes).clip(1)) for n in (2, 4)
+        )
+        grids = (
+            (np.ones_like(own), _AT_UNIT),
+            (eighths, _AT_EIGHTH),
+            (sixteenths, _AT_SIXTEENTH),
+            (own, _AT_SIXTEENTH),
+        )
+        for (parts, cost), rounded in product(grids, (np.floor, np.ceil)):
+            options.append((at.starts + rounded(at.phases * parts) / parts * at.sizes, cost))
+        ends = np.array([times for times, _ in options])
+        possible = (ends > starts + 1e-6) & (ends <= limits) & np.isfinite(ends)
+        ends = np.where(possible, ends, meant)
+        spread = stray * _release_spread(ends - starts)
+        costs = -np.log(_density(ends - meant, spread)) + [[cost] for _, cost in options]
+        costs += _TIED_OVER * (
+            (ends - starts > 2) & (starts % 1 == 0) & (ends % 1 > 0) & (at.sizes == 1)
+        )
+        simplest = ends[np.where(possible, costs, np.inf).argmin(0), np.arange(len(starts))]
+
+        # If most notes end just as a score would have them, all that end exactly are believed.
+        at = self._positions(lifted, self._tolerance)
+        simple, fine = (self._exactly(at, np.lcm(division_at(at), parts)) for parts in (4, 24))
+        is_score = np.mean(np.isfinite(simple) & (damped <= lifted)) >= 0.8
+        return np.where(is_score & (fine > starts + 1e-6), fine, simplest)
+
+    def _exactly(self, at: _Positions, divisions: Ticks | int) -> Floats:
+        """The point of these divisions on which each position lies, or NaN if it lies on none."""
+        points = np.rint(at.phases * divisions) / divisions
+        is_on = np.abs(points - at.phases) * at.sizes <= self._tolerance
+        return np.where(is_on, at.starts + points * at.sizes, np.nan)
+
+    def _on_ticks(self, times: Floats) -> Floats:
+        """The sixteenth or triplet to which each time is clearly nearest, or else NaN."""
+        at = self._positions(times)
+        offsets = at.phases * at.sizes
+        late = np.where(at.sizes == 1, misses(offsets), (offsets + 1 / 8) % 0.25 - 1 / 8)
+        return np.where((np.abs(late) <= NEAR_TICK) & (at.sizes >= 0.5), times - late, np.nan)
+
+    def _positions(self, times: Floats, ahead: float | Floats = _AHEAD) -> _Positions:
+        """A time that is less than `ahead` of a unit is given to it, with a negative phase."""
+        bars = np.searchsorted(self._lines[1:-1], times + ahead, side="right")
+        origins, sizes = self._origins[bars], self._sizes[bars]
+        starts = (
+            origins + np.floor((times + np.minimum(ahead, sizes / 4) - origins) / sizes) * sizes
+        )
+        return _Positions(starts, sizes, (times - starts) / sizes)
+
+
+def at_own_times(voice: Voice, resolution: int) -> dict[Stroke, WrittenNote] | None:
+    """Each stroke's note at the file's own times, or None if one is too complex to write."""
+    notes = {}
+    for stroke in voice.strokes:
+        start, end = (Fraction(round(time * resolution), resolution) for time in stroke[:2])
+        if max(start.denominator, end.denominator) > 200:
             return None
-        return self._rounded(self._positions(times - late), np.full(len(times), 12))
-
-    def _share_exact(self, times: Floats, tuplets: bool = True) -> float:
-        """The share of times on a 24th of a quarter note or, with `tuplets`, a rarer division."""
-        rare = np.abs(_grid_error(times[:, None], _RARE_DIVISIONS)).min(1) <= 0.5 / self._resolution
-        usual = np.abs(_grid_error(times, 24)) <= self._exact
-        return float(np.mean(usual | rare & tuplets))
-
-    def _positions(self, times: Floats, ahead: float = _AHEAD) -> _Positions:
-        bars = np.maximum(np.searchsorted(self._lines, times + ahead, side="right") - 1, 0)
-        origins, sizes = self._floats[:, bars]
-        counted = (times - origins) / sizes
-        units = np.floor(counted + ahead / sizes).astype(np.int64)
-        return _Positions(bars, units, counted - units, sizes)
-
-    def _rounded(self, positions: _Positions, divisions: Ticks) -> list[Fraction]:
-        steps = positions.units * divisions + np.rint(positions.parts * divisions).astype(np.int64)
-        return [
-            max(self._origins[bar] + self._sizes[bar] * Fraction(step, division), Fraction(0))
-            for bar, step, division in np.stack([positions.bars, steps, divisions], 1).tolist()
-        ]
+        if end > start:
+            notes[stroke] = WrittenNote(start, end - start, stroke.pitch)
+    return notes
 
 
-def _grid_error(times: Floats, divisions: Ticks | int) -> Floats:
-    return times - np.rint(times * divisions) / divisions
+def _unswung(at: _Positions, swing: float) -> Floats:
+    """The phases, with each quarter note's swung off-beat moved back to its middle."""
+    return np.where(at.sizes == 1, np.interp(at.phases, [0, swing, 1], [0, 0.5, 1]), at.phases)
 
 
-def _familiarity(units: list[Floats], first_choices: Ticks) -> Floats:
-    """(units, options): the log odds of each rhythm, by how often the voice plays it elsewhere."""
-    rhythms = [[option.tobytes() for option in unit.T] for unit in units]
-    chosen = [options[choice] for options, choice in zip(rhythms, first_choices, strict=True)]
-    counts = Counter(chosen)
-    return np.log(
-        [
-            [counts[option] - (option == own) + 0.5 for option in options]
-            for options, own in zip(rhythms, chosen, strict=True)
-        ]
+def _density(errors: Floats, scale: Floats | float) -> Floats:
+    """Student's t with 6 degrees of freedom, since a player now and then misses by far."""
+    return 0.38 / scale * (1 + (errors / scale) ** 2 / 6) ** -3.5
+
+
+def _is_tuplet(divisions: Ticks) -> Flags:
+    return np.log2(divisions) % 1 > 0
+
+
+def _rhythm_costs(sizes: Floats, counts: Ticks) -> Floats:
+    """(units, divisions): the cost of each division, for units with so many onsets."""
+    table = np.full(1024, _ODD_DIVISION, dtype=float)
+    table[list(_DIVISION_COSTS)] = list(_DIVISION_COSTS.values())
+    per_quarter = np.where(_DIVISIONS == 1, 1, _DIVISIONS / sizes[:, None])
+    gaps = (_DIVISIONS - counts[:, None]).clip(0)
+    gaps = np.where(_IS_PLAYED, np.where(_is_tuplet(_DIVISIONS), gaps.clip(max=3), 0), gaps)
+    gaps[counts > 4] = 0
+    return table[per_quarter.clip(max=1023).astype(int)] + _GAP_IN_TUPLET * gaps
+
+
+def _release_spread(lengths: Floats) -> Floats:
+    """How much a note's release varies, relative to other notes'. Long notes vary more."""
+    return 0.4 + lengths
+
+
+def _articulation(lengths: Floats, waits: Floats) -> tuple[float, float, float]:
+    """The gate and gap that best give `length = wait * gate - gap`, and the usual error of that.
+
+    `waits` are the times from each onset to the next. Notes that are clearly short are left out.
+    """
+    legato = (lengths > 0.5 * waits) & (lengths < 1.3 * waits)
+    if legato.sum() < 3:
+        return 0.95, 0, 0.07
+    lengths, waits = lengths[legato], waits[legato]
+    gates = np.linspace(0.7, 1.1, 21)[:, None]
+    gaps = np.median(waits * gates - lengths, axis=1, keepdims=True).clip(-0.2, 0.2)
+    errors = (
+        (np.abs(waits * gates - gaps - lengths) / _release_spread(waits)).clip(max=0.15).mean(1)
     )
+    best = (errors + 0.01 * np.abs(gaps[:, 0])).argmin()
+    return float(gates[best, 0]), float(gaps[best, 0]), max(float(errors[best]), _LEAST_STRAY)
 
 
 def _chords(voice: Voice) -> list[list[Stroke]]:
@@ -372,15 +343,3 @@ def _together(first: Stroke, second: Stroke) -> bool:
 
 def _longest(chord: list[Stroke]) -> float:
     return max((stroke.end - stroke.start for stroke in chord), default=-1)
-
-
-def _gate(shares: Floats) -> float | None:
-    """The share of its written length for which a program sounds each note, if it has one."""
-    gate = float(np.median(shares))
-    alike = np.abs(shares - gate) < 0.02
-    return gate if 0.7 < gate < 1 and alike.mean() > 0.5 and alike.sum() >= 3 else None
-
-
-def _step(start: Fraction) -> Fraction:
-    """The length of a note that rounding left with none: a sixteenth, or one of its tuplet."""
-    return Fraction(1, 4 if start.denominator <= 2 else start.denominator)

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from itertools import groupby, zip_longest
@@ -15,11 +16,12 @@ import numpy as np
 
 from generator.errors import Unreadable
 from generator.formats.midi import events
+from generator.formats.midi.beat import FILE_CLOCK, Clock, fits_file
+from generator.formats.midi.lyrics import read_syllables
 from generator.formats.midi.metre_finding import LITTLE_TRUST, SOME_TRUST, TRUST, Search
-from generator.formats.midi.quantising import FILE_CLOCK, Clock, Quantiser, fits_file
+from generator.formats.midi.quantising import Quantiser, at_own_times
 from generator.formats.midi.recording import SLACK, Performance, Recording, Stroke, Voice, record
 from generator.formats.score import Barring, Entry, FileBar, Part, Score, check_limit
-from generator.formats.text import decode
 from generator.music.bar import Floats
 from generator.music.chords import chord_symbol
 from generator.music.key import Key
@@ -30,7 +32,7 @@ from generator.remarks import Kind, Remark
 
 _MUSIC21_RESOLUTION = 10080
 # The text event with which abc2midi opens a track of melody.
-_ABC2MIDI = (b"note track", b"notes/lyric track")
+_ABC2MIDI = ("note track", "notes/lyric track")
 # In quarter notes. A longer bar is a way of having no bar lines.
 _LONGEST_BAR = 16
 # In quarter notes: how far a syllable may be from its note.
@@ -58,6 +60,7 @@ class Transcription(NamedTuple):
     bar_lines: BarLines
     notes: list[dict[Stroke, WrittenNote]]
     """For each voice, the written note of each stroke. Ornaments have none."""
+    swing: Fraction | None
 
 
 def read(data: bytes) -> list[Entry]:
@@ -70,22 +73,26 @@ def transcribe(recording: Recording, barring: Barring) -> Transcription:
     """The recording's bar lines, and its notes quantised to them."""
     found = find_bar_lines(recording, barring)
     quantiser = Quantiser(found.bars, recording.resolution)
-    unaltered = recording.labels and found.clock is FILE_CLOCK
+    voices = [_retimed(voice, found.clock) for voice in recording.voices]
+    # A file that we wrote afresh has exact times, and says whether it swings.
+    is_ours = recording.labels and not recording.facts["Timing"] and found.clock is FILE_CLOCK
+    declared = any(text.words == "Swing" for text in recording.texts)
+    swing = quantiser.swing(voices, declared) if declared or not is_ours else None
     notes = []
-    for voice in recording.voices:
-        timed = _retimed(voice, found.clock)
-        written = (unaltered and quantiser.as_they_are(timed)) or quantiser.notes(timed)
+    for voice, timed in zip(recording.voices, voices, strict=True):
+        written = at_own_times(timed, recording.resolution) if is_ours and not swing else None
+        written = written or quantiser.notes(timed, swing)
         as_played = dict(zip(timed.strokes, voice.strokes, strict=True))
         notes.append({as_played[stroke]: note for stroke, note in written.items()})
-    return Transcription(found, notes)
+    return Transcription(found, notes, Fraction(swing).limit_denominator(12) if swing else None)
 
 
 def _parse(tracks: list[bytes], resolution: int, barring: Barring) -> Score:
     recording = record(tracks, resolution)
     if all(voice.drums for voice in recording.voices):
         parts = [Part(notes=[WrittenNote(Fraction(0), Fraction(1), 0)], drums=True)]
-        return Score(recording.title, parts * len(recording.voices), {}, performed=True)
-    found, notes = transcription = transcribe(recording, barring)
+        return Score("", parts * len(recording.voices), {}, performed=True)
+    found, notes, swing = transcription = transcribe(recording, barring)
     parts = [
         Part(voice.name, list(written.values()), drums=voice.drums, program=voice.program)
         for voice, written in zip(recording.voices, notes, strict=True)
@@ -96,14 +103,18 @@ def _parse(tracks: list[bytes], resolution: int, barring: Barring) -> Score:
         part.bars, part.remarks = bars, [*found.remarks, *pick_up_remarks, *key_remarks]
     _set_words(parts, recording, transcription)
     _set_staves(parts, recording)
+    title = recording.tags.get("title")
+    composers = [text.words for text in recording.facts["Composer"]]
     return Score(
-        recording.title,
+        title or recording.first_name,
         parts,
         _tempos(recording, found.clock),
         _chord_symbols(parts, recording, found.clock),
         performed=True,
-        title_names_a_track=recording.voices[0].track == 0,
-        composer=", ".join(decode(text.data) for text in recording.facts["Composer"]),
+        states_downbeat=found.downbeat is not None,
+        title_names_a_track=not title,
+        composer=recording.tags.get("composer") or ", ".join(composers),
+        swing=swing,
         more_words=[text.words for text in recording.facts["Words"]],
         extras=_extras(recording, notes, found.clock),
     )
@@ -112,9 +123,23 @@ def _parse(tracks: list[bytes], resolution: int, barring: Barring) -> Score:
 def find_bar_lines(recording: Recording, barring: Barring) -> BarLines:
     """The bars, from the user's `barring`, the file's own signs or else a search of the notes."""
     notes = Performance.of(recording.voices)
-    metres = {Fraction(0): COMMON_TIME} | recording.metres
-    if barring.downbeat is not None and barring.downbeat > notes.starts[-1] + SLACK:
+    if barring.downbeat is None:
+        return _bar_lines(recording, notes, barring)
+    if barring.downbeat > notes.starts[-1] + SLACK:
         raise Unreadable(f"the downbeat is after the last note, which is at {notes.starts[-1]:.2f}")
+    # A downbeat that only confirms the reading keeps all its bars, short ones too.
+    own = _bar_lines(recording, notes, Barring(barring.metre))
+    settled = [each for each in own.remarks if each.kind is not Kind.OTHER_DOWNBEAT_FITS]
+    if Kind.DOWNBEAT_FOUND.remark(time=round(float(barring.downbeat), 2)) in own.remarks:
+        return own._replace(remarks=settled)
+    if own.clock is FILE_CLOCK and any(bar.start == barring.downbeat for bar in own.bars):
+        bars = [replace(bar, leads_in=False) for bar in own.bars]
+        return own._replace(bars=bars, remarks=settled, downbeat=barring.downbeat)
+    return _bar_lines(recording, notes, barring)
+
+
+def _bar_lines(recording: Recording, notes: Performance, barring: Barring) -> BarLines:
+    metres = {Fraction(0): COMMON_TIME} | recording.metres
     stated = _stated_metre(recording.metres, notes)
     if barring.metre and barring.metre != stated:
         return _searched_bar_lines(recording, notes, barring, stated)
@@ -147,9 +172,8 @@ def _stated_metre(metres: dict[Fraction, Metre], notes: Performance) -> Metre | 
 
 
 def _is_unpadded(recording: Recording, notes: Performance) -> bool:
-    """Whether the file is from LilyPond or music21, and so may start with a pick-up at time
-    zero."""
-    lilypond = any(b"LilyPond" in text.data for text in recording.texts)
+    """Whether LilyPond or music21 made the file, so that a pick-up may start at time zero."""
+    lilypond = any("LilyPond" in text.words for text in recording.texts)
     program = lilypond or recording.resolution == _MUSIC21_RESOLUTION
     return program and bool(notes.starts[0] < SLACK)
 
@@ -160,7 +184,7 @@ def accented_downbeats(recording: Recording) -> list[Fraction]:
     abc2midi starts a pick-up at time zero with no metre of its own, so the bar lines show only in
     the accents: a note on a written bar line is louder than all the others.
     """
-    track = next((text.track for text in recording.texts if text.data in _ABC2MIDI), inf)
+    track = next((text.track for text in recording.texts if text.words in _ABC2MIDI), inf)
     strokes = next((voice.strokes for voice in recording.voices if voice.track >= track), [])
     velocities = {stroke.velocity for stroke in strokes}
     if len(velocities) < 2:
@@ -182,9 +206,14 @@ def _labelled_bar_lines(
     bars = _lay_out(metres, sorted({Fraction(0), *labels}), notes.end)
     for bar in bars:
         if label := labels.get(bar.start):
-            bar.metre, bar.opens_section = label.metre, label.pick_up
+            bar.metre, bar.opens_section, bar.leads_in = label.metre, label.pick_up, label.pick_up
+    bars = [bar for bar in bars if bar.end > min(labels) or bar.end > notes.starts[0] + SLACK]
     if len(bars) > 2 and bars[1].opens_section and notes.starts[0] >= bars[1].start:
         del bars[0]  # It pads a pick-up that opens with a rest.
+    elif (
+        opening := bars[0]
+    ).opens_section and not opening.start:  # The file had no room to pad it.
+        opening.start, opening.length = opening.end - opening.metre.length, opening.metre.length
     if bars[-1].start in labels and notes.end < recording.end < bars[-1].end:
         bars[-1].length = recording.end - bars[-1].start
     first = min((time for time, label in labels.items() if not label.pick_up), default=None)
@@ -194,8 +223,7 @@ def _labelled_bar_lines(
 def _searched_bar_lines(
     recording: Recording, notes: Performance, barring: Barring, stated: Metre | None
 ) -> BarLines:
-    """The bars found from the notes: the beat, the metre and the downbeat, unless they are
-    known."""
+    """The bars found from the notes: the beat, and then any unknown metre and downbeat."""
     tempo = recording.tempos[min(recording.tempos)] if recording.tempos else DEFAULT_TEMPO
     search = Search(notes, tempo, barring.metre or stated)
     placeholder = bool(recording.metres) and not stated
@@ -203,6 +231,9 @@ def _searched_bar_lines(
         metre = search.common_time_or_better()
     else:
         metre = barring.metre or stated or search.metre(placeholder)
+
+    if stated and not barring.metre and len(_metre_changes(recording.metres)) > 1:
+        search.remarks.append(Kind.METRE_CHANGES_IGNORED.remark())
 
     if barring.downbeat is not None:
         line = search.clock.at(barring.downbeat)
@@ -238,8 +269,7 @@ def _metre_changes(metres: Mapping[Fraction, Metre]) -> list[tuple[Fraction, Met
 def _lay_out(
     metres: Mapping[Fraction, Metre], downbeats: Sequence[Fraction], end: float
 ) -> list[FileBar]:
-    """Bars from time zero to `end`. Each change of metre and each of `downbeats` starts a new
-    bar."""
+    """Bars from zero to `end`. Each change of metre and each of `downbeats` starts a new one."""
     bars: list[FileBar] = []
     in_order = _metre_changes(metres)
     for (now, metre), following in zip_longest(in_order, in_order[1:]):
@@ -263,9 +293,12 @@ def _restore_short_bars(bars: list[FileBar]) -> None:
 
 
 def _retimed(voice: Voice, clock: Clock) -> Voice:
-    times = clock(np.array([stroke[:2] for stroke in voice.strokes])).tolist()
-    strokes = zip(times, voice.strokes, strict=True)
-    return voice._replace(strokes=[each._replace(start=on, end=off) for (on, off), each in strokes])
+    times = clock(np.array([(each.start, each.end, each.damped) for each in voice.strokes]))
+    strokes = [
+        stroke._replace(start=start, end=end, damped=damped)
+        for stroke, (start, end, damped) in zip(voice.strokes, times.tolist(), strict=True)
+    ]
+    return voice._replace(strokes=strokes)
 
 
 def _with_pick_up(found: BarLines, parts: list[Part]) -> tuple[list[FileBar], list[Remark]]:
@@ -275,7 +308,7 @@ def _with_pick_up(found: BarLines, parts: list[Part]) -> tuple[list[FileBar], li
     number if a sequencer would show that number, and is otherwise cut short.
     """
     for bar in found.bars:
-        bar.leads_in = found.downbeat is not None and bar.end <= found.downbeat
+        bar.leads_in |= found.downbeat is not None and bar.end <= found.downbeat
     struck = Counter(note.start for part in parts if not part.drums for note in part.notes)
     first = min(struck)
     index = index_at(found.bars, first)
@@ -298,7 +331,9 @@ def _with_pick_up(found: BarLines, parts: list[Part]) -> tuple[list[FileBar], li
 def _set_keys(bars: list[FileBar], recording: Recording, clock: Clock) -> list[Remark]:
     """Give each bar the key signature in force. Returns a remark if the signature was ignored."""
     keys = recording.keys | {time: label.key for time, label in recording.labels.items()}
-    if set(keys.values()) == {Key(0)} and _contradicts_c_major(recording):
+    if corrected := [text.words for text in recording.facts["Corrected key"]]:
+        keys = {Fraction(0): Key.parse(corrected[0])}
+    elif set(keys.values()) == {Key(0)} and _contradicts_c_major(recording):
         return [Kind.KEY_SIGNATURE_IGNORED.remark()]
     if keys:
         times, in_order = zip(*sorted(keys.items()), strict=True)
@@ -320,10 +355,8 @@ def _contradicts_c_major(recording: Recording) -> bool:
 
 
 def _tempos(recording: Recording, clock: Clock) -> dict[Fraction, float]:
-    """Quarter notes a minute, by musical time. A followed beat has a tempo even if none is
-    stated."""
-    followed = len(clock.in_file) > 2
-    tempos = recording.tempos or ({Fraction(0): DEFAULT_TEMPO} if followed else {})
+    """Quarter notes a minute, by musical time. A followed beat always has a tempo."""
+    tempos = recording.tempos or ({Fraction(0): DEFAULT_TEMPO} if clock.is_followed else {})
     times = clock(np.array(list(tempos), dtype=float)).tolist()
     return {
         Fraction(round(max(time, 0) * 24), 24): tempo * clock.speed
@@ -342,7 +375,7 @@ def _set_words(parts: list[Part], recording: Recording, transcription: Transcrip
     words: dict[tuple[Fraction, int], Syllable] = {}
     for verse, texts in recording.verses.items():
         times = np.array([text.time for text in texts], dtype=float)
-        syllables = events.read_lyrics([text.data for text in texts])
+        syllables = read_syllables([text.words for text in texts])
         for time, index, (text, hyphen) in zip(
             times, nearest(starts, times), syllables, strict=False
         ):
@@ -399,11 +432,11 @@ def _chord_symbols(parts: list[Part], recording: Recording, clock: Clock) -> dic
     voiced = {pitch % 12 for text in texts for pitch in chord_symbol(text.time, text.words).pitches}
     for part, voice in zip(parts, recording.voices, strict=True):
         if texts and voice.track == texts[0].track:
-            if clock is not FILE_CLOCK or {note.pitch % 12 for note in part.notes} != voiced:
+            if clock.is_followed or {note.pitch % 12 for note in part.notes} != voiced:
                 return {}
             if any(other.notes and other is not part for other in parts):
                 part.notes = []
-    return {text.time: text.words for text in texts}
+    return {Fraction(clock.at(text.time)).limit_denominator(960): text.words for text in texts}
 
 
 def _extras(recording: Recording, notes: list[dict[Stroke, WrittenNote]], clock: Clock) -> set[str]:

@@ -12,6 +12,7 @@ from operator import itemgetter
 
 from generator.formats.midi import events
 from generator.formats.midi.events import DRUM_CHANNEL, META, Event, Label, fact_event, text_event
+from generator.formats.midi.lyrics import lyric_event, with_declared_encoding
 from generator.music.arranging import as_played
 from generator.music.metre import Metre
 from generator.music.tune import DEFAULT_TEMPO, Backing, Staff, Tune, WrittenBar, WrittenNote
@@ -77,15 +78,15 @@ class Template:
         self._end = self.tick(bars[-1].end)
 
         meta = _conductor_meta(tune, bars)
-        self._melody_track = self._track(
-            "Melody", [*(meta if compact else []), *_melody_meta(tune)]
-        )
-        self._melody_track.insert(1, (0, events.PROGRAM, bytes([tune.program])))
+        melody = self._track("Melody", [*(meta if compact else []), *_melody_meta(tune)])
+        melody.insert(1, (0, events.PROGRAM, bytes([tune.program])))
         before = [] if compact else [self._track(tune.title, meta)]
-        after = [*self._accompaniment(tune), *self._later_verses(tune)]
-        self._before = events.header(len(before) + 1 + len(after), self._resolution)
-        self._before += b"".join(map(self._chunk, before))
-        self._after = b"".join(map(self._chunk, after))
+        tracks = [*before, melody, *self._accompaniment(tune), *self._later_verses(tune)]
+        tracks = with_declared_encoding(tracks)
+        self._melody_track = tracks[len(before)]
+        self._before = events.header(len(tracks), self._resolution)
+        self._before += b"".join(map(self._chunk, tracks[: len(before)]))
+        self._after = b"".join(map(self._chunk, tracks[len(before) + 1 :]))
 
     def file(self, melody: Iterable[tuple[int, int, int]]) -> bytes:
         """The file's bytes, with a melody of (start tick, end tick, pitch)."""
@@ -123,13 +124,12 @@ class Template:
         """A track for each verse after the first, so that a karaoke player shows only one verse."""
         verses = defaultdict(list)
         for syllable in tune.words:
-            verses[syllable.verse].append((syllable.start, events.lyric_event(syllable)))
+            verses[syllable.verse].append((syllable.start, lyric_event(syllable)))
         return [self._track(f"Verse {verse}", verses[verse]) for verse in sorted({*verses} - {1})]
 
 
 def _note_events(notes: Iterable[tuple[int, int, int]], channel: int, velocity: int) -> list[Event]:
-    """All the note-offs and then the note-ons, so that a stable sort ends a note before the
-    next."""
+    """The note-offs and then the note-ons, so that a stable sort ends a note before the next."""
     presses, releases = [], []
     for start, end, pitch in notes:
         presses.append((start, events.NOTE_ON | channel, bytes((pitch, velocity))))
@@ -171,13 +171,7 @@ def _conductor_meta(tune: Tune, bars: list[WrittenBar]) -> list[tuple[Fraction, 
         meta.append((start, text_event(events.TEXT, "Swing")))
     headings = (mark for mark in tune.marks if mark.kind in ("heading", "part"))
     meta += [(mark.time, text_event(events.MARKER, mark.text)) for mark in headings]
-    meta += _signatures(bars)
-    parts = (tune.notes, *(track.notes for track in tune.backing))
-    entry = min((notes[0].start for notes in parts if notes), default=start)
-    if start < tune.bars[0].start < entry:  # Where the padding ends and the pick-up's rest begins.
-        label = Label(True, bars[0].metre, bars[0].key)
-        meta.append((tune.bars[0].start, text_event(events.TEXT, label)))
-    return meta
+    return meta + signatures(tune, start)
 
 
 def _melody_meta(tune: Tune) -> Iterator[tuple[Fraction, bytes]]:
@@ -185,10 +179,33 @@ def _melody_meta(tune: Tune) -> Iterator[tuple[Fraction, bytes]]:
     for name, value, usual in zip(("Clef", "Transposition"), tune.staff, Staff(), strict=True):
         if value != usual:
             yield tune.bars[0].start, fact_event(name, value)
-    yield from ((each.start, events.lyric_event(each)) for each in tune.words if each.verse == 1)
+    yield from ((each.start, lyric_event(each)) for each in tune.words if each.verse == 1)
 
 
-def _signatures(bars: list[WrittenBar]) -> Iterator[tuple[Fraction, bytes]]:
+def signatures(tune: Tune, start: Fraction) -> list[tuple[Fraction, bytes]]:
+    """The timed meta events for the tune's bars and keys, in a file that begins at `start`."""
+    first, *others = _padded_bars(tune)
+    meta = []
+    if first.start < start:
+        first = first._replace(start=start, length=first.end - start)
+    elif first.start > start:  # The silence before the tune is a short bar, and then whole ones.
+        short = first._replace(
+            length=(first.start - start) % first.metre.length or first.metre.length
+        )
+        meta.append((start, events.metre_event(_time_signature(short, is_last=False))))
+        if start + short.length < first.start:
+            meta.append((start + short.length, events.metre_event(first.metre)))
+    meta += _bar_events([first, *others])
+    parts = (tune.notes, *(track.notes for track in tune.backing))
+    entry = min((notes[0].start for notes in parts if notes), default=start)
+    if first.start < tune.bars[0].start < entry:  # The padding ends, and the pick-up's rest begins.
+        meta.append(
+            (tune.bars[0].start, text_event(events.TEXT, Label(True, first.metre, first.key)))
+        )
+    return meta
+
+
+def _bar_events(bars: list[WrittenBar]) -> Iterator[tuple[Fraction, bytes]]:
     """Time and key signatures where they change, and a label wherever they do not tell all."""
     stated = None
     for before, bar in zip([None, *bars], bars, strict=False):
