@@ -19,17 +19,17 @@ from generator.corpus.augmentation import fill_in_metres, with_random_context
 from generator.corpus.collection import read_corpus
 from generator.corpus.split import pool_cut_time, sample, split_tunes
 from generator.models.model import Model
-from generator.models.takes import Taker
+from generator.models.takes import audition_takes
 from generator.music.attributes import measure
 from generator.music.context import Request
 from generator.music.metre import COMMON_TIME
 
 
 def takes(model: Model, folder: str, count: int) -> None:
-    found, taker = read_corpus(folder).tunes, Taker(model)
+    found = read_corpus(folder).tunes
     chosen = [found[k] for k in np.unique(np.linspace(0, len(found) - 1, count).astype(int))]
     tunes = (read_tune(each.path, tune=each.entry + 1, bars="all").tune for each in chosen)
-    takens = taker.audition(list(tunes))
+    takens = audition_takes(model, list(tunes))
     print(f"{len(takens)} tunes, {sum(len(each.slots) for each in takens):,} bars")
     for name, value in without_intervals(measures(takens)).items():
         if value is not None:

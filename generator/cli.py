@@ -20,6 +20,7 @@ from generator.arguments import (
     Device,
     Jobs,
     Seed,
+    Share,
     Steps,
     TrainingSteps,
     Weight,
@@ -226,12 +227,13 @@ def inspect(file: str, as_json: bool, **given: Any) -> None:
 @click.option(
     "--take",
     "takes",
-    type=click.Choice(["free", "simple", "decorated", "written"]),
+    type=click.Choice(["free", "decorated", "simple", "new", "fit", "written"]),
     multiple=True,
     default=["free"],
     help="The kind of take. Several make a set.  [default: free]",
 )
-@option("--amount", Weight, "LEVELS", "How far each bar goes.  [default: 2, or 0 with --move]")
+@option("--share", Share, "X", "Of the bars to vary.  [default: 0.33 if free, 0.5 if decorated]")
+@option("--amount", Weight, "N", "How much each bar changes.  [default: 2; 1 if simple]")
 @option("--seed", Seed, "N", "Another number gives another take.", 0)
 @click.option(
     "--move",
@@ -241,6 +243,10 @@ def inspect(file: str, as_json: bool, **given: Any) -> None:
     help="Move a control by so many levels; may be repeated.",
 )
 @click.option("--only", metavar="2,7", callback=read_bar_numbers, help="Vary only these bars.")
+@click.option("--range", metavar="G3-B5", help="Keep within these notes.  [default: the tune's]")
+@click.option("--keep-rhythm", is_flag=True, help="Change only pitches.")
+@click.option("--on-repeat", is_flag=True, help="Write repeats out: as written, then as the take.")
+@click.option("--tune-model", metavar="FILE", help="One made by `train --recipe tune`.")
 @music_options(bars="all")
 @model_options()
 @tempo_option
@@ -293,8 +299,14 @@ def evaluate(as_json: bool, **given: Any) -> None:
 
 @commands.command()
 @click.option("--out", required=True, metavar="FILE", help="The checkpoint to write.")
-@click.option("--corpus", default="oneills1850", metavar="PATH", help="A folder or a collection.")
-@click.option("--recipe", metavar="NAME", help="steered, paper or plain.  [default: steered]")
+@click.option(
+    "--corpus",
+    default=["oneills1850"],
+    metavar="PATH",
+    multiple=True,
+    help="A folder or a collection. For the recipe tune, it may be repeated.",
+)
+@click.option("--recipe", metavar="NAME", help="steered, paper, plain or tune.  [default: steered]")
 @click.option(
     "--controls",
     default="complexity,range,density,jump",
@@ -325,8 +337,12 @@ def train(out: str, **given: Any) -> None:
     # `train` checks these too, but only after the second that torch takes to import.
     check_controls(given["controls"])
     Destination(Path(check("out", out, Path)), given["overwrite"]).check(resume=given["resume"])
-    findings = generator.train(out, **given).findings
+    model = generator.train(out, **given)
     said = [f"Saved {click.format_filename(out)}."]
+    if given["recipe"] == "tune":
+        click.echo(f"{said[0]} Give it to `vary` as --tune-model.")
+        return
+    findings = model.findings
     if findings and findings.reproduction:
         share = percent(findings.reproduction.bar_accuracy)
         said.append(f"It reproduces {share} of {findings.reproduction.test_bars:,} held-out bars.")

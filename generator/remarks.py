@@ -115,10 +115,13 @@ class Kind(Template):
     )
 
     # Takes.
-    SEED_REPEATS = (
-        "--seed {seed} gives the take of --seed {same_as}, since the model has {count} such "
-        "{count:take/takes} of these bars."
-    )
+    SEED_REPEATS = "--seed {seed} gives the take of --seed {same_as}."
+    OUT_OF_RANGE = "{Bars} still {bars:has/have} written notes outside {range:option}."
+    BY_TUNE_MODEL = "The tune model {verb} {bars}."
+    NO_SILENT_BAR = "No bar is silent. Name the bars to write afresh with --only."
+    WRITTEN_AGAIN = "In {bars}, the tune model wrote the notes that were there."
+    NO_CLASH = "No bar clashes with a chord."
+    STILL_CLASHES = "In {bars}, a note that must stay still clashes."
 
     # Options that can have no effect.
     NO_BAR_TO_VARY = (
@@ -131,6 +134,9 @@ class Kind(Template):
     DEVICE_UNUSED = "--device changes nothing here, since it applies only to a checkpoint's file."
     RENDER_ALL_UNUSED = "--render-all changes nothing here, since only one bar is varied."
     SCORE_KEEPS_REPEATS = "--no-repeats changes nothing here, since a score keeps its repeat signs."
+    NOT_FOR_THESE_TAKES = "{options:and} {options:changes/change} nothing in a {kinds} take."
+    SHARE_UNUSED = "--share changes nothing here, since --only and --move vary every bar they name."
+    NO_REPEAT = "--on-repeat changes nothing here, since the tune has no repeat."
 
     # Writing.
     TEMPO_LIMITED = (
@@ -154,13 +160,17 @@ class Reason(Template):
     TOO_WIDE = "{bars:it/each} spans more than the model's {semitones} semitones"
 
     STARTS_WITH_CLOSE = "{bars:it/each} starts with its closing note"
-    CLOSE_OFF_TICKS = "the model cannot keep the close in time"
+    LONG_NOTE = "{bars:it/each} holds a long note or a pause"
+    OPENING = "the tune opens there"
+    ECHO = "a change could not be carried to the bars that echo {bars:it/them}"
+    OFF_TICKS = "the model's ticks cannot hold {bars:its/their} notes"
     WORDS_OFF_TICKS = "the model cannot keep the words in time"
-    NO_SPARE_NOTE = "{bars:it/each} has no note to spare"
     NO_SPARE_SYLLABLE = "{bars:it/each} has no note to spare from the words"
     SIMPLE_ALREADY = "{bars:it/each} is simple already"
     NO_CELL = "the model gave no other notes that keep the rules of this take"
     NO_CELL_FOR_MOVE = "no cell goes the way of --move"
+    NO_DRAFT = "the tune model found no notes that keep the rules of this take"
+    CLASH_KEPT = "the {bars:note that clashes/notes that clash} must stay"
 
 
 @dataclass(frozen=True)
@@ -197,8 +207,8 @@ COMMAND = Wording(lambda option: f"--{option}")
 PAGE = Wording(
     lambda option: f"“{option.capitalize()}”",
     {
-        Kind.SEED_REPEATS: "This take has come before, since the model has {count} such "
-        "{count:take/takes} of these bars."
+        Kind.SEED_REPEATS: "This take has come before.",
+        Kind.NO_SILENT_BAR: "No bar is silent.",
     },
 )
 

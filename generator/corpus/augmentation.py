@@ -300,7 +300,7 @@ def with_random_context(bars: Requests, random: np.random.Generator) -> Requests
 
     closes = ((known.closing >= 0) | chance(_CLOSING) | (short & chance(0.8))) & ~alone
     has_chords = known.harmony.any(1, keepdims=True)
-    harmony = np.where(has_chords, known.harmony, _random_chords(bars, random))
+    harmony = np.where(has_chords, known.harmony, random_chords(bars, random))
     accompanied = ~(alone | chance(_NO_CHORDS))[:, None] & (np.arange(width) < heard[:, None])
     return bars.with_context(
         before=np.where(alone | chance(_NO_NEIGHBOUR), ABSENT, known.before),
@@ -310,7 +310,7 @@ def with_random_context(bars: Requests, random: np.random.Generator) -> Requests
     )
 
 
-def _random_chords(bars: Requests, random: np.random.Generator) -> Ticks:
+def random_chords(bars: Requests, random: np.random.Generator) -> Ticks:
     """Chord masks (n, ticks), drawn for each bar, half bar or pulse by their fit to the melody."""
     size, count = len(bars.ticks), len(pulses(bars.metre))
     pulse, scale = np.arange(count), bars.context.scale

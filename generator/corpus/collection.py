@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from hashlib import sha256
 from importlib.metadata import distribution, version
 from itertools import groupby
@@ -36,6 +37,7 @@ from generator.music.shape import (
     to_steps,
 )
 from generator.music.slots import Slot, TuneView, Unvaried, grouped
+from generator.music.tune_ticks import TuneTicks
 from generator.output.files import cache_folder
 from generator.progress import progress_bar
 from generator.remarks import Kind, Reason
@@ -78,11 +80,14 @@ class Corpus:
 
 
 @checked
-def read_corpus(source: str | Path = DEFAULT_CORPUS, *, jobs: Jobs | None = None) -> Corpus:
+def read_corpus(
+    source: str | Path = DEFAULT_CORPUS, *, jobs: Jobs | None = None, whole: bool = False
+) -> Corpus:
     """Read a folder and the folders in it, one file, or a collection that music21 carries.
 
     Tunes come in the order of their files' hashes, so names, folders and `jobs` change nothing.
     A source with no usable music gives a corpus with no tunes, whose summary says why.
+    With `whole`, each tune also comes as the tune model reads it.
     """
     root, collection = locate_corpus(source)
     left_out: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
@@ -95,7 +100,7 @@ def read_corpus(source: str | Path = DEFAULT_CORPUS, *, jobs: Jobs | None = None
         except Unreadable as error:
             left_out["file", error.reason][_display_name(path, root)] += 1
 
-    results = _read_files(paths, jobs)
+    results = _read_files(paths, jobs, whole)
     for digest, result in results.items():
         for unit, reason, count in result.left_out:
             left_out[unit, reason][_display_name(paths[digest], root)] += count
@@ -188,6 +193,8 @@ class _TuneBars(TypedDict):
     """By metre, a row for each bar: its section, its index in the section, whether its first note
     is tied in, its ticks, and its `Context.row`."""
     opening: list[list[int]]
+    whole: list[list[int]]
+    """The rows of its `TuneTicks`, or none if they were not asked for."""
 
 
 @dataclass
@@ -206,12 +213,13 @@ def _corpus_tune(tune: _TuneBars, path: Path) -> CorpusTune:
         positions, ticks, context = np.split(np.array(rows), [3, 3 + tick_count(metre)], axis=1)
         requests = Requests(ticks, metre, Contexts.from_rows(context))
         written[metre] = BarSequence(requests, *positions.T)
-    return CorpusTune(written, hash_opening(tune["opening"]), path, tune["entry"])
+    whole = TuneTicks.from_rows(np.array(tune["whole"])) if tune["whole"] else None
+    return CorpusTune(written, hash_opening(tune["opening"]), path, tune["entry"], whole)
 
 
-def _read_files(paths: dict[str, Path], jobs: int | None) -> dict[str, _FileBars]:
+def _read_files(paths: dict[str, Path], jobs: int | None, whole: bool) -> dict[str, _FileBars]:
     """The bars of each file, by its digest: from the cache, or else read in worker processes."""
-    cache = _cache_folder()
+    cache = _cache_folder() / ("whole" if whole else "bars")
     results = {}
     for digest in paths:
         with suppress(OSError, ValueError, TypeError):  # Absent or half written: read it again.
@@ -221,7 +229,8 @@ def _read_files(paths: dict[str, Path], jobs: int | None) -> dict[str, _FileBars
         return results
     files = [paths[digest].absolute() for digest in missing]
     with progress_bar("Reading", len(missing), "file") as progress:
-        for index, result in map_isolated(_read_file, files, jobs=jobs, seconds=SECONDS_PER_FILE):
+        read = partial(_read_file, whole=whole)
+        for index, result in map_isolated(read, files, jobs=jobs, seconds=SECONDS_PER_FILE):
             digest = missing[index]
             results[digest] = result or _FileBars([], [("file", "the reader crashed or hung", 1)])
             if result:
@@ -242,7 +251,7 @@ def _cache_folder() -> Path:
     return cache_folder("corpus") / code.hexdigest()[:16]
 
 
-def _read_file(path: Path) -> _FileBars:
+def _read_file(path: Path, whole: bool) -> _FileBars:
     result = _FileBars()
     try:
         found, data = formats.load(path)
@@ -254,7 +263,10 @@ def _read_file(path: Path) -> _FileBars:
     for index, entry in enumerate(entries):
         try:
             with formats.blaming_the_file(found):
-                result.tunes.append(_BarPicker(entry.parse(Barring())).pick(index, result))
+                picker = _BarPicker(entry.parse(Barring()))
+                result.tunes.append(picker.pick(index, result))
+                if whole:
+                    result.tunes[-1]["whole"] = np.column_stack(TuneTicks.of(picker.tune)).tolist()
         except Unreadable as error:
             result.left_out.append(("tune" if len(entries) > 1 else "file", error.reason, 1))
     if len(entries) > 1 and not result.tunes:
@@ -290,7 +302,7 @@ class _BarPicker:
             raise Unreadable(f"its bars are {commonest}")
         result.left_out += [("bar", reason, count) for reason, count in reasons.items()]
         opening = _opening(self._usable(FOUR_BEATS, Counter())) or _opening(iter(usable))
-        return _TuneBars(entry=entry, rows=rows, opening=opening)
+        return _TuneBars(entry=entry, rows=rows, opening=opening, whole=[])
 
     def _usable(self, shape: Shape, reasons: Counter[str]) -> Iterator[tuple[int, int, Slot]]:
         """(section, index in it, slot) for each usable slot. `reasons` counts the others."""

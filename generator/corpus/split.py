@@ -23,6 +23,7 @@ from generator.music.context import ABSENT, Contexts, Requests
 from generator.music.metre import COMMON_TIME, Metre, MetreOrSpan, metre_and_bars
 from generator.music.shape import ANY_METRE, FOUR_BEATS, Shape, on_steps
 from generator.music.similarity import fingerprints, occurs_in_any_key
+from generator.music.tune_ticks import TuneTicks
 
 BarsByMetre = dict[MetreOrSpan, Requests]
 
@@ -69,6 +70,8 @@ class CorpusTune(NamedTuple):
     path: Path = Path()
     entry: int = 0
     """The tune's index in that file."""
+    whole: TuneTicks | None = None
+    """All its bars in order, if `read_corpus` was asked for them."""
 
 
 class Split(NamedTuple):

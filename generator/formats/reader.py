@@ -83,12 +83,15 @@ FILES_READ: set[Path] = set()
 
 
 @checked
-def read_tune(path: Source, *, bars: BarCount = 1, **selection: Unpack[Selection]) -> Passage:
+def read_tune(
+    path: Source, *, bars: BarCount = 1, last_rests: bool = False, **selection: Unpack[Selection]
+) -> Passage:
     """Read `bars` written bars of melody, or "all", from MIDI, ABC, MusicXML or a `PrettyMIDI`.
 
     `track`, `tune` and `bar` count from 1. They default to the most melodic track of the first
     tune, from its first full bar with notes. `metre`, `key` and `downbeat` overrule the file;
-    `downbeat` is the time of the first full bar, in quarter notes from the start.
+    `downbeat` is the time of the first full bar, in quarter notes from the start. Bars at the
+    end that hold nothing but rests are left out, unless `last_rests` is True.
 
     >>> read_tune("reel.abc", bar=9, bars=4).numbers
     (9, 10, 11, 12)
@@ -99,11 +102,16 @@ def read_tune(path: Source, *, bars: BarCount = 1, **selection: Unpack[Selection
         data = registry.load(Path(path))[1] if is_path else registry.midi_bytes(path)
     if is_path:
         FILES_READ.add(Path(path).resolve())
-    return read_bytes(data, name, bars=bars, **selection)
+    return read_bytes(data, name, bars=bars, last_rests=last_rests, **selection)
 
 
 def read_bytes(
-    data: bytes, name: str, *, bars: BarCount = "all", **selection: Unpack[Selection]
+    data: bytes,
+    name: str,
+    *,
+    bars: BarCount = "all",
+    last_rests: bool = False,
+    **selection: Unpack[Selection],
 ) -> Passage:
     """As `read_tune`, from the contents of a file called `name`, and by default the whole tune."""
     track, tune, bar = selection.get("track"), selection.get("tune"), selection.get("bar")
@@ -119,7 +127,7 @@ def read_bytes(
             entries = registry.entries(found, data)
             entry = _choose_tune(entries, tune)
             score = entries[entry].parse(barring)
-        passage, part, shift = _read_score(score, track, bar, bars, barring, key)
+        passage, part, shift = _read_score(score, track, bar, bars, barring, key, last_rests)
     if bars == "all" and bar is None:
         origin = Origin(
             data,
@@ -371,6 +379,7 @@ def _read_score(
     bars: BarCount,
     barring: Barring,
     key: Key | None,
+    last_rests: bool = False,
 ) -> tuple[Passage, int, Fraction]:
     """The passage, the melody's index among the parts, and the shift from file times."""
     part, on_track = choose_part(score, track)
@@ -379,6 +388,8 @@ def _read_score(
     form = [sign.time for sign in part.signs if sign.kind != "||"] + [m.time for m in score.marks]
     if repeats_from_the_start(part.signs) or any(mark.kind == "da capo" for mark in score.marks):
         form.append(line.bars[0].start)  # So any rests that pad the pick-up are played again.
+    if last_rests and bars == "all":
+        form.append(line.bars[-1].end)
     beside = BesideMelody(
         [note for each in backing for note in each.notes], list(score.chords), form
     )

@@ -31,6 +31,7 @@ from generator.models.steered.layout import Config
 from generator.models.steered.losses import STEERED
 from generator.models.steered.network import SteeredVAE
 from generator.models.torch_network import TorchNetwork, choose_device, one_thread
+from generator.models.tune_network import TUNE_FORMAT, TuneNetwork
 from generator.music.attributes import ATTRIBUTES
 from generator.music.bar import Ticks
 from generator.music.metre import Metre, MetreOrSpan
@@ -55,6 +56,8 @@ _BEATS = 4
 RECIPES = {recipe.name: recipe for recipe in (STEERED, PAPER, PLAIN)}
 """Every recipe that `train` and a checkpoint can name."""
 DEFAULT_RECIPE = STEERED
+TUNE_RECIPE = "tune"
+"""It trains the tune model, which has no controls and a file of its own kind."""
 
 _FORMAT = "latent-pads checkpoint"
 _ARRAYS = ("latent_limits", "attribute_limits", "whole", "snapped", "pad_density")
@@ -70,6 +73,8 @@ def load_checkpoint(path: str | Path = DEFAULT_CHECKPOINT, *, device: Device = "
     path, where = locate_checkpoint(path), choose_device(device)
     try:
         content = load_tensors(path)
+        if isinstance(content, dict) and content["format"] == TUNE_FORMAT:
+            raise LatentPadsError(f"{path} is a tune model. Give it to `vary` as --tune-model.")
         if not isinstance(content, dict) or content["format"] != _FORMAT:
             raise ValueError("another program's file")
         if content["version"] > VERSION:
@@ -119,9 +124,16 @@ def save_checkpoint(model: Model, path: Path) -> None:
     save_tensors(content, path)
 
 
+def save_tune_network(network: TuneNetwork, path: Path) -> None:
+    weights = {name: _half_if_exact(each.cpu()) for name, each in network.state_dict().items()}
+    content = {"format": TUNE_FORMAT, "version": 1, "config": asdict(network.config)}
+    save_tensors(content | {"weights": weights}, path)
+
+
 def find_recipe(name: str) -> Recipe:
     if name not in RECIPES:
-        raise LatentPadsError(f"There is no recipe '{name}'. Choose {listed(RECIPES, 'or')}.")
+        choices = listed([*RECIPES, TUNE_RECIPE], "or")
+        raise LatentPadsError(f"There is no recipe '{name}'. Choose {choices}.")
     return RECIPES[name]
 
 

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from io import BytesIO
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import onnx
@@ -24,11 +24,13 @@ from generator.errors import LatentPadsError
 from generator.models.layers import MARKS
 from generator.models.model import Model
 from generator.models.torch_network import TorchNetwork
+from generator.models.tune_network import TuneNetwork
 from generator.music.attributes import ATTRIBUTES, BUILT_IN_NAMES, Notes
 from generator.music.bar import METRES, REST, shifts_into_range, tick_count
 from generator.music.context import ABSENT, Context, Contexts
 from generator.music.metre import Metre
 from generator.music.similarity import best_scales
+from generator.takes.tokens import RELATIONS, Tokens
 from generator.words import cause
 
 OWN_LEVEL = -1
@@ -60,6 +62,31 @@ def export(model: Model, attributes: Sequence[str], steps: int) -> bytes:
         ) from error
 
 
+def export_tune_model(network: TuneNetwork) -> bytes:
+    """The bytes of the ONNX graph of `TuneNetwork.read_on`."""
+    return _traced(TuneModule(network).eval())
+
+
+class TuneModule(nn.Module):
+    INPUTS = ("tokens", "relations", "memory")
+    OUTPUTS = ("lengths", "pitches", "new_memory")
+    VARYING: ClassVar = {"tokens": [1], "relations": [0, 1], "memory": [0, 1]}
+    VARYING |= {name: [0] for name in OUTPUTS}
+
+    def __init__(self, network: TuneNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def example(self) -> tuple[Tensor, ...]:
+        """Arguments to trace it with: two old tokens and three new ones, in four bars."""
+        tokens = torch.zeros(len(Tokens._fields), 5, dtype=torch.int32)
+        width = (self.network.config.layers + 1) * self.network.config.width
+        return tokens, torch.zeros(3, 4, RELATIONS), torch.zeros(2, width)
+
+    def forward(self, tokens: Tensor, relations: Tensor, memory: Tensor) -> tuple[Tensor, ...]:
+        return self.network.read_on(tokens, relations, memory)
+
+
 class GridModule(nn.Module):
     """Encodes one bar and decodes the cells asked for. Its integers are int32, for JavaScript.
 
@@ -74,6 +101,7 @@ class GridModule(nn.Module):
 
     INPUTS = ("bar", "metre", "context", "cells")
     OUTPUTS = ("bars", "numerators", "denominators", "position", "shift", "fits")
+    VARYING: ClassVar = {"cells": [0], "bars": [0], "numerators": [0], "denominators": [0]}
 
     def __init__(
         self, model: Model, network: TorchNetwork, attributes: Sequence[str], steps: int
@@ -174,7 +202,7 @@ def _torch_network(model: Model) -> TorchNetwork:
     return model.network
 
 
-def _traced(module: GridModule) -> bytes:
+def _traced(module: GridModule | TuneModule) -> bytes:
     file = BytesIO()
     # The tracer warns that it is deprecated, and of every size that it fixes.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -186,7 +214,7 @@ def _traced(module: GridModule) -> bytes:
             opset_version=_OPSET,
             input_names=module.INPUTS,
             output_names=module.OUTPUTS,
-            dynamic_axes={"cells": [0], "bars": [0], "numerators": [0], "denominators": [0]},
+            dynamic_axes=module.VARYING,
         )
     exported = onnx.load_from_string(file.getvalue())
     exported.opset_import.sort(key=lambda each: each.domain)

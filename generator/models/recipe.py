@@ -45,20 +45,12 @@ class Task:
     """Whether the network has been trained before, and must not lose what it knows."""
 
 
-class Objective(nn.Module):
+class Trainable(nn.Module):
     """A network with its losses. The loop optimises and saves every parameter that it holds."""
 
-    full_steps: ClassVar[int]
-    warm_start_steps: ClassVar[int]
-
-    def __init__(self, network: TorchNetwork, task: Task) -> None:
+    def __init__(self, steps: int) -> None:
         super().__init__()
-        self.network, self.task = network, task
-
-    def anchors(self, metre: MetreOrSpan) -> Floats | None:
-        """(4, 2): the control dimensions' values at the attributes' limits, if a loss fixes
-        them."""
-        return None
+        self.steps = steps
 
     def learning_rate(self, step: int) -> float:
         raise NotImplementedError
@@ -69,6 +61,22 @@ class Objective(nn.Module):
         """One step's losses by name. `loss` is minimised, and any `reconstruction`, `kl` and `cost`
         are kept as curves."""
         raise NotImplementedError
+
+
+class Objective(Trainable):
+    """The losses of a network that has four controls."""
+
+    full_steps: ClassVar[int]
+    warm_start_steps: ClassVar[int]
+
+    def __init__(self, network: TorchNetwork, task: Task) -> None:
+        super().__init__(task.steps)
+        self.network, self.task = network, task
+
+    def anchors(self, metre: MetreOrSpan) -> Floats | None:
+        """(4, 2): the control dimensions' values at the attributes' limits, if a loss fixes
+        them."""
+        return None
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from generator.errors import LatentPadsError
 BUNDLED = Path(__file__).parents[1] / "assets" / "models"
 DEFAULT_CHECKPOINT = "lsr.pt"
 DEFAULT_COMPARISONS = ("paper.pt", "plain.pt")
+TUNE_MODEL = BUNDLED / "tune.pt"
 _MOST_BYTES = 200 * 2**20
 
 

@@ -54,7 +54,7 @@ from generator.models.findings import (
 )
 from generator.models.interface import Network
 from generator.models.model import Model
-from generator.models.takes import Taker
+from generator.models.takes import audition_takes
 from generator.models.torch_network import TorchNetwork, one_thread
 from generator.music.attributes import BUILT_IN_NAMES, measure
 from generator.music.bar import HOLD, Floats, Ticks, latest_pitches, pulses
@@ -311,7 +311,7 @@ def _variations(
     model: Model, unseen: HeldOut, training: BarsByMetre, sets: dict[str, HeldOut], tunes: int
 ) -> Variations:
     """The measures of single variations in each of `sets`, and of takes of so many `tunes`."""
-    takes = Taker(model).audition(whole_tunes(unseen, tunes))
+    takes = audition_takes(model, whole_tunes(unseen, tunes))
     return Variations(
         list(model.space.names),
         _copy_share(model, unseen.bars, training) if training else None,

@@ -333,6 +333,15 @@ def sounding(notes: Sequence[WrittenNote], start: Fraction, end: Fraction) -> Se
     return notes[first : _count_before(notes, end)]
 
 
+def notes_in_bar(tune: Tune, bar: WrittenBar) -> list[WrittenNote]:
+    """The melody's notes in a bar, cut at its bar lines."""
+    return [
+        note._replace(start=start, length=min(note.end, bar.end) - start)
+        for note in sounding(tune.notes, bar.start, bar.end)
+        for start in [max(note.start, bar.start)]
+    ]
+
+
 def _count_before(notes: Sequence[WrittenNote], time: Fraction) -> int:
     """The number of notes that start before `time`."""
     return bisect_left(notes, time, key=start_of)
@@ -354,7 +363,9 @@ def replace_notes(tune: Tune, melodies: Mapping[BarGroup, Sequence[WrittenNote]]
     for slot, melody in melodies.items():
         old, stop = sounding(notes, slot.start, slot.end), _count_before(notes, slot.end)
         spellings = {note.pitch % 12: note.spelling for note in old}
-        new = [note._replace(spelling=spellings.get(note.pitch % 12, "")) for note in melody]
+        new = [
+            note._replace(spelling=spellings.get(note.pitch % 12, note.spelling)) for note in melody
+        ]
         if old and old[0].start < slot.start:
             head = old[0]._replace(length=slot.start - old[0].start)
             new[:1] = _tie_if_same_pitch(head, *new[:1])

@@ -49,7 +49,7 @@ from generator.models.survey import (
     reproduction,
     whole_tunes,
 )
-from generator.models.takes import Taker
+from generator.models.takes import audition_takes
 from generator.music.attributes import measure
 from generator.music.bar import Bar, Ticks
 from generator.music.context import Request, Requests
@@ -216,7 +216,7 @@ def _results(model: Model, trial: _Trial, training: BarsByMetre) -> Results:
     found = _run_jobs(
         model,
         {
-            "takes": [lambda: measures(Taker(model).audition(trial.tunes))],
+            "takes": [lambda: measures(audition_takes(model, trial.tunes))],
             "latent": [partial(_latent_measures, model, pools[main], tune_numbers)],
             "natural": [partial(audition, model, each, training) for each in sets.values()],
             **{

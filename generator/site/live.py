@@ -11,9 +11,10 @@ import numpy as np
 from generator.analysis import verdicts
 from generator.analysis.grid import STEPS
 from generator.formats.registry import FORMATS
-from generator.models.export import check_exportable, export
+from generator.models.export import check_exportable, export, export_tune_model
 from generator.models.model import Model
 from generator.models.sources import BUNDLED
+from generator.models.tune_network import bundled_tune_network
 from generator.music.attributes import measure
 from generator.music.bar import LOWEST, METRES, Bar, tick_count
 from generator.music.key import Key
@@ -67,6 +68,7 @@ def live_files(
             "facts": assets.add(data_asset("model.js", _model_data(model, main, steps))),
         }
 
+    tune_graph = {"graph.onnx": export_tune_model(bundled_tune_network())}
     data = {
         **_add_runtimes(packages, assets),
         "licences": {
@@ -77,6 +79,7 @@ def live_files(
         "names": main.space.names,
         "mostBytes": max(each.byte_limit for each in FORMATS),
         "models": list(map(described, models)),
+        "tuneModel": {"pack": _add_in_parts("tune-model.js", pack(tune_graph), assets)},
         "metres": [str(metre) for metre in sorted(METRES) if main.takes(_one_note_bar(metre))],
         "starters": [
             {"name": name, "bar": tick_bar_data(bar)}

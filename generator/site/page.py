@@ -2,15 +2,16 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from generator.analysis import verdicts
 from generator.analysis.grid import CONTROLS, PADS, STEPS, Grid, ModelGrids, Space
 from generator.formats.midi.writer import CONVENTIONS
+from generator.models.tune_network import bundled_tune_network
 from generator.music.attributes import measure
 from generator.music.bar import REST, Floats, Ticks, codes, distinct, tick_count, transpose
 from generator.music.key import Key
@@ -22,7 +23,7 @@ from generator.remarks import PAGE
 from generator.render.instruments import Sound
 from generator.render.mixer import BACKING_GAIN
 from generator.site.document import tune_data
-from generator.site.studio import built_abc
+from generator.site.studio import built_abc, pads_from
 from generator.site.templates import (
     Assets,
     PageExtension,
@@ -34,7 +35,8 @@ from generator.site.templates import (
     template_source,
 )
 from generator.site.wording import PAPER, control_labels, describe_controls, describe_models, faults
-from generator.takes.take import Choice, Pads, Take
+from generator.takes.plan import plan
+from generator.takes.take import Pads, Take, completed
 
 # A bar with fewer training bars like it than this is called unusual.
 FEW_SIMILAR_BARS = 5
@@ -44,7 +46,7 @@ _EARLY_NOTES = 4000
 
 _TAKES = {f"free {amount}": Take("free", amount) for amount in range(1, 6)}
 _TAKES |= {"simple": Take("simple"), "decorated": Take("decorated")}
-_MOST_TAKES = 16
+_SEEDS = 8
 _DIGITS = np.frombuffer(b"0123456789abcdefghijklmnopqrstuvwxyz", np.uint8)
 
 
@@ -107,31 +109,39 @@ def grid_data(grid: Grid, space: Space) -> dict[str, Any]:
     }
 
 
-def takes_data(grid: Grid, slot: Slot, space: Space, usual: str) -> dict[str, list[int] | str]:
-    """For each take that the page offers, the rows that its seed counts through, or why none."""
-    shape = grid.cells.shape[:-1]
-    is_usual = np.frombuffer(usual.encode(), np.uint8).reshape(shape) == ord("1")
-    pads = Pads(space.names, grid.position, grid.asked, is_usual)
+class _Decoded(NamedTuple):
+    """Grids that have been decoded whole, as a take's `Decoder`."""
 
-    def choose(take: Take) -> Choice:
-        choosing = take.choose(slot, pads)
-        try:
-            cells = next(choosing)
-            while True:
-                cells = choosing.send(grid.cells[tuple(cells.T)].astype(np.int64))
-        except StopIteration as chosen:
-            return chosen.value
+    grids: Mapping[Slot, Grid]
+    names: Sequence[str]
+    usual: Mapping[int, str]
+    """Each grid's usual cells, by its `id`."""
 
-    def rows(take: Take) -> list[int] | str:
-        choice = choose(take)
-        cells = choice.cells[:_MOST_TAKES]
-        return [int(np.ravel_multi_index(cell, shape)) for cell in cells] or _why(choice, slot)
+    def pads(self, slot: Slot) -> Pads:
+        grid = self.grids[slot]
+        return pads_from(self.names, grid.position, grid.asked, self.usual[id(grid)])
 
-    return {name: rows(take) for name, take in _TAKES.items()}
+    async def decode(self, cells: Mapping[Slot, Ticks]) -> list[Ticks]:
+        return [self.grids[slot].cells[tuple(cells[slot].T)].astype(np.int64) for slot in cells]
 
 
-def _why(choice: Choice, slot: Slot) -> str:
-    return PAGE.clause(choice.reason.remark([slot.number])) if choice.reason else ""
+def takes_data(view: TuneView, decoder: _Decoded) -> dict[str, list[dict[str, Any]]]:
+    """For each take that the page offers, those of its first few seeds that differ.
+
+    Each has its remarks, and the cell of every slot that it varies, by the slot's index.
+    """
+    slots, predict = list(decoder.grids), bundled_tune_network().predict
+    index_of, data = {group: index for index, group in enumerate(view.groups)}, {}
+    for name, take in _TAKES.items():
+        ideas, different = completed(plan(take, view, slots, decoder, predict)), {}
+        for seed in range(_SEEDS):
+            cells = ideas.cells(rows := ideas.choose(seed))
+            different[frozenset(cells.items())] = {
+                "cells": {index_of[slot]: cell for slot, cell in cells.items()},
+                "remarks": PAGE.sentences(ideas.on_bars_left(rows)),
+            }
+        data[name] = list(different.values())
+    return data
 
 
 def sound_data(sound: Sound) -> dict[str, Any]:
@@ -190,14 +200,15 @@ def instrument_files(
     the instrument that the page opens with. `tables` is `cells.csv`, or else its parts.
     """
     assets = Assets()
-    main, slots = models[0], TuneView(passage.tune, shape).groups
+    main, view = models[0], TuneView(passage.tune, shape)
+    slots = view.groups
     tune = tune_data(passage, shape, title=title, tempo=tempo)
     backing = tune["backing"]
     tune["backing"] = backing and assets.add(data_asset("backing.js", backing))
     # A phrase has no takes, and a live page makes its own.
     has_takes = len(slots) > 1 and not live
     paths, takes = zip(
-        *(_add_grids(model, slots, assets, has_takes) for model in models), strict=True
+        *(_add_grids(model, view, assets, has_takes) for model in models), strict=True
     )
     stored = (
         {
@@ -253,24 +264,24 @@ def instrument_files(
 
 def _add_grids(
     model: ModelGrids,
-    slots: Sequence[BarGroup],
+    view: TuneView,
     assets: Assets,
     has_takes: bool,
 ) -> tuple[list[str | None], str | None]:
     """Add a model's grids and takes to `assets`. Return each slot's grid's path, and the takes'."""
     paths: dict[int, str] = {}
     usual: dict[int, str] = {}
-    takes = {}
-    for index, (grid, slot) in enumerate(zip(model.grids, slots, strict=True)):
-        if not (grid and isinstance(slot, Slot)):
-            continue
+    pairs = zip(view.groups, model.grids, strict=True)
+    grids = {slot: grid for slot, grid in pairs if grid and isinstance(slot, Slot)}
+    for grid in grids.values():
         if id(grid) not in paths:  # Repeated bars share their grid.
             data = grid_data(grid, model.space)
             paths[id(grid)] = assets.add(data_asset("grid.js", data))
             usual[id(grid)] = data["chart"]["usual"]
-        if has_takes:
-            takes[index] = takes_data(grid, slot, model.space, usual[id(grid)])
-    listed = assets.add(data_asset("takes.js", takes)) if has_takes else None
+    listed = None
+    if has_takes and grids:
+        takes = takes_data(view, _Decoded(grids, model.space.names, usual))
+        listed = assets.add(data_asset("takes.js", takes))
     return [paths.get(id(grid)) for grid in model.grids], listed
 
 

@@ -6,14 +6,16 @@ the takes and the writing are those of the commands.
 
 import json
 import re
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Coroutine, Generator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import PurePath
-from typing import Any
+from types import coroutine
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from generator.errors import BadArgument, LatentPadsError
 from generator.formats import registry
@@ -25,8 +27,9 @@ from generator.music.bar import Ticks
 from generator.music.metre import Metre
 from generator.music.passage import Passage
 from generator.music.shape import Shape
-from generator.music.slots import Slot, TuneView
+from generator.music.slots import BarGroup, Slot, TuneView
 from generator.music.tune import Tune
+from generator.music.tune_ticks import WIDTH
 from generator.remarks import PAGE, Kind
 from generator.site.document import (
     Data,
@@ -34,10 +37,15 @@ from generator.site.document import (
     played_at,
     played_bars_of,
     rebuilt,
+    tick_bar_data,
     tune_data,
     with_changes,
 )
-from generator.takes.take import Choice, Pads, Take
+from generator.takes.echoes import Echoes
+from generator.takes.make import make_take
+from generator.takes.plan import alternatives
+from generator.takes.take import Pads, Take
+from generator.takes.tokens import UNKNOWN, Vectors
 
 
 def answer(job: str, details: str, file: bytes) -> tuple[str, bytes]:
@@ -177,52 +185,116 @@ def _passage_of(shape: Shape, file: bytes, document: Data) -> tuple[Passage, lis
     return Passage(tune, extras=extras), played_bars
 
 
-def begin_take(
-    shape: Shape, file: bytes, document: Data, take: Data, names: list[str], pads: list[Data | None]
-) -> Data:
-    """`pads` has an item for each of the document's bars, which is None unless it is to be varied.
-
-    The answer names a `bar` and the `cells` of it to decode for `continue_take`, or else gives the
-    cell that is `chosen` for each bar. A new take ends any that is still being made.
-    """
-    global _taking
-    _taking = _take(shape, file, document, Take(**take), names, pads)
-    return next(_taking)
-
-
-def continue_take(shape: Shape, file: bytes, bars: list[list[int]]) -> Data:
-    return _taking.send(np.array(bars, dtype=np.int64))
-
-
-def _take(
-    shape: Shape, file: bytes, document: Data, take: Take, names: list[str], pads: list[Data | None]
-) -> Generator[Data, Ticks, None]:
-    passage, played_bars = _passage_of(shape, file, document)
-    tune = with_changes(passage.tune, played_bars, "drawn")
-    view = TuneView(tune, shape)
-    wanted = {
-        slot: (each.number, grid)
-        for each in played_bars
-        if (grid := pads[each.number]) and isinstance(slot := view.group(each.slot.written), Slot)
+def echoes(shape: Shape, file: bytes, document: Data) -> Data:
+    """For each of the document's bars that the model takes, the others that echo it."""
+    view, index_of = _view_of(shape, file, document)
+    found = Echoes(view.slots)
+    return {
+        "echoes": {index_of[s]: sorted(map(index_of.__getitem__, found.of(s))) for s in view.slots}
     }
 
-    def pads_of(slot: Slot) -> Pads:
-        grid = wanted[slot][1]
-        asked, usual = np.array(grid["asked"]), np.frombuffer(grid["usual"].encode(), "S1") == b"1"
-        return Pads(names, np.array(grid["position"]), asked, usual.reshape([*map(len, asked)]))
 
-    choosing = take.of(list(wanted), pads_of)
-    try:
-        slot, cells = next(choosing)
-        while True:
-            slot, cells = choosing.send((yield {"bar": wanted[slot][0], "cells": cells.tolist()}))
-    except StopIteration as end:
-        choices: dict[Slot, Choice] = end.value
-    chosen = {wanted[slot][0]: choice.cell for slot, choice in choices.items()}
-    yield {"chosen": list(map(chosen.get, range(len(pads)))), "remarks": take.remarks(choices)}
+def begin_take(
+    shape: Shape,
+    file: bytes,
+    document: Data,
+    take: Data,
+    names: list[str],
+    pads: list[Data | None],
+    alternatives_to: int | None = None,
+) -> Data:
+    """Start a take, or a search for the alternatives to one bar, and end any that has begun.
+
+    `pads` has an item for each of the document's bars: None if it is to stay, and otherwise what
+    `pads_from` needs, or nothing for a take that uses no cells. The answer has one of these:
+
+    - `decode`: cells, by bar. Give `continue_take` their bars.
+    - `predict`: the shapes of the tune model's inputs, whose numbers are in the answer's bytes.
+      Give `continue_take` the bytes of its outputs.
+    - `bars`: for each of the document's, None, the `cell` that it takes, or its new `input`.
+    - `alternatives`: best first, each with a cell for the bar and its echoes, by their indices.
+    """
+    global _taking
+    view, index_of = _view_of(shape, file, document)
+    _taking = _take(Take(**take), view, _PageModels(names, index_of, pads), alternatives_to)
+    return _taking.send(None)
 
 
-_taking: Generator[Data, Ticks, None]
+def continue_take(shape: Shape, file: bytes, bars: list[list[list[int]]] | None = None) -> Data:
+    return _taking.send(file if bars is None else bars)
+
+
+def pads_from(names: Sequence[str], position: ArrayLike, asked: ArrayLike, usual: str) -> Pads:
+    """A grid as the page knows it, with a digit in `usual` for each cell."""
+    is_usual, levels = np.frombuffer(usual.encode(), "S1") == b"1", np.array(asked)
+    return Pads(names, np.array(position), levels, is_usual.reshape([*map(len, levels)]))
+
+
+@coroutine
+def _ask_the_page(question: Data) -> Generator[Data, Any, Any]:
+    """Suspend the take until `continue_take` brings the answer."""
+    return (yield question)
+
+
+class _PageModels(NamedTuple):
+    """The models, which run in another of the page's workers."""
+
+    names: list[str]
+    index_of: Mapping[BarGroup, int]
+    given: list[Any]
+
+    def pads(self, slot: Slot) -> Pads:
+        return pads_from(self.names, **self.given[self.index_of[slot]])
+
+    async def decode(self, cells: Mapping[Slot, Ticks]) -> list[Ticks]:
+        wanted = [[self.index_of[slot], cells[slot].tolist()] for slot in cells]
+        return [np.array(bars) for bars in await _ask_the_page({"decode": wanted})]
+
+    async def predict(self, tokens: Ticks, relations: Vectors, memory: Vectors) -> list[Vectors]:
+        inputs = {"tokens": tokens.astype(np.int32), "relations": relations, "memory": memory}
+        shapes = {name: each.shape for name, each in inputs.items()}
+        numbers = b"".join(each.tobytes() for each in inputs.values())
+        outputs = np.frombuffer(await _ask_the_page({"predict": shapes, "bytes": numbers}), "<f4")
+        new = len(relations)
+        lengths, pitches, memory = np.split(outputs, new * np.cumsum([WIDTH + 1, UNKNOWN]))
+        return [
+            lengths.reshape(new, -1),
+            pitches.reshape(new, -1),
+            memory.reshape(len(tokens.T), -1),
+        ]
+
+
+def _view_of(shape: Shape, file: bytes, document: Data) -> tuple[TuneView, dict[BarGroup, int]]:
+    """The tune with what was drawn on it, and the document's index for each of its groups."""
+    passage, played_bars = _passage_of(shape, file, document)
+    view = TuneView(with_changes(passage.tune, played_bars, "drawn"), shape)
+    # The page's own groups stay as they were when a bar before them is left out.
+    numbered = [each for each in played_bars if each.slot.number]
+    view.groups = [view.group(each.slot.written) for each in numbered]
+    return view, {group: each.number for group, each in zip(view.groups, numbered, strict=True)}
+
+
+async def _take(take: Take, view: TuneView, models: _PageModels, bar: int | None) -> None:
+    index_of = models.index_of
+    offered = [group for group in view.groups if models.given[index_of[group]] is not None]
+    if bar is not None:
+        slots = {index_of[each]: each for each in offered if isinstance(each, Slot)}
+        found = await alternatives(take, slots[bar], [*slots.values()], models, models.predict)
+        cells = [{index_of[slot]: cell for slot, cell in each.items()} for each in found]
+        await _ask_the_page({"alternatives": cells})
+    numbers = [number for group in offered for number in group.numbers]
+    outcome = await make_take(take, view, numbers, models, models.predict)
+    changed, after = {slot.number for slot in outcome.bars}, TuneView(outcome.tune, view.shape)
+    bars: list[Data | None] = [None] * len(models.given)
+    for group in offered:
+        if isinstance(group, Slot) and group in outcome.cells:
+            bars[index_of[group]] = {"cell": outcome.cells[group]}
+        elif changed.intersection(group.numbers) and view.shape.takes(group.metre):
+            bars[index_of[group]] = {"input": tick_bar_data(after.slot(group.written).bar)}
+    await _ask_the_page({"bars": bars, "remarks": outcome.remarks})
+
+
+_taking: Coroutine[Data, Any, None]
 _JOBS: dict[str, Callable[..., Data]] = {
-    job.__name__: job for job in (read, staff, write, begin_take, continue_take)
+    job.__name__: job for job in (read, staff, write, echoes, begin_take, continue_take)
 }

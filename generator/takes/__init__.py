@@ -1,1 +1,4 @@
-"""A take: one cell for each bar of a tune. It needs NumPy alone, so that a page can run it."""
+"""Takes: variations of a whole tune. They need NumPy alone, so that a page can run them.
+
+On a page a model answers later, from another worker, so whatever calls a model is `async`.
+"""

@@ -13,7 +13,7 @@ from torch.optim import AdamW, Optimizer
 
 from generator.errors import LatentPadsError
 from generator.models.checkpoint import load_tensors, save_tensors
-from generator.models.recipe import Objective
+from generator.models.recipe import Trainable
 from generator.models.torch_network import one_thread
 from generator.output.files import writing_to
 from generator.progress import progress_bar
@@ -28,7 +28,7 @@ _CURVE_POINTS = 100
 class Run:
     """One training run. `settings` holds all that decides its result."""
 
-    def __init__(self, objective: Objective, settings: dict[str, Any], state_path: Path) -> None:
+    def __init__(self, objective: Trainable, settings: dict[str, Any], state_path: Path) -> None:
         self.objective, self.settings, self.state_path = objective, settings, state_path
         self.optimisers = muon_and_adamw(objective)
         self.done = 0
@@ -58,13 +58,13 @@ class Run:
 
     def fit(self) -> None:
         """Run the remaining steps, recording the loss curves and saving progress on the way."""
-        objective, steps, recent = self.objective, self.objective.task.steps, defaultdict(list)
+        objective, steps, recent = self.objective, self.objective.steps, defaultdict(list)
         every = max(steps // _CURVE_POINTS, 1)
         with progress_bar("Training", steps, "step", done=self.done) as progress:
             for step in range(self.done, steps):
                 # Randomness is a function of the step, so a resumed run repeats an unbroken one.
                 random = np.random.default_rng([self.settings["seed"], step])
-                noise = torch.Generator(objective.network.device)
+                noise = torch.Generator(next(objective.parameters()).device)
                 noise.manual_seed(int(random.integers(2**62)))
                 losses = objective.losses(step, random, noise)
                 self._optimiser_step(losses["loss"], objective.learning_rate(step))

@@ -30,10 +30,12 @@ from generator.errors import BadArgument, LatentPadsError
 from generator.models.checkpoint import (
     DEFAULT_RECIPE,
     RECIPES,
+    TUNE_RECIPE,
     find_recipe,
     first_dimensions,
     load_checkpoint,
     save_checkpoint,
+    save_tune_network,
     trained_model,
 )
 from generator.models.findings import Findings, Origin
@@ -42,6 +44,7 @@ from generator.models.recipe import Objective, Recipe, Task
 from generator.models.sources import BUNDLED
 from generator.models.survey import HeldOut, drop_seen, reproduction, survey
 from generator.models.torch_network import TorchNetwork, choose_device
+from generator.models.tune_network import TuneConfig, TuneNetwork
 from generator.music.attributes import DEFAULT_CONTROLS, check_controls, measure
 from generator.music.context import Requests
 from generator.music.metre import COMMON_TIME, Metre
@@ -50,7 +53,8 @@ from generator.output.files import writing_to
 from generator.progress import say
 from generator.training.destination import Destination
 from generator.training.loop import Run, repeatable
-from generator.words import listed, percent
+from generator.training.tune_recipe import MOST_STEPS, STEPS_PER_TUNE, TuneObjective, bits_per_note
+from generator.words import counted, listed, percent
 
 _MOST_BARS, _REQUESTS = 1000, 2000
 # How far a model may fall behind by chance: in its share of bars, and its mean miss in levels.
@@ -67,7 +71,7 @@ _TWO_FOUR = Metre(2, 4)
 def train(
     out: str | Path,
     *,
-    corpus: str | Path = DEFAULT_CORPUS,
+    corpus: str | Path | Sequence[str | Path] = DEFAULT_CORPUS,
     recipe: str | None = None,
     controls: Sequence[str] = DEFAULT_CONTROLS,
     beta: Weight | None = None,
@@ -80,21 +84,36 @@ def train(
     overwrite: bool = False,
     device: Device = "auto",
     jobs: Jobs | None = None,
-) -> Model:
+) -> Model | TuneNetwork:
     """Train a model, save it as `out`, and return it.
 
     `start_from` is a checkpoint, "scratch", or "auto": a bundled model if the corpus is small.
     `recipe` is by default "steered", or the starting model's if that is a MeasureVAE. `beta` weighs
     the KL and `gamma` the paper's regulariser, whose sharpness is `delta`.
+
+    The recipe "tune" trains the tune model, from scratch, and takes several corpora.
     """
     destination, where = Destination(Path(out), overwrite), choose_device(device)
     controls = check_controls(controls)
     destination.check(resume=resume)
+    corpora = [corpus] if isinstance(corpus, str | Path) else corpus
+    if recipe == TUNE_RECIPE:
+        unused = {"beta": beta, "gamma": gamma, "delta": delta}
+        given = [name for name, value in unused.items() if value is not None]
+        if controls != DEFAULT_CONTROLS:
+            given.append("controls")
+        if start_from not in ("auto", "scratch"):
+            given.append("start_from")
+        if given:
+            raise BadArgument(given[0], "is not for the recipe tune.")
+        return _train_tune_model(corpora, destination, seed, steps, where, jobs)
+    if len(corpora) != 1:
+        raise BadArgument("corpus", "takes one corpus, unless the recipe is tune.")
     start = None if start_from in ("auto", "scratch") else load_checkpoint(start_from, device="cpu")
     chosen = _choose_recipe(recipe, start)
     options = _options(chosen, {"beta": beta, "gamma": gamma, "delta": delta})
 
-    music = read_corpus(corpus, jobs=jobs)
+    music = read_corpus(corpora[0], jobs=jobs)
     say(music.summary())
     with _seeded(seed):
         network = chosen.network(chosen.config())
@@ -140,6 +159,52 @@ def train(
             save_checkpoint(model, destination.path)
             destination.state.unlink(missing_ok=True)
     return model
+
+
+def _train_tune_model(
+    corpora: Sequence[str | Path],
+    destination: Destination,
+    seed: int,
+    steps: int | None,
+    where: torch.device,
+    jobs: int | None,
+) -> TuneNetwork:
+    tunes = []
+    for corpus in corpora:
+        music = read_corpus(corpus, jobs=jobs, whole=True)
+        say(f"Read {counted(len(music.tunes), 'tune')} from {corpus}.")
+        tunes += music.tunes
+    training, validation, _ = (
+        [each.whole for each in side if each.whole] for side in tunes_by_split(tunes)
+    )
+    if len(training) < LEAST_TUNES or not validation:
+        raise LatentPadsError(
+            f"Too little music: training needs {LEAST_TUNES} different tunes after a fifth is "
+            f"held out, and this leaves {len(training)}."
+        )
+    with _seeded(seed):
+        network = TuneNetwork(TuneConfig()).to(where)
+    steps = steps or min(STEPS_PER_TUNE * len(training), MOST_STEPS)
+    settings = {
+        "corpus": _digest(b"".join(np.column_stack(each).tobytes() for each in training)),
+        "recipe": TUNE_RECIPE,
+        "seed": seed,
+        "number of steps": steps,
+    }
+    with destination.held(), repeatable():
+        run = Run(TuneObjective(network, training, steps), settings, destination.state)
+        if destination.state.exists():
+            run.restore()
+        say(f"Training 'tune' on {len(training):,} tunes, on {where.type}, from step {run.done:,}.")
+        run.fit()
+        network.half().float()  # Half precision is ample, and halves a live site's download.
+        bits = bits_per_note(network, validation)
+        say(f"In {counted(len(validation), 'validation tune')}, a note costs it {bits:.2f} bits.")
+        destination.check_vacant()
+        with writing_to(destination.path):
+            save_tune_network(network, destination.path)
+            destination.state.unlink(missing_ok=True)
+    return network
 
 
 def _choose_recipe(name: str | None, start: Model | None) -> Recipe:

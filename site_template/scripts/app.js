@@ -374,9 +374,9 @@ export class App {
   }
 
   /**
-   * Vary every bar that is not held. A take of a tune that has changed meanwhile is dropped.
+   * Vary the bars that are not held. A take of a tune that has changed meanwhile is dropped.
    * @param {string} kind
-   * @param {number} amount
+   * @param {number | undefined} amount
    * @param {number} seed
    */
   async take(kind, amount, seed) {
@@ -384,17 +384,23 @@ export class App {
     await this.attempt("take", "The take could not be made, so nothing was varied.", async () => {
       const take = await this.takes(tune, { kind, amount, seed, model: state.model });
       if (!take) return;
-      const { variations, remarks } = take;
+      const { variations, inputs, remarks } = take;
       if (tune.bars !== this.tune.bars) {
         return this.notices.show(
           "take",
           "The tune changed while the take was made. Ask for it again.",
         );
       }
-      this.edit((now) => Edits.withTake(now, variations));
-      const isSame = variations.some(Boolean) && tune.bars === this.tune.bars;
-      const again = isSame ? ["This take is the one that you already have."] : [];
-      this.remarked = { bars: this.tune.bars, text: [...again, ...remarks].join(" ") };
+      const isVaried = variations.some(Boolean);
+      if (inputs) this.edit((now) => Edits.withInputs(now, inputs));
+      else if (isVaried) this.edit((now) => Edits.withTake(now, variations));
+      const { name } = this.site.models[state.model];
+      const news =
+        tune.bars === this.tune.bars
+          ? "This take is the one that you already have."
+          : `The model ${name} wrote these bars, and the tune model chose them.`;
+      const text = (isVaried ? [news, ...remarks] : remarks).join(" ");
+      this.remarked = { bars: this.tune.bars, text };
       this.render();
     });
   }

@@ -9,7 +9,7 @@ import * as Tunes from "#document/tune.js";
  * @typedef {object} Site
  * @property {Tune} tune The built tune. With only one bar to vary, it is an empty phrase.
  * @property {StoredGrids[]} grids For each of that tune's bars.
- * @property {(string | null)[]} takes For each model, the asset that lists the cells of its takes.
+ * @property {(string | null)[]} takes For each model, the asset that holds its takes.
  * @property {number} steps
  * @property {number[][]} pads The two controls of each.
  * @property {Control[]} controls

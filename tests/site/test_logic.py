@@ -10,19 +10,22 @@ import pytest
 
 from generator.analysis import verdicts
 from generator.formats.reader import read_bytes, read_tune
+from generator.models.tune_network import bundled_tune_network
 from generator.music.arranging import as_played, seconds
 from generator.music.attributes import DEFAULT_CONTROLS, measure
 from generator.music.bar import METRES, Bar, tick_count, tick_times
 from generator.music.form import unfolded
 from generator.music.key import MODES, Key
 from generator.music.metre import COMMON_TIME
+from generator.music.shape import ANY_METRE
+from generator.music.slots import TuneView
 from generator.site.document import parts, spell_bar, tune_data
 from generator.site.wording import control_labels
-from generator.takes.take import Pads, Take
+from generator.takes.make import make_take
+from generator.takes.take import Pads, Take, completed
 from tests.site import made_up
 from tests.site.in_node import node
 from tests.site.made_up import OTHER_SOURCE, SILENCE, SOURCE, THIRD_SOURCE, variation
-from tests.slots import slots
 
 HERE = Path(__file__).parent
 TUNE = [SOURCE, SILENCE, OTHER_SOURCE]
@@ -65,19 +68,23 @@ def takes_of(tune):
     counts = space.at(COMMON_TIME).attribute_density
     usual = verdicts.usual_cells(space.names, grid.asked, COMMON_TIME, counts)
 
-    def chosen(take, slot):
-        choosing = take.choose(slot, Pads(space.names, grid.position, grid.asked, usual))
-        try:
-            cells = next(choosing)
-            while True:
-                cells = choosing.send(grid.cells[tuple(cells.T)])
-        except StopIteration as choice:
-            return spell_bar(replace(choice.value.bar or slot.bar, key=None))
+    view = TuneView(tune, ANY_METRE)
 
-    asked = [("simple", 2, 0), ("decorated", 2, 0), ("free", 2, 0), ("free", 2, 1), ("free", 5, 3)]
+    class MadeUp:
+        def pads(self, slot):
+            return Pads(space.names, grid.position, grid.asked, usual)
+
+        async def decode(self, cells):
+            return [grid.cells[tuple(each.T)] for each in cells.values()]
+
+    def bars(take):
+        making = make_take(take, view, range(99), MadeUp(), bundled_tune_network().predict)
+        chosen = completed(making).bars
+        return [spell_bar(replace(chosen.get(slot, slot.bar), key=None)) for slot in view.slots]
+
+    asked = [("decorated", None, 0), ("free", 2, 0), ("free", 2, 1)]
     takes = [
-        {"kind": kind, "amount": amount, "seed": seed}
-        | {"bars": [chosen(Take(kind, amount, seed), slot) for slot in slots(tune)]}
+        {"kind": kind, "amount": amount, "seed": seed, "bars": bars(Take(kind, amount, seed))}
         for kind, amount, seed in asked
     ]
     assert len({str(take["bars"]) for take in takes}) == len(asked)
@@ -89,7 +96,7 @@ def swung():
     passage = read_bytes(SWUNG, "swung.abc")
     played = as_played(unfolded(passage.tune))
     times = [[seconds(played)(note.start), seconds(played)(note.end)] for note in played.notes]
-    return {"tune": tune_data(passage, passage.view.slots), "seconds": times}
+    return {"tune": tune_data(passage, ANY_METRE), "seconds": times}
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +136,7 @@ def sites(tmp_path_factory, made_up_site, made_up_tune, jig_site, long_site):
         | {"TUNE_HASH": sha256(repr([bar.ticks for bar in TUNE]).encode()).hexdigest()[:6]},
         "spellings": list(spellings()),
         "verdicts": [verdicts_of(model) for model in made_up.models()],
-        "song": tune_data(song, song.slots, private=True),
+        "song": tune_data(song, ANY_METRE, private=True),
         "swung": swung(),
         "takes": takes_of(for_takes),
         "form": [[float(note.start - played.bars[0].start), note.pitch] for note in played.notes],

@@ -3,15 +3,20 @@
 import json
 from dataclasses import replace
 from fractions import Fraction
+from functools import cache
+from io import BytesIO
+from math import prod
 from pathlib import Path
 
 import numpy as np
 import pytest
+from onnxruntime import InferenceSession
 
 from generator import LatentPadsError, read_tune, vary
 from generator.formats.reader import read_bytes
-from generator.models.takes import Taker
-from generator.music.bar import Bar
+from generator.models.export import export_tune_model
+from generator.models.takes import ModelDecoder
+from generator.models.tune_network import bundled_tune_network
 from generator.music.shape import ANY_METRE, FOUR_BEATS
 from generator.site.document import parts, rebuilt
 from generator.site.studio import answer, shape_data
@@ -188,19 +193,18 @@ def test_what_a_link_brings_stays_text():
     assert b"\n%%abc" not in written["bytes"]
 
 
-@pytest.mark.parametrize("kind", ["free", "simple", "decorated"])
-def test_a_take_is_the_one_that_vary_makes_and_skips_a_held_bar(kind, model, tmp_path):
+@pytest.mark.parametrize("kind", ["free", "simple", "decorated", "new"])
+def test_a_take_is_the_one_that_vary_makes_and_skips_a_held_bar(kind, model):
+    """The tune model runs here as it does on a page: as its exported graph, on bytes."""
     file = SONG.replace(b"B A G", b"B/c/ A/B/ G/A/").replace(b"w:", b"%")
-    (tmp_path / "song.abc").write_bytes(file)
-    asked = {"takes": [kind], "seed": 1, "only": [1, 2, 4], "checkpoint": model}
-    expected = vary(tmp_path / "song.abc", tmp_path / "take.abc", **asked)
-
-    document, places = opened(file), [None, *slots(read_bytes(file, "song.abc").tune)]
+    passage = read_bytes(file, "song.abc")
+    expected = vary(passage, takes=[kind], seed=1, only=[1, 2, 4], checkpoint=model)
+    places = [None, *slots(passage.tune)]
     places[3] = None
     pads = [
         slot
         and {
-            "position": (each := Taker(model)._pads(slot)).position.tolist(),
+            "position": (each := ModelDecoder(model).pads(slot)).position.tolist(),
             "asked": each.asked.tolist(),
             "usual": "".join(map(str, each.usual.ravel().astype(int))),
         }
@@ -210,24 +214,48 @@ def test_a_take_is_the_one_that_vary_makes_and_skips_a_held_bar(kind, model, tmp
     def decoded(bar, cells):
         return bars_at(model, model.encode(places[bar].request), np.array(cells)).tolist()
 
-    take = {"take": {"kind": kind, "seed": 1}, "names": model.space.names, "pads": pads}
-    step = ask("begin_take", file, document=document, **take)
-    while "cells" in step:
-        step = ask("continue_take", bars=decoded(step["bar"], step["cells"]))
-    for index, cell in enumerate(step["chosen"]):
-        if cell:
-            slot = places[index]
-            document["bars"][index]["varied"] = [
-                {
-                    "start": parts(n.start - slot.start),
-                    "end": parts(n.end - slot.start),
-                    "pitch": n.pitch,
-                }
-                for n in slot.notes_of(Bar(tuple(decoded(index, [cell])[0]), slot.metre))
-            ]
-    assert tuple(index for index, cell in enumerate(step["chosen"]) if cell) == expected.varied
-    written = ask("write", file, document=document, suffix=".abc")["bytes"]
-    assert written == (tmp_path / "take.abc").read_bytes() != file
+    def predicted(shapes, numbers):
+        read, kinds = BytesIO(numbers).read, {"tokens": "<i4"}
+        inputs = {
+            name: np.frombuffer(read(4 * prod(shape)), kinds.get(name, "<f4")).reshape(shape)
+            for name, shape in shapes.items()
+        }
+        return b"".join(each.tobytes() for each in tune_graph().run(None, inputs))
+
+    take = {"kind": kind, "seed": 1, "only": True}
+    asked = {"document": opened(file), "take": take, "names": model.space.names, "pads": pads}
+
+    def answered(**more):
+        step = ask("begin_take", file, **asked, **more)
+        while "predict" in step or "decode" in step:
+            if "predict" in step:
+                step = ask("continue_take", predicted(step["predict"], step["bytes"]))
+            else:
+                step = ask("continue_take", bars=[decoded(*each) for each in step["decode"]])
+        return step
+
+    if kind == "free":
+        cells = [each["2"] for each in answered(alternatives_to=2)["alternatives"]]
+        assert len(set(map(tuple, decoded(2, cells)))) == len(cells) >= 4
+    step = answered()
+    taken = {
+        index: decoded(index, [bar["cell"]])[0] if "cell" in bar else bar["input"]["ticks"]
+        for index, bar in enumerate(step["bars"])
+        if bar
+    }
+    varied = [slot for slot in slots(expected.tune) if slot.number in expected.varied]
+    assert taken and taken == {slot.number: list(slot.bar.ticks) for slot in varied}
+
+
+def test_a_bars_echoes_are_its_repeats_and_sequences():
+    file = b"X:1\nM:3/4\nL:1/4\nK:C\nG|CEG|DFA|GFD|c3|CEG|]\n"
+    found = ask("echoes", file, document=opened(file))["echoes"]
+    assert found == {"1": [2, 5], "2": [1, 5], "3": [], "4": [], "5": [1, 2]}
+
+
+@cache
+def tune_graph():
+    return InferenceSession(export_tune_model(bundled_tune_network()))
 
 
 @pytest.mark.parametrize(("stated", "late"), [(1, 19.4), (1, 123.37), (4, 8)])

@@ -120,6 +120,14 @@ export function drawn(tune, index, input) {
 }
 
 /**
+ * Bars that the tune model wrote become the pads' inputs, as if they were drawn.
+ * @param {Tune} tune
+ * @param {(TickBar | null)[]} inputs One for each bar.
+ */
+export const withInputs = (tune, inputs) =>
+  inputs.reduce((now, input, index) => (input ? drawn(now, index, input) : now), tune);
+
+/**
  * Another bar in place of a loose one.
  * @param {Tune} tune
  * @param {number} index

@@ -6,7 +6,7 @@ import * as Ticks from "#music/ticks.js";
 /** @import { Engine } from "#workers/engine.js" */
 
 /** Rows to a run: few enough that a new edit never waits long behind an old one's pads. */
-const BATCH = 50;
+const BATCH = 64;
 /** The graph's word for a control that is left where the input has it. */
 const UNSET = -1;
 const MAY_NOT_EXIST = "The model did not find such a bar, and one this short may not exist.";

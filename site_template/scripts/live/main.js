@@ -17,5 +17,5 @@ start((app) => {
   const engine = new Engine(app.site.live, progress(find("#editor-progress")));
   const decoder = (app.library.decoder = new Decoder(app.library, engine));
   app.views.push(new EditorView(app, decoder));
-  attachStudio(app, progress(find("#python-progress")));
+  attachStudio(app, engine, progress(find("#python-progress")));
 });

@@ -8,13 +8,15 @@ import { ScoreView } from "#studio/score.js";
 import { makeTake } from "#studio/takes.js";
 
 /** @import { App } from "#app.js" */
+/** @import { Engine } from "#workers/engine.js" */
 /** @import { OnProgress } from "#workers/remote.js" */
 
 /**
  * @param {App} app
+ * @param {Engine} engine
  * @param {OnProgress} onProgress
  */
-export function attachStudio(app, onProgress) {
+export function attachStudio(app, engine, onProgress) {
   const python = new Python(app.site.live, onProgress);
   const score = new ScoreView(app, python);
   app.views.push(
@@ -23,7 +25,7 @@ export function attachStudio(app, onProgress) {
     new BarStaff(app, python, "input"),
     new BarStaff(app, python, "output"),
   );
-  app.takes = (tune, options) => makeTake(app, python, tune, options);
+  app.takes = (tune, options) => makeTake(app, python, engine, tune, options);
 
   const plainMidi = app.writers.mid;
   for (const type of ["musicxml", "abc", "mid"]) {

@@ -2,7 +2,7 @@ import * as Tunes from "#document/tune.js";
 import { Refusal } from "#helpers.js";
 import { Remote } from "#workers/remote.js";
 
-/** @import { OwnFile, Track, Tune } from "#document/tune.js" */
+/** @import { Track, Tune } from "#document/tune.js" */
 /** @import { OnProgress } from "#workers/remote.js" */
 
 /** The functions of `generator/site/studio.py`, which runs in a worker from the first call on. */
@@ -21,7 +21,7 @@ export class Python {
   }
 
   /**
-   * @param {string} job @param {object} details @param {OwnFile | null} [file]
+   * @param {string} job @param {object} details @param {{bytes: Uint8Array} | null} [file]
    * @returns {Promise<any>} The function's answer, with any file that it made as `bytes`.
    */
   async ask(job, details, file) {

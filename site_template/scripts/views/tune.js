@@ -53,7 +53,7 @@ export class TuneView {
         const asked = button.dataset.take;
         [kind, seed] = asked ? [asked, 0] : [kind, seed + 1];
         setAttribute(tools, "aria-busy", true);
-        await app.take(kind, slider.value, seed);
+        await app.take(kind, kind === "free" ? slider.value : undefined, seed);
         setAttribute(tools, "aria-busy", false);
       };
     }

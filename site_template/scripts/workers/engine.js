@@ -7,9 +7,13 @@ export class Engine {
   /** @type {Map<number, Promise<unknown>>} */
   #opened = new Map();
 
-  /** @param {{engine: Runtime, models: {pack: Pack}[]}} live @param {OnProgress} onProgress */
+  /**
+   * @param {{engine: Runtime, models: {pack: Pack}[], tuneModel: {pack: Pack}}} live
+   * @param {OnProgress} onProgress
+   */
   constructor(live, onProgress) {
-    this.models = live.models;
+    this.models = [...live.models, live.tuneModel];
+    this.tuneModel = live.models.length;
     this.remote = new Remote(live.engine, onProgress, () => this.#opened.clear());
   }
 
@@ -28,7 +32,7 @@ export class Engine {
 
   /**
    * @param {number} model
-   * @param {Record<string, [Int32Array, number[]]>} inputs Each with its dimensions.
+   * @param {Record<string, [Int32Array | Float32Array, number[]]>} inputs Each with its shape.
    * @returns {Promise<Record<string, any>>} Flat typed arrays.
    */
   async run(model, inputs) {

@@ -184,7 +184,7 @@ test("a bar can be held through takes, as written or as varied", async () => {
   await tab.does((app) => app.edit((tune) => Edits.changed(tune, 1, { held: true })));
   const { bars, app } = await tab.does(() => tab.app.take("free", 2, 0));
   same([bars[0], bars[1], bars[2] === SOURCE], [SECOND, OTHER, false]);
-  match(app.takeRemarks, /^Left as written, since this model has no cells for it: bar 6./);
+  match(app.takeRemarks, /^The model lsr wrote these bars, and the tune model chose them./);
 });
 
 test("after a take and Back, or in a second tab, every bar is where the take put it", async () => {
@@ -212,17 +212,19 @@ test("a take that another has overtaken changes nothing", async () => {
   const tab = await (await visit("", "tune")).does((app) => app.take("free", 2, 0));
   const { app, bars } = tab;
   app.site.live = { names: [] };
-  const python = { prepare() {}, ask: async () => ({ chosen: [[2, 6, 1, 9]], remarks: [] }) };
-  app.takes = (tune, options) => makeTake(app, python, tune, options);
+  const python = { prepare() {}, ask: async () => ({ bars: [{ cell: [2, 6, 1, 9] }], remarks: [] }) };
+  app.takes = (tune, options) => makeTake(app, python, { open() {} }, tune, options);
   await Promise.all([app.take("free", 2, 1), app.take("free", 2, 2)]);
   same([tab.bars, tab.notices], [[FIRST, SILENCE, OTHER], []]);
   same((await tab.does(() => app.turn(-1))).bars, bars);
 });
 
-test("a take that varies nothing leaves the tune as written", async () => {
+test("a take that varies nothing leaves the take that was there", async () => {
   const tab = await (await visit("", "tune")).does((app) => app.take("free", 2, 0));
+  const { bars } = tab;
+  notDeepEqual(bars, [SOURCE, SILENCE, OTHER]);
   await tab.does((app) => app.set({ model: 2 }));
-  same((await tab.does((app) => app.take("free", 2, 0))).bars, [SOURCE, SILENCE, OTHER]);
+  same((await tab.does((app) => app.take("free", 2, 0))).bars, bars);
 });
 
 test("an edit never leaves a pick-up on the pads", async () => {
