@@ -95,12 +95,12 @@ class Quantiser:
         """Each stroke's written note. Ornaments have none."""
         chords = _chords(voice)
         onsets = np.array([chord[0].start for chord in chords])
-        lag = self._lag(onsets)
-        starts, divisions = self._starts(onsets - lag, swing)
         # Times that are only scattered a little, as by a sequencer's "humanise", need no weighing.
-        near = self._on_ticks(onsets)
-        if is_scattered := not swing and bool(np.all(np.diff(near, prepend=-1) > 1e-6)):
-            starts, lag = near, 0
+        starts, lag, divisions = self._on_ticks(onsets), 0.0, None
+        is_scattered = not swing and bool(np.all(np.diff(starts, prepend=-1) > 1e-6))
+        if not is_scattered:
+            lag = self._lag(onsets)
+            starts, divisions = self._starts(onsets - lag, swing)
         # Of notes that fall on one point without being a chord, the shorter are ornaments.
         kept: dict[float, list[Stroke]] = {}
         for start, chord in sorted(zip(starts.round(9).tolist(), chords, strict=True)):
@@ -113,6 +113,7 @@ class Quantiser:
         # After exact onsets, an inexact release is articulation and not scatter.
         is_scattered &= len(starts) < 4 or np.abs(starts - onsets).max() > self._tolerance
         if not (is_scattered and np.all(ends > written + 1e-6) and np.all(damped == lifted)):
+            divisions = divisions or self._starts(starts, None)[1]
             ends = self._ends(written, lifted, damped, divisions, swing)
         times = {
             time: Fraction(max(round(time * self._denominator), 0), self._denominator)
@@ -171,7 +172,8 @@ class Quantiser:
             costs -= np.log(prior + seen * _IS_PLAYED)
             choice = (costs + _DIVISIONS * 1e-3).argmin(1)  # On a tie, the coarsest division.
             missed = errors[np.arange(len(onsets)), choice[unit]]
-            missed = missed[missed > self._tolerance]
+            if not len(missed := missed[missed > self._tolerance]) and mostly_exact:
+                break
             share_exact = max(1 - 1.2 * (len(missed) + 0.01) / len(onsets), 0)
             stray = max((missed.sum() + 0.03) / (len(missed) + 1), _LEAST_STRAY)
             chosen = rhythms[np.arange(len(ids)), choice]
