@@ -8,11 +8,12 @@ wherever people see them.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from generator.display import Displayed
+from generator.music.attributes import measure
 from generator.music.bar import LOWEST, Bar, Flags, Floats, Ticks, pulses
 from generator.music.context import Request
 from generator.music.metre import MetreOrSpan
@@ -293,6 +294,22 @@ class Grid(Displayed):
     def shift(self) -> int:
         """Semitones that were added to bring the input within the model's pitches."""
         return LOWEST - self.lowest
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A row for each cell, for `pandas.DataFrame`: its levels from 1, what they ask for, its
+        attributes and its ticks."""
+        assert self.space
+        names, controls = self.space.names, self.space.controls
+        levels = np.indices(self.cells.shape[:-1]).reshape(CONTROLS, -1)
+        bars = self.cells.reshape(levels.shape[1], -1)
+        columns = dict(zip(names, levels + 1, strict=True))
+        for name, asked, level in zip(names, self.asked, levels, strict=True):
+            if name in controls:
+                columns[f"asked_{name}"] = asked[level]
+        for name, values in zip(controls, measure(bars, controls, self.metre).T, strict=True):
+            columns[f"measured_{name}"] = values
+        rows = zip(*(each.tolist() for each in (*columns.values(), bars)), strict=True)
+        return [dict(zip([*columns, "ticks"], row, strict=True)) for row in rows]
 
     def __repr__(self) -> str:
         return f"<Grid: {self.steps**CONTROLS:,} cells from {self.source!r}>"

@@ -18,15 +18,23 @@ from typing import TypedDict
 import numpy as np
 
 from generator.arguments import Jobs, checked
-from generator.corpus.split import BarSequence, CorpusTune, hash_opening, split_tunes
+from generator.corpus.split import (
+    BarSequence,
+    CorpusTune,
+    hash_opening,
+    split_tunes,
+    tunes_by_split,
+    usable_bars,
+)
 from generator.errors import BadArgument, LatentPadsError, Unreadable
 from generator.formats import registry as formats
 from generator.formats.reader import read_passage
 from generator.formats.score import Barring, Score
-from generator.music.bar import Bar, Ticks, tick_count
+from generator.music.bar import Bar, tick_count
 from generator.music.context import Contexts, Requests
 from generator.music.form import section_ends
 from generator.music.metre import Metre
+from generator.music.rows import BarRows
 from generator.music.shape import (
     ANY_METRE,
     FOUR_BEATS,
@@ -118,11 +126,12 @@ def training_bars(
     *,
     bars: BarsAtATime = 1,
     steps: StepsInQuarter | None = None,
-) -> Ticks:
+) -> BarRows:
     """The distinct bars (n, ticks) of the tunes that `build` and `evaluate` never score on.
 
     In 4/4 they include 2/2, 12/8, and pairs of 2/4 or 6/8, as a four-beat model is given them.
-    With a model's own `bars` and `steps`, the rows are as its `encode` gets them.
+    With a model's own `bars` and `steps`, the rows are as its `encode` gets them. The array
+    also has their `context`, and a number for each one's tune in `tunes`.
     """
     return _bars("training", corpus, metre, bars, steps)
 
@@ -134,21 +143,33 @@ def held_out_bars(
     *,
     bars: BarsAtATime = 1,
     steps: StepsInQuarter | None = None,
-) -> Ticks:
+) -> BarRows:
     """The test bars, in the form of `training_bars`. None is a training bar in any key."""
     return _bars("test", corpus, metre, bars, steps)
 
 
-def _bars(side: str, corpus: str | Path, named: Metre | str, bars: int, steps: int | None) -> Ticks:
+def _bars(
+    side: str, corpus: str | Path, named: Metre | str, bars: int, steps: int | None
+) -> BarRows:
     """The corpus's bars in the `named` metre, from the field of `Split` that `side` names."""
     shape = Shape((Metre.parse(str(named)),), bars=bars, steps=steps)
     (metre,) = shape.spans
     if steps and not steps_fit(steps, metre):
         raise BadArgument("steps", f"cannot be {steps} to a quarter note in {named}.")
-    found = getattr(split_tunes(read_corpus(corpus).tunes, shape), side)
+    tunes = read_corpus(corpus).tunes
+    found = getattr(split_tunes(tunes, shape), side)
     if metre not in found:
         raise LatentPadsError(f"{corpus} has no {side} bars in {metre}.")
-    return to_steps(found[metre].ticks, metre, steps)
+    training, _, test = tunes_by_split(tunes)
+    # A bar that several tunes share has the context of the first, and so its number.
+    first: dict[bytes, int] = {}
+    for number, tune in enumerate(training if side == "training" else test):
+        for own in usable_bars([tune], shape).values():
+            for row in own.ticks:
+                first.setdefault(row.tobytes(), number)
+    ticks = found[metre].ticks
+    numbers = np.array([first[row.tobytes()] for row in ticks])
+    return BarRows.of(to_steps(ticks, metre, steps), found[metre], steps, numbers)
 
 
 def locate_corpus(source: str | Path) -> tuple[Path, str | None]:

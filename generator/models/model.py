@@ -28,21 +28,26 @@ from generator.display import Displayed
 from generator.errors import BadArgument, LatentPadsError
 from generator.models.findings import Findings
 from generator.models.interface import Network
-from generator.music.attributes import as_ticks
+from generator.music.attributes import as_ticks, measure
 from generator.music.bar import (
     LOWEST,
     METRES,
+    REST,
     Bar,
     Floats,
     Ticks,
     shift_into_range,
     shifts_into_range,
+    tick_count,
     transpose,
 )
 from generator.music.context import Request, Requests
 from generator.music.key import Key
 from generator.music.metre import Metre, MetreOrSpan, metre_and_bars, span
-from generator.music.shape import Shape, from_steps, normalise_rests, step_ticks
+from generator.music.passage import Passage
+from generator.music.rows import BarRows
+from generator.music.shape import Shape, from_steps, normalise_rests, on_steps, step_ticks
+from generator.music.slots import TuneView
 from generator.words import listed
 
 _ROWS_AT_ONCE = 4000
@@ -102,6 +107,8 @@ class Model(Displayed):
     path: Path | None = None
     corpus: Corpus | None = None
     """The corpus from which its controls were set after training, where a report measures it."""
+    decoder_samples: bool = False
+    """Whether one latent was found to decode to different bars."""
 
     def __repr__(self) -> str:
         return f"<Model {reprlib.repr(self.name)}: {', '.join(self.space.names)}>"
@@ -140,11 +147,11 @@ class Model(Displayed):
     @overload
     def encode(
         self, bar: Ticks | list[Bar] | tuple[Bar, ...], metre: MetreOrSpan | str | None = None
-    ) -> Floats: ...
+    ) -> BarRows: ...
     @checked
     def encode(
         self, bar: Bar | Request | Ticks | Sequence[Bar], metre: MetreOrSpan | str | None = None
-    ) -> Latent | Floats:
+    ) -> Latent | BarRows:
         """The latent of a bar, alone or in its context: the encoder's mean.
 
         Several bars give their vectors, (n, d). An array is (n, ticks), or on the model's own
@@ -154,7 +161,8 @@ class Model(Displayed):
         (16, 256)
         """
         if not isinstance(bar, Bar | Request):
-            return self.means(self._within_range(self._as_requests(bar, metre)))
+            requests = self._as_requests(bar, metre)
+            return BarRows.of(self.means(requests.transposed(self._shifts(requests))), requests)
         request = Request.of(bar)
         bar = request.bar
         if reason := self.refusal(bar):
@@ -172,16 +180,30 @@ class Model(Displayed):
     def latent_size(self, metre: MetreOrSpan) -> int:
         return len(self.space.at(metre).directions.readout) - len(self.network.conditions)
 
+    @overload
+    def decode(self, latent: Latent) -> Bar: ...
+    @overload
+    def decode(self, latent: Floats, metre: MetreOrSpan | str | None = None) -> list[Bar]: ...
     @checked
-    def decode(self, latent: Latent) -> Bar:
-        """The bar that a latent decodes to, at the pitch of the bar that was encoded."""
-        known = self.space.metre_for(latent.metre)
-        size = len(self.space.at(latent.metre).directions.readout) if known else None
-        if np.shape(latent.vector) != (size,) or not np.isfinite(latent.vector).all():
-            raise LatentPadsError(
-                "This model decodes only a latent that it encoded, with a vector of finite numbers."
-            )
+    def decode(
+        self, latent: Latent | Floats, metre: MetreOrSpan | str | None = None
+    ) -> Bar | list[Bar]:
+        """The bar at a `Latent`, or the bars at vectors (n, d).
+
+        What `encode` gave is decoded in the context and at the pitch of the bars that it encoded.
+        Any other array is decoded in `metre`, in C major and with no context.
+        """
+        if not isinstance(latent, Latent):
+            return self._decode_rows(latent, metre)
+        told = len(self.network.conditions)
+        self._check_vectors(np.array([latent.vector]), latent.metre, told)
         return self._bars(latent, np.array([latent.vector]))[0]
+
+    @checked
+    def bars_in(self, passage: Passage) -> list[Bar]:
+        """The passage's bars that the model takes, as many at a time as it does, in context."""
+        slots = TuneView(passage.tune, self.shape).slots
+        return [slot.request.as_bar() for slot in slots if self.takes(slot.bar)]
 
     @checked
     def interpolate(
@@ -311,12 +333,14 @@ class Model(Displayed):
     def vary(self, sources: Requests, asked: Floats) -> Ticks:
         """A variation of each of n bars that asks for its row of attribute values, `asked` (n, 4).
 
-        The bars must lie within the model's pitches.
+        With `asked` (k, n, 4), each bar gets k. The bars must lie within the model's pitches.
         """
         axes, given = self.space.at(sources.metre), self._in_own_metre(sources)
         wanted = from_levels(to_levels(asked, axes.attribute_limits), axes.latent_limits)
         latents = axes.directions.move(self.network.encode(given), wanted)
-        return given.cut_to_length(self.network.decode(latents, given))
+        rows = latents.reshape(-1, latents.shape[-1])
+        given = given.take(np.arange(len(rows)) % len(given.ticks))
+        return given.cut_to_length(self.network.decode(rows, given)).reshape(*asked.shape[:-1], -1)
 
     def gather(self, bars: Sequence[Bar | None], grids: Sequence[Grid | None]) -> ModelGrids:
         """What a site holds of this model: the grid of each input bar, or why it has none."""
@@ -333,7 +357,8 @@ class Model(Displayed):
             if len({bar.metre for bar in bars}) > 1:
                 raise LatentPadsError("Give bars of one metre: it may decide the latent's size.")
             return Requests.of([Request.of(bar) for bar in bars])
-        metre = self._span_of(named)
+        known = getattr(bars, "requests", None)
+        metre = self._span_of(named or (known and known.metre))
         if bars.ndim != 2:
             raise BadArgument("bar", f"must have a row for each bar, not shape {bars.shape}.")
         steps, width = self.shape.steps, bars.shape[1]
@@ -346,12 +371,41 @@ class Model(Displayed):
         metre = Metre.parse(named) if isinstance(named, str) else named or self.shape.metres[0]
         return span(metre_and_bars(metre)[0], self.shape.bars)
 
-    def _within_range(self, requests: Requests) -> Requests:
-        """The requests transposed into the model's pitches. A bar that cannot be is an error."""
+    def _shifts(self, requests: Requests) -> Ticks:
+        """The semitones that bring each bar into the model's pitches. Too wide a bar is refused."""
         shifts, fits = shifts_into_range(requests.ticks, self.shape.pitches)
         if reason := self.refusal(Bar.from_array(requests.ticks[fits.argmin()], requests.metre)):
             raise LatentPadsError(reason if fits.all() else f"Row {fits.argmin()}: {reason}")
-        return requests.transposed(shifts)
+        return shifts
+
+    def _check_vectors(self, vectors: Floats, metre: MetreOrSpan, conditions: int = 0) -> None:
+        """Refuse anything but rows of finite numbers: a latent of this metre, and `conditions`."""
+        size = self.latent_size(metre) + conditions if self.space.metre_for(metre) else None
+        is_numbers = vectors.dtype.kind in "fi" and np.isfinite(vectors).all()
+        if not (is_numbers and len(vectors) and vectors.shape[1:] == (size,)):
+            raise LatentPadsError(
+                f"This model decodes only latents such as it encodes in {metre}: a row of finite "
+                "numbers for each bar."
+            )
+
+    def _decode_rows(self, vectors: Floats, named: MetreOrSpan | str | None) -> list[Bar]:
+        """`decode`, for an array."""
+        sources, conditions = getattr(vectors, "requests", None), self.network.conditions
+        metre = sources.metre if sources else self._span_of(named)
+        self._check_vectors(vectors, metre)
+        if conditions and not sources:
+            raise LatentPadsError(
+                f"{self.name} is told each bar's {listed(conditions)}, so it decodes only an array "
+                "that `encode` gave. Change that array's numbers in place."
+            )
+        sources = sources or Requests.from_ticks(
+            np.full((len(vectors), tick_count(metre)), REST), metre, 0
+        )
+        shifts = self._shifts(sources)
+        given = self._in_own_metre(sources.transposed(shifts))
+        told = measure(on_steps(given.ticks, metre, self.shape.steps), conditions, metre)
+        bars = given.cut_to_length(self.network.decode(np.hstack([vectors, told]), given))
+        return [Bar.from_array(row, metre) for row in transpose(bars, -shifts[:, None])]
 
     def _in_own_metre(self, requests: Requests) -> Requests:
         """The requests, labelled with the metre that the model treats theirs as."""

@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,14 +26,12 @@ from generator.music.bar import (
     LOWEST,
     METRES,
     REST,
-    Flags,
     Floats,
     Ticks,
-    latest_pitches,
 )
-from generator.music.chords import pitch_classes_of
-from generator.music.context import ABSENT, WHOLE_CONTEXT, Requests
+from generator.music.context import WHOLE_CONTEXT, Requests
 from generator.music.metre import COMMON_TIME, Metre, MetreOrSpan, metre_and_bars
+from generator.music.rows import StepContext
 from generator.music.shape import (
     BarsAtATime,
     Shape,
@@ -47,35 +45,6 @@ from generator.words import listed
 
 _ROWS_AT_ONCE = 2000
 _MOST_DIMENSIONS = 16_384
-
-
-class StepContext(NamedTuple):
-    """The `context` of docs/own-model.md: n bars' contexts on the model's own steps."""
-
-    scale: Ticks
-    harmony: Flags
-    before: Ticks
-    after: Ticks
-    closing: Ticks
-    closing_pitch: Ticks
-    heard: Ticks
-
-    @classmethod
-    def of(cls, requests: Requests, steps: int | None) -> Self:
-        context, ticks = requests.context, step_ticks(requests.metre, steps)
-        closes = context.closing >= 0
-        pitch = np.take_along_axis(latest_pitches(requests.ticks), context.closing[:, None], 1)[
-            :, 0
-        ]
-        return cls(
-            context.scale.copy(),
-            pitch_classes_of(context.harmony[:, ticks]),
-            context.before.copy(),
-            context.after.copy(),
-            np.where(closes, np.searchsorted(ticks, context.closing, "right") - 1, ABSENT),
-            np.where(closes, pitch, ABSENT),
-            np.searchsorted(ticks, context.heard),
-        )
 
 
 def run_model_file(path: Path) -> Any:

@@ -31,6 +31,8 @@ from generator.music.bar import (
 from generator.music.metre import COMMON_TIME, Metre, MetreOrSpan
 from generator.music.passage import Passage
 from generator.music.rhythm import accents, weights_in_hundredths
+from generator.music.rows import BarRows
+from generator.music.shape import from_steps, step_ticks
 
 DEFAULT_CONTROLS = ("complexity", "range", "density", "jump")
 
@@ -298,13 +300,16 @@ def measure(
 ) -> Floats:
     """The named attributes of a bar, or of each of several, on a new last axis.
 
-    `metre` is for plain ticks: a `Bar` knows its own.
+    `metre` is for plain ticks: a `Bar` knows its own, as do the rows of `training_bars`.
 
     >>> measure(Bar.from_notes([(0, 12, 60), (12, 24, 67)]), ["range", "density"]).tolist()
     [7.0, 2.0]
     """
     attributes = find_attributes([names] if isinstance(names, str) else names)
     metre = Metre.parse(metre) if isinstance(metre, str) else metre
+    if isinstance(bars, BarRows) and bars.requests:
+        metre, steps = bars.requests.metre, bars.steps
+        bars = from_steps(as_ticks(bars, metre, len(step_ticks(metre, steps))), metre, steps)
     if isinstance(bars, Passage):
         bars = bars.bars
     if isinstance(bars, Bar):

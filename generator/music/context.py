@@ -6,6 +6,7 @@ cache. `Requests` is a batch in one metre, as arrays with a row for each bar. In
 """
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -73,7 +74,13 @@ class Request(NamedTuple):
         if isinstance(music, Request):
             return music
         scale = music.key.scale if music.key else ABSENT
-        return cls(music, Context.none(music.metre)._replace(scale=scale))
+        return cls(music, music.context or Context.none(music.metre)._replace(scale=scale))
+
+    def as_bar(self) -> Bar:
+        """A copy of the bar that carries its context, for users."""
+        bar = replace(self.bar)
+        object.__setattr__(bar, "context", self.context)
+        return bar
 
     def only(self, parts: Collection[str]) -> "Request":
         """A copy with every context field emptied but `heard` and those named in `parts`."""

@@ -83,7 +83,7 @@ class Passage(Displayed):
 
     @property
     def bars(self) -> tuple[Bar, ...]:
-        """The numbered bars that ticks can hold, silent ones included."""
+        """The numbered bars that ticks can hold, silent ones included, each in its context."""
         return tuple(self._bars_by_number.values())
 
     @property
@@ -97,7 +97,7 @@ class Passage(Displayed):
         for group in self.view.groups:
             if group.start >= 0 and (isinstance(group, Slot) or group.is_silent):
                 slot = group if isinstance(group, Slot) else self.view.slot(group.written)
-                bars[group.number] = slot.bar
+                bars[group.number] = slot.request.as_bar()
         return bars
 
     @property
