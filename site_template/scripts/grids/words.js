@@ -21,7 +21,9 @@ export const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 const corpus = ({ chart }) => chart.corpus ?? "the training data";
 /** @type {(grid: Grid, test: (control: number) => unknown) => string[]} */
 const labels = (grid, test) =>
-  grid.site.controls.filter((_, index) => test(index)).map((control) => control.label);
+  grid.site.controls
+    .filter((_, index) => test(index))
+    .map((control) => control.label);
 
 /**
  * Rounded as the report rounds: a half goes to the even side.
@@ -29,29 +31,48 @@ const labels = (grid, test) =>
  * @param {Grid} grid
  * @param {number} control
  */
-export function number(value, grid, control) {
-  const scale = 10 ** grid.chart.decimals[control];
+export function number(
+  value,
+  grid,
+  control,
+  places = grid.chart.decimals[control],
+) {
+  const scale = 10 ** places;
   const scaled = value * scale;
-  const whole = Math.abs(scaled % 1) === 0.5 ? 2 * Math.round(scaled / 2) : Math.round(scaled);
+  const whole =
+    Math.abs(scaled % 1) === 0.5
+      ? 2 * Math.round(scaled / 2)
+      : Math.round(scaled);
   return String(whole / scale);
 }
 
 /**
- * The values that count as asked at a level: "3 to 5". Empty where nothing is asked.
+ * A row's value, and the values that count as asked there ("3 to 5", or empty if nothing is asked).
+ * Both get more decimals where rounding would put the value on the wrong side of the range.
  * @param {Grid} grid
+ * @param {number} row
  * @param {number} control
- * @param {number} level
  */
-export function accepted(grid, control, level) {
+export function reading(grid, row, control) {
   const { asked, tolerance, decimals } = grid.chart;
-  const leeway = tolerance[control];
-  if (leeway === null) return "";
-  const scale = grid.site.controls[control].whole ? 1 : 10 ** decimals[control];
-  const least = asked[control][0] < 0 ? -Infinity : 0;
-  const low = Math.max(asked[control][level] - leeway, least);
-  const high = asked[control][level] + leeway;
-  const ends = [Math.ceil(low * scale) / scale, Math.floor(high * scale) / scale];
-  return ends[0] === ends[1] ? `only ${ends[0]}` : ends.join(" to ");
+  const [level, leeway] = [grid.position(row)?.[control], tolerance[control]];
+  const isMiss = Boolean(grid.misses(row) & (1 << control));
+  for (let places = decimals[control]; ; places++) {
+    const gave = number(grid.value(row, control), grid, control, places);
+    if (leeway === null || level === undefined) return { gave, accepted: "" };
+    const scale = grid.site.controls[control].whole ? 1 : 10 ** places;
+    const least = asked[control][0] < 0 ? -Infinity : 0;
+    const low =
+      Math.ceil(Math.max(asked[control][level] - leeway, least) * scale) /
+      scale;
+    const high = Math.floor((asked[control][level] + leeway) * scale) / scale;
+    const looksMissed = Number(gave) < low || Number(gave) > high;
+    if (looksMissed === isMiss || places > decimals[control] + 2)
+      return {
+        gave,
+        accepted: low === high ? `only ${low}` : `${low} to ${high}`,
+      };
+  }
 }
 
 /**
@@ -60,7 +81,8 @@ export function accepted(grid, control, level) {
  * @param {number} row
  */
 export function changes(grid, row) {
-  if (Bars.same(grid.bar(row), grid.input)) return "The same notes as the input.";
+  if (Bars.same(grid.bar(row), grid.input))
+    return "The same notes as the input.";
   const parts = grid.site.controls.flatMap((control, index) => {
     const rise = grid.value(row, index) - grid.source.inputValues[index];
     const size = number(Math.abs(rise), grid, index);
@@ -68,7 +90,9 @@ export function changes(grid, row) {
     const wording = rise > 0 ? control.more : control.less;
     return wording.replace("{n}", size).replace("{s}", size === "1" ? "" : "s");
   });
-  return sentence(parts.join(", ") || "different notes that measure the same as the input");
+  return sentence(
+    parts.join(", ") || "different notes that measure the same as the input",
+  );
 }
 
 /**
@@ -77,7 +101,9 @@ export function changes(grid, row) {
  */
 function missed(grid, row) {
   const names = labels(grid, (index) => grid.misses(row) & (1 << index));
-  return names.length === grid.site.controls.length ? "every control" : ALL.format(names);
+  return names.length === grid.site.controls.length
+    ? "every control"
+    : ALL.format(names);
 }
 
 /**
@@ -88,16 +114,25 @@ function missed(grid, row) {
 export function verdict(grid, row) {
   if (row === grid.reconstructionRow) {
     return Bars.same(grid.bar(row), grid.input)
-      ? { title: "At the input.", why: "No control has moved, and the model gives it back." }
+      ? {
+          title: "At the input.",
+          why: "No control has moved, and the model gives it back.",
+        }
       : {
           title: "Not an exact copy.",
           why: "No control has moved, but the model does not reproduce the input exactly.",
         };
   }
   if (grid.misses(row))
-    return { title: `Misses on ${missed(grid, row)}.`, why: grid.whyMissed(row) };
+    return {
+      title: `Misses on ${missed(grid, row)}.`,
+      why: grid.whyMissed(row),
+    };
   if (grid.chart.tolerance.every((each) => each === null)) {
-    return { title: "Nothing is asked.", why: "The pads move bare latent dimensions." };
+    return {
+      title: "Nothing is asked.",
+      why: "The pads move bare latent dimensions.",
+    };
   }
   return {
     title: "As asked.",
@@ -130,7 +165,9 @@ export function linking(state, grid) {
     return "The other dot moves only to get away from a miss or a rare bar.";
   }
   const row = grid.row(pull.from);
-  const fault = grid.misses(row) ? `misses on ${missed(grid, row)}` : `is rare in ${corpus(grid)}`;
+  const fault = grid.misses(row)
+    ? `misses on ${missed(grid, row)}`
+    : `is rare in ${corpus(grid)}`;
   return `The ${["left", "right"][pull.pad]} dot moved too: where it was, the bar ${fault}.`;
 }
 
@@ -151,8 +188,10 @@ export function caveats(grid, measure) {
   const { length } = measure.lengths;
   const inexact = grid.has(row) && !Bars.same(grid.bar(row), grid.input);
   return [
-    length > 1 && `The model takes these ${length === 2 ? "two as a pair" : `${length} together`}.`,
-    inexact && "The model does not reproduce this bar exactly. Go back to the input to see both.",
+    length > 1 &&
+      `The model takes these ${length === 2 ? "two as a pair" : `${length} together`}.`,
+    inexact &&
+      "The model does not reproduce this bar exactly. Go back to the input to see both.",
   ]
     .filter(Boolean)
     .join(" ");
@@ -167,7 +206,12 @@ export function caveats(grid, measure) {
 export function standing(grid, row, measure) {
   const { variation, next } = measure;
   const at = grid.position(row);
-  if (next || Bars.same(grid.bar(row), Tunes.heard(measure)) || !(at || variation)) return "";
+  if (
+    next ||
+    Bars.same(grid.bar(row), Tunes.heard(measure)) ||
+    !(at || variation)
+  )
+    return "";
   if (!variation || String(variation.at) !== String(at))
     return "Not in your tune until you press Keep.";
   return variation.model === grid.model.name
@@ -180,7 +224,9 @@ export function standing(grid, row, measure) {
  * @param {Tune} tune
  */
 export function size(tune) {
-  const bars = tune.bars.filter((measure) => Tunes.isPlayed(measure) && !measure.read.pickup);
+  const bars = tune.bars.filter(
+    (measure) => Tunes.isPlayed(measure) && !measure.read.pickup,
+  );
   const total = bars.reduce((sum, { lengths }) => sum + lengths.length, 0);
   return total > 0 ? count(total, "bar") : "empty";
 }

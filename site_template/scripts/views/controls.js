@@ -1,5 +1,12 @@
 import * as Words from "#grids/words.js";
-import { find, findAll, findField, setAttribute, setFlag, setText } from "#views/dom.js";
+import {
+  find,
+  findAll,
+  findField,
+  setAttribute,
+  setFlag,
+  setText,
+} from "#views/dom.js";
 import { Slider } from "#views/slider.js";
 
 /** @import { App } from "#app.js" */
@@ -20,7 +27,9 @@ export class ControlsView {
           pads[pad].map((control) => levels[control]),
         );
       };
-      const slider = new Slider(findField("input", root), preview, () => app.commit());
+      const slider = new Slider(findField("input", root), preview, () =>
+        app.commit(),
+      );
       const [asked, gave, had] = findAll("dd", root);
       return { slider, asked, gave, had, accepted: find(".accepted", root) };
     });
@@ -32,9 +41,13 @@ export class ControlsView {
     this.rows.forEach(({ slider, ...nodes }, index) => {
       /** @type {Record<string, string>} */
       const texts = grid ? ControlsView.texts(grid, row, index) : {};
-      for (const [name, node] of Object.entries(nodes)) setText(node, texts[name] ?? "");
+      for (const [name, node] of Object.entries(nodes))
+        setText(node, texts[name] ?? "");
       setFlag(slider.input, "disabled", !grid);
-      nodes.gave.classList.toggle("missed", Boolean((grid?.misses(row) ?? 0) & (1 << index)));
+      nodes.gave.classList.toggle(
+        "missed",
+        Boolean((grid?.misses(row) ?? 0) & (1 << index)),
+      );
       if (!grid) return;
       const level = grid.levels(state.at)[index] + 1;
       const request = texts.accepted
@@ -53,15 +66,17 @@ export class ControlsView {
   static texts(grid, row, index) {
     const level = grid.position(row)?.[index];
     const input = grid.source.inputValues[index];
-    const number = (/** @type {number} */ value) => Words.number(value, grid, index);
+    const number = (/** @type {number} */ value) =>
+      Words.number(value, grid, index);
     const asks = grid.chart.tolerance[index] !== null;
+    const reading = Words.reading(grid, row, index);
     const accepted =
       level === undefined
         ? `One level is ${number(grid.chart.tolerance[index] ?? 0)}.`
-        : `Counts as asked: ${Words.accepted(grid, index, level)}.`;
+        : `Counts as asked: ${reading.accepted}.`;
     return {
       asked: asks ? number(grid.chart.asked[index][level ?? -1] ?? input) : "–",
-      gave: number(grid.value(row, index)),
+      gave: reading.gave,
       had: number(input),
       accepted: asks ? accepted : "",
     };
