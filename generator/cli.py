@@ -285,10 +285,11 @@ def figures(**given: Any) -> None:
 @click.option("--overwrite", is_flag=True, help="Replace a file that is not an earlier table.")
 @click.option("--metres", metavar="3/4,6/8", callback=split_list, help="Score only these metres.")
 @click.option("--validation", is_flag=True, help="Score the tunes set aside for choosing settings.")
+@click.option("--full", is_flag=True, help="Give your own model whole grids and takes, slowly.")
 @json_option
 def evaluate(as_json: bool, **given: Any) -> None:
     """Measure models on bars that they never saw."""
-    from generator.analysis.results import as_text
+    from generator.analysis.tables import as_text
     from generator.pipeline.models import choose_models
 
     # `evaluate` checks the paths too, but only after the second that torch takes to import.

@@ -86,7 +86,7 @@ def test_nonsense_in_any_argument_of_any_public_function(model, tmp_path, monkey
         (lambda model: model.grid(BAR, 100), "steps must be a whole number from 2 to 24, not 100"),
         (lambda model: model.encode(BAR).with_levels(density=99), "density must be .* 1 to 10"),
         (lambda model: model.encode(BAR).with_levels(density=math.nan), "not nan"),
-        (lambda model: model.decode(BAR), "latent must be a Latent, not a Bar"),
+        (lambda model: model.decode(BAR), "latent must be a Latent or an array, not a Bar"),
         (lambda _: generator.build(step=3), "no option 'step'. Did you mean 'steps'"),
         (lambda _: generator.build(mp3="no"), "mp3 must be True or False"),
         (lambda _: generator.build(out=""), "out must be a path"),

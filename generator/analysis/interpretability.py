@@ -5,21 +5,22 @@ of Pati and Lerch's AR-VAE, and the estimators those of Latte for continuous att
 that scores each dimension against each attribute is (1 + draws, d, a): see `Draws`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 import scipy  # which loads each of its parts on first use
 
-from generator.analysis.results import Draws, Estimate
-from generator.music.bar import Flags, Floats
+from generator.analysis.results import Draws, Estimate, Results
+from generator.music.bar import Flags, Floats, Ticks
 
 # With fewer bars off an attribute's commonest value, its R² is the luck of those few.
 FEWEST_THAT_DIFFER = 20
 DISENTANGLEMENT = ("mig", "sap", "modularity", "scc")
 _NEIGHBOURS = 3  # the k of Kraskov's estimator
 _LATTES_SEED = 42
+_STANDARD_ERRORS = 5  # by which a mutual information must exceed 0 to count
 
 
 class Examples(NamedTuple):
@@ -55,12 +56,12 @@ def single_units(fit: Examples, test: Examples) -> tuple[Floats, Floats]:
     x, y = (part - part.mean(0) for part in fit)
     slopes = x.T @ y / np.square(x).sum(0).clip(1e-12)[:, None]
 
-    def r_squared(examples: Examples) -> Floats:
+    def score(examples: Examples) -> Floats:
         x, y = (part - learned.mean(0) for part, learned in zip(examples, fit, strict=True))
         error = (y**2).sum(0) - 2 * slopes * (x.T @ y) + slopes**2 * (x**2).sum(0)[:, None]
         return 1 - error / len(y) / y.var(0)
 
-    return r_squared(fit), r_squared(test)
+    return score(fit), score(test)
 
 
 @dataclass(frozen=True)
@@ -111,46 +112,111 @@ class Concepts:
         return whiten @ np.array(self.readers)[rows], (whiten @ agreement).diagonal() / spread
 
 
-def disentanglement(latents: Floats, values: Floats, draws: Draws) -> dict[str, Estimate | None]:
-    """MIG, SAP, modularity and SCC. A gap needs two dimensions, and modularity two attributes."""
-    information = _by_attribute(lambda each: _information(latents, each), values, draws).clip(0)
-    own = _by_attribute(lambda each: _information(each[:, None], each), values, draws)
-    ranked = _correlations(
-        scipy.stats.rankdata(latents, axis=0), scipy.stats.rankdata(values, axis=0), draws
-    )
-    rows = {"scc": np.abs(ranked).max(1)}
-    if latents.shape[1] > 1:
-        rows["mig"] = _gap(information) / own[:, 0]
-        rows["sap"] = _gap(np.square(_correlations(latents, values, draws)))
-    if values.shape[1] > 1:
-        rows["modularity"] = _modularity(information)
-    return {
-        name: Estimate.of(rows[name].mean(1)) if name in rows else None for name in DISENTANGLEMENT
-    }
+def disentanglement(
+    latents: Floats, values: Mapping[str, Floats], averaged: Sequence[str], tunes: Ticks
+) -> Results:
+    """`interpretability` for each attribute in `values`, and four means over those `averaged`.
+
+    Picking the best of many dimensions flatters even noise. So the main measures pick on the tunes
+    of each bootstrap draw, and score on the tunes that it leaves out. Under `latte` are the field's
+    measures, which pick and score on the same bars. Each set has its `shuffled` baseline.
+    """
+    # Whole tunes trade attributes, since the likeness of a tune's bars adds to the luck of a pick.
+    order = np.argsort(tunes, stable=True)
+    shuffled = np.roll(order, len(order) // 2)[np.argsort(order)]
+    draws, mixed = Draws(tunes), {name: each[shuffled] for name, each in values.items()}
+    fair, field = _both_ways(latents, values, averaged, draws)
+    fair["shuffled"], field["shuffled"] = _both_ways(latents, mixed, averaged, draws)
+    return fair | {"latte": field}
 
 
-def interpretability(latents: Floats, values: Floats, draws: Draws) -> list[Estimate]:
-    """For each attribute, the R² of a line from the dimension that predicts it best."""
-    return list(map(Estimate.of, np.square(_correlations(latents, values, draws)).max(1).T))
+def r_squared(dimension: Floats, attribute: Floats, tunes: Ticks) -> Estimate:
+    """The R² of a line from one dimension that was named beforehand, with its interval."""
+    draws = Draws(tunes)
+    rows = _correlations(dimension[:, None], attribute[:, None], draws)[:, 0, 0]
+    return _squared(draws.estimate(rows * np.sign(rows[0])))
 
 
-def _gap(table: Floats) -> Floats:
-    """For each attribute, its best dimension's score less the second best's."""
-    ranked = np.sort(table, axis=1)
-    return ranked[:, -1] - ranked[:, -2]
+def _both_ways(
+    latents: Floats, values: Mapping[str, Floats], averaged: Sequence[str], draws: Draws
+) -> tuple[Results, Results]:
+    """The measures as scored on left-out tunes, and as the field scores them."""
+    columns, chosen = np.column_stack(list(values.values())), np.isin(list(values), averaged)
+    ranks = [scipy.stats.rankdata(each, axis=0) for each in (latents, columns)]
+    terms = np.stack([_information(latents, each) for each in columns.T], -1)
+    entropy = np.array([_information(each[:, None], each).mean() for each in columns.T])
+
+    def tables(of: Draws) -> _Tables:
+        spearman = _correlations(ranks[0], ranks[1], of)
+        return _Tables(_correlations(latents, columns, of), spearman, of.mean(terms))
+
+    def scores(picks: _Tables, scored: _Tables) -> dict[str, Floats]:
+        """Each measure's rows, for the dimensions that are best in `picks`."""
+        spearman, _ = _top_two(picks.spearman, scored.spearman)
+        best, second = _top_two(picks.pearson, scored.pearson)
+        most, next_most = _top_two(picks.information.clip(0), scored.information)
+        means = {"scc": spearman}
+        if latents.shape[1] > 1:
+            means["sap"] = best * np.abs(best) - second * np.abs(second)
+            means["mig"] = (most - next_most) / entropy
+        rows = {name: each[:, chosen].mean(1) for name, each in means.items() if chosen.any()}
+        return rows | {f"r {name}": each for name, each in zip(values, best.T, strict=True)}
+
+    drawn = tables(draws)
+    clipped = drawn._replace(information=drawn.information.clip(0))  # as in Latte
+    in_sample = scores(_Tables(*(table[:1] for table in drawn)), clipped)
+    fair: Results = dict.fromkeys([*DISENTANGLEMENT, *in_sample])
+    field: Results = fair | {name: Estimate(float(rows[0])) for name, rows in in_sample.items()}
+    if draws.tunes > 1:
+        for name, rows in scores(drawn, tables(draws.left_out())).items():
+            estimate = draws.estimate(np.append(rows[1:].mean(), rows[1:]))
+            # A draw may fail to pick the best dimension, so that its score is too low.
+            highs = estimate.high, draws.estimate(in_sample[name]).high
+            fair[name] = estimate._replace(high=max(high or 0.0 for high in highs))
+    if chosen.sum() > 1:
+        fair["modularity"], field["modularity"] = _modularity(drawn.information[..., chosen], draws)
+    for found in (fair, field):
+        fits = {name: found.pop(f"r {name}") for name in values}
+        found["interpretability"] = {name: fit and _squared(fit) for name, fit in fits.items()}
+    return fair, field
 
 
-def _modularity(information: Floats) -> Floats:
-    """Each dimension's modularity: 1 if it informs of one attribute alone, 0 if of all equally."""
-    squares = np.square(information)
+class _Tables(NamedTuple):
+    pearson: Floats
+    spearman: Floats
+    information: Floats
+
+
+def _top_two(picks: Floats, scored: Floats) -> tuple[Floats, Floats]:
+    """The scores (1 + draws, a) of the two dimensions that are largest in `picks`, either way.
+
+    A score that is negative in `picks` is negated.
+    """
+    ranked = np.argpartition(-np.abs(picks), range(min(2, picks.shape[1])), axis=1)[:, :2]
+    signs = np.where(np.take_along_axis(picks, ranked, 1) < 0, -1, 1)
+    scores = signs * np.take_along_axis(scored, ranked, 1)
+    return scores[:, 0], scores[:, -1]
+
+
+def _squared(correlation: Estimate) -> Estimate:
+    return Estimate(correlation.value**2, *(end and end**2 for end in correlation[1:]))
+
+
+def _modularity(information: Floats, draws: Draws) -> tuple[Estimate | None, Estimate]:
+    """Modularity weighted by information, and the field's, which is a plain mean over dimensions.
+
+    A dimension scores 1 if it informs of one attribute alone, and 0 if of all equally. For one that
+    informs of none, the score is a ratio of two errors, so the weighted mean leaves it out.
+    """
+    squares = np.square(information.clip(0))
     most = squares.max(-1)
-    others = (squares.sum(-1) - most) / (squares.shape[-1] - 1)
-    return (most - others) / most.clip(1e-24)
-
-
-def _by_attribute(terms: Callable[[Floats], Floats], values: Floats, draws: Draws) -> Floats:
-    """(1 + draws, d, a): the mean over bars of `terms(attribute)`, (n, d), for each attribute."""
-    return np.stack([draws.mean(terms(each)) for each in values.T], -1)
+    lead = most - (squares.sum(-1) - most) / (squares.shape[-1] - 1)
+    field = Estimate(float((lead[0] / most[0].clip(1e-24)).mean()))
+    informative = (information > _STANDARD_ERRORS * information.std(0)).sum(-1) > 0
+    if draws.tunes == 1 or not informative[0].any():
+        return None, field
+    weights = (most * informative).sum(1).clip(1e-24)
+    return draws.estimate((lead * informative).sum(1) / weights), field
 
 
 def _correlations(latents: Floats, values: Floats, draws: Draws) -> Floats:
@@ -159,7 +225,7 @@ def _correlations(latents: Floats, values: Floats, draws: Draws) -> Floats:
     x_mean, y_mean = draws.mean(x)[:, :, None], draws.mean(y)[:, None]
     x_variance = draws.mean(x**2)[:, :, None] - x_mean**2
     y_variance = draws.mean(y**2)[:, None] - y_mean**2
-    covariance = _by_attribute(lambda each: x * each[:, None], y, draws) - x_mean * y_mean
+    covariance = draws.mean(x[:, :, None] * y[:, None]) - x_mean * y_mean
     return covariance / np.sqrt((x_variance * y_variance).clip(1e-12))
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from generator.analysis.grid import CONTROLS, STEPS, asked_values
-from generator.analysis.results import AS_WRITTEN, BELONGING, Draws, Estimate, mean, one_tune
+from generator.analysis.results import AS_WRITTEN, BELONGING, Estimate, mean, one_tune
 from generator.corpus.split import with_same_pulses
 from generator.music.attributes import DEFAULT_CONTROLS, density, find_attributes, measure
 from generator.music.bar import (
@@ -32,14 +32,14 @@ from generator.music.slots import Slot, TuneView, replace_bars
 from generator.music.tune import Tune
 
 Vary = Callable[[Requests, Floats], Ticks]
-"""Gives the variations of bars, from the bars and the attributes (n, 4) asked of each."""
+"""Gives variations (k, n, ticks) of n bars, from the attributes (k, n, 4) asked of them."""
 Cases = tuple[Flags, Ticks]
 """Whether something holds in each case, and the tune that each case comes from."""
 
 # With fewer, the trees have too little to learn from, and any model would score near 0.5.
 FEWEST_TO_TELL_APART = 100
 FEWEST_TO_COUNT = 20
-_MOST_BARS, _NEARBY_CELLS = 1500, 3000
+MOST_AUDITIONED = 1500
 _LARGEST_INTERVAL = 13  # and any above it
 _FOLDS = 5
 
@@ -51,6 +51,7 @@ def naturalness(
     training: Mapping[MetreOrSpan, Requests],
     controls: Sequence[str] = DEFAULT_CONTROLS,
     tune_numbers: Callable[[Ticks], Ticks] = one_tune,
+    most_bars: int = MOST_AUDITIONED,
 ) -> dict[str, Any]:
     """The measures of naturalness, by name, for variations of the held-out `real` bars.
 
@@ -59,19 +60,19 @@ def naturalness(
     """
     random, total = np.random.default_rng(0), sum(len(bars.ticks) for bars in real)
     chosen = [
-        bars.take(random.permutation(count)[: ceil(_MOST_BARS * count / total)])
+        bars.take(random.permutation(count)[: ceil(most_bars * count / total)])
         for bars in real
         if (count := len(bars.ticks))
     ]
     tunes = [tune_numbers(bars.ticks) for bars in chosen]
-    repeats = ceil(_NEARBY_CELLS / min(total, _MOST_BARS))
+    repeats = ceil(2 * most_bars / min(total, most_bars))
     typical, found = [], []
     for bars, numbers in zip(chosen, tunes, strict=True):
-        audition = _Audition(vary, controls, limits[bars.metre], bars, numbers)
-        typical.append(bars._replace(ticks=audition.typical))
-        found.append(
-            audition.cases(with_same_pulses(training.values(), bars.metre), repeats, random)
-        )
+        offsets = random.integers(-1, 2, (repeats, len(numbers), CONTROLS))
+        varied = vary(bars, _audition_requests(bars, controls, limits[bars.metre], offsets))
+        typical.append(bars._replace(ticks=varied[0]))
+        known = with_same_pulses(training.values(), bars.metre)
+        found.append(_cases(bars, varied, repeats, known, numbers))
     results: dict[str, Any] = {"told_apart": None}
     if (count := sum(map(len, tunes))) >= FEWEST_TO_TELL_APART:
         results["told_apart"] = told_apart(chosen, typical, np.concatenate(tunes))
@@ -81,59 +82,53 @@ def naturalness(
     return results | {"auditioned_bars": count}
 
 
-class _Audition:
-    """Input bars of one metre, and a model's variations of them."""
+def _audition_requests(
+    bars: Requests, controls: Sequence[str], limits: Floats, offsets: Ticks
+) -> Floats:
+    """The attributes (k, n, 4) to ask of shuffled bars.
 
-    def __init__(
-        self, vary: Vary, controls: Sequence[str], limits: Floats, inputs: Requests, tunes: Ticks
-    ) -> None:
-        self.vary, self.controls, self.inputs, self.tunes = vary, controls, inputs, tunes
-        values = measure(inputs.ticks, controls, inputs.metre)
-        whole = [attribute.whole for attribute in find_attributes(controls)]
-        self.asked = asked_values(limits, whole).T
-        self.nearest_cells = np.abs(values[:, None] - self.asked).argmin(1)
-        # The bars are shuffled, so the one before is any other real bar.
-        self.typical = vary(inputs, np.roll(values, 1, axis=0))
+    First come another real bar's, then those `offsets` levels from the bar's nearest cell, and then
+    any that are one and two levels denser.
+    """
+    values = measure(bars.ticks, controls, bars.metre)
+    asked = asked_values(limits, [attribute.whole for attribute in find_attributes(controls)]).T
+    nearest = np.abs(values[:, None] - asked).argmin(1)
+    up = np.array(controls) == "density"
+    denser = [nearest + levels * up for levels in (1, 2) if up.any()]
+    cells = np.stack([*(nearest + offsets), *denser]).clip(0, STEPS - 1)
+    return np.stack([np.roll(values, 1, axis=0), *asked[cells, np.arange(CONTROLS)]])
 
-    def cases(self, training: Ticks, repeats: int, random: np.random.Generator) -> dict[str, Cases]:
-        """Each measure's cases, from `repeats` random cells within a level of each input."""
-        offsets = random.integers(-1, 2, (repeats, *self.nearest_cells.shape))
-        (sources, nearby), tunes = self._moved(offsets), np.tile(self.tunes, repeats)
 
-        def with_tunes(flags: Flags) -> Cases:
-            return flags, tunes[: len(flags)]
+def _cases(
+    bars: Requests, varied: Ticks, repeats: int, training: Ticks, tunes: Ticks
+) -> dict[str, Cases]:
+    """Each measure's cases, from the variations that `_audition_requests` asked for."""
+    typical, nearby, denser = (
+        each.reshape(-1, varied.shape[-1]) for each in np.split(varied, [1, 1 + repeats])
+    )
+    sources, sparser = (np.resize(bars.ticks, each.shape) for each in (nearby, denser))
 
-        def against_training(test: Callable[[Ticks, Ticks], Flags], bars: Ticks) -> Cases:
-            return with_tunes(test(bars, training) if len(training) else np.zeros(0, dtype=bool))
+    def with_tunes(flags: Flags) -> Cases:
+        return flags, np.resize(tunes, len(flags))
 
-        on_beats = onsets(sources[:, ::TICKS_PER_PULSE]).sum(1)
-        return {
-            "typical_unchanged": with_tunes((self.typical == self.inputs.ticks).all(1)),
-            "typical_copies": against_training(occurs_in_any_key, self.typical),
-            "awkward_leaps": with_tunes(has_awkward_leap(nearby)),
-            "awkward_leaps_in_inputs": with_tunes(has_awkward_leap(sources)),
-            "unseen_rhythms": against_training(has_unseen_rhythm, nearby),
-            "unseen_rhythms_in_inputs": against_training(has_unseen_rhythm, sources),
-            "beats_kept": (beats_kept(nearby, sources), tunes.repeat(on_beats)),
-            "nearby_unchanged": with_tunes((nearby == sources).all(1)),
-            "nearby_copies": against_training(occurs_in_any_key, nearby),
-            "repeats_when_denser": self._repeats_when_denser(),
-        }
+    def against_training(test: Callable[[Ticks, Ticks], Flags], tried: Ticks) -> Cases:
+        return with_tunes(test(tried, training) if len(training) else np.zeros(0, dtype=bool))
 
-    def _repeats_when_denser(self) -> Cases:
-        """For each variation that gains notes one or two levels up, whether it gains a repeat."""
-        if "density" not in self.controls:
-            return np.zeros(0, dtype=bool), self.tunes[:0]
-        up = np.array(self.controls) == "density"
-        old, new = self._moved(np.array([1, 2])[:, None, None] * up)
-        denser = density(new, self.inputs.metre) > density(old, self.inputs.metre)
-        return (repeated_notes(new) > repeated_notes(old))[denser], np.tile(self.tunes, 2)[denser]
-
-    def _moved(self, offsets: Ticks) -> tuple[Ticks, Ticks]:
-        """The inputs, repeated, and the variations `offsets` levels from their nearest cells."""
-        cells = (self.nearest_cells + offsets).clip(0, STEPS - 1).reshape(-1, CONTROLS)
-        sources = self.inputs.take(np.arange(len(cells)) % len(self.tunes))
-        return sources.ticks, self.vary(sources, self.asked[cells, np.arange(CONTROLS)])
+    on_beats = onsets(sources[:, ::TICKS_PER_PULSE]).sum(1)
+    gains_notes = density(denser, bars.metre) > density(sparser, bars.metre)
+    gains_repeat, denser_tunes = with_tunes(repeated_notes(denser) > repeated_notes(sparser))
+    return {
+        "typical_unchanged": with_tunes((typical == bars.ticks).all(1)),
+        "typical_copies": against_training(occurs_in_any_key, typical),
+        "awkward_leaps": with_tunes(has_awkward_leap(nearby)),
+        "awkward_leaps_in_inputs": with_tunes(has_awkward_leap(sources)),
+        "unseen_rhythms": against_training(has_unseen_rhythm, nearby),
+        "unseen_rhythms_in_inputs": against_training(has_unseen_rhythm, sources),
+        "beats_kept": (beats_kept(nearby, sources), np.tile(tunes, repeats).repeat(on_beats)),
+        "nearby_unchanged": with_tunes((nearby == sources).all(1)),
+        "nearby_copies": against_training(occurs_in_any_key, nearby),
+        "repeats_when_denser": (gains_repeat[gains_notes], denser_tunes[gains_notes]),
+    }
 
 
 def has_awkward_leap(bars: Ticks) -> Flags:
@@ -216,7 +211,7 @@ def auc_of_trees(rows: Floats, labels: Ticks, groups: Ticks, tunes: Ticks) -> Es
             below = (ranks[own] - rankdata(ranks[own])) / (~own).sum()
             right = below if kind else 1 - below
             terms[fold[own]] = right.mean() + (right - right.mean()) / own.mean()
-    return Estimate.of(Draws(tunes).mean(terms).clip(0, 1))
+    return mean(terms, tunes)
 
 
 Tally = dict[str, tuple[float, int]]

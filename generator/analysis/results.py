@@ -1,4 +1,4 @@
-"""Measures as results: their bootstrap intervals, their names, and `evaluate`'s tables.
+"""Measures as results: their bootstrap intervals, and their names.
 
 The bars of one tune are alike, so the bootstrap resamples whole tunes. Every measure is written as
 a function of means over bars, and `Draws.mean` gives a row for the sample itself and then one for
@@ -8,37 +8,47 @@ A model's results are nested dictionaries, in which a measure is an `Estimate`, 
 not be taken.
 """
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Mapping, Sequence
+from copy import copy
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy  # which loads each of its parts on first use
 from numpy.typing import ArrayLike
 
 from generator.music.bar import Floats, Ticks
-from generator.words import csv_line, listed, percent, printable
+from generator.words import percent
 
 DRAWS = 1000
 Results = dict[str, Any]
+Bounds = tuple[float, float]
+"""The least and the most that a measure can be."""
 
+DECODER_SAMPLES = (
+    "Its decoder samples: one latent gave different bars when decoded twice, so each cell is one "
+    "draw, and a change need not come from the latent."
+)
 SHARE = "%"
 AS_WRITTEN = "_as_written"
 
 # By name: the style in which a measure is formatted, and its meaning.
 MEASURES = {
-    "token_accuracy": (".2%", "ticks of unseen bars reproduced"),
+    "token_accuracy": (".2%", "ticks of unseen bars reproduced, or the model's own steps"),
     "bar_accuracy": (".2%", "unseen bars reproduced whole"),
     "mig": (".3f", "mutual information gap"),
     "sap": (".3f", "separated attribute predictability"),
-    "modularity": (".3f", "how far each dimension tells of one attribute alone"),
+    "modularity": (".3f", "how far an informative dimension tells of one attribute alone"),
     "scc": (".3f", "rank correlation of an attribute with its best dimension"),
-    "control": (".3f", "rank correlation of a control with its attribute"),
+    "control": (".3f", "rank correlation of a control with its attribute, mean of all four"),
     "found_control": (".3f", "the same, for directions found after training"),
     "nearest_possible_control": (".3f", "the same, for the nearest possible bar in every cell"),
     "backward_steps": (".2%", "steps up that lower their own attribute"),
     "hits": (SHARE, "well-formed requests met within a level"),
     "hit_cells": (",.0f", "such requests, per grid"),
-    "linked_as_asked": (SHARE, "places on the worse pad that are as asked beside a usual partner"),
+    "linked_as_asked": (
+        SHARE,
+        "the worse pad's points, as asked at their nearest usual cell",
+    ),
     "silent_cells": (",.1f", "cells with no note, per grid"),
     "distinct_bars": (",.0f", "different bars, per grid"),
     "off_key": (".2%", "cells with a note outside the key and the input's accidentals"),
@@ -51,6 +61,13 @@ MEASURES = {
 BY_CONTROL = {
     "controls": (".3f", "rank correlation of this control with its attribute"),
     "interpretability": (".3f", "R² of a line from this attribute's best dimension"),
+    "declared_interpretability": (".3f", "R² of a line from the dimension on its pad"),
+}
+CORRELATIONS = ("control", "controls", "found_control", "nearest_possible_control")
+UNITS = {
+    **dict.fromkeys(["hit_cells", "silent_cells"], "cells a grid"),
+    **dict.fromkeys(["pitch_distance", "neighbour_distance"], "semitones"),
+    "distinct_bars": "bars a grid",
 }
 NATURALNESS = {
     "told_apart": (".2f", "Told apart from real bars (0.5 is ideal)"),
@@ -86,54 +103,6 @@ BELONGING = {
     "tunes_taken": (",.0f", "Held-out tunes tried"),
 }
 
-_BY_METRE = {
-    "control": "control",
-    "nearest_possible_control": "nearest possible",
-    "backward_steps": "backward",
-    "hits": "hits",
-    "linked_as_asked": "linked",
-    "silent_cells": "silent",
-    "off_key": "off_key",
-    "pitch_distance": "pitch_distance",
-}
-_LATEX = str.maketrans(
-    {
-        **{sign: f"\\{sign}" for sign in "{}$&#_%"},
-        "\\": r"\textbackslash{}",
-        "^": r"\textasciicircum{}",
-        "~": r"\textasciitilde{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        # After ! or ?, it would be set with it as one other sign.
-        "`": "{`}",
-        # Runs are named after their weights, and pdfLaTeX has no Greek in text.
-        **{
-            letter: f"$\\{name}$"
-            for letter, name in zip("βγδλ", ("beta", "gamma", "delta", "lambda"), strict=True)
-        },
-    }
-)
-
-
-class Draws:
-    """Bootstrap draws of whole tunes, given each bar's tune. Equal tunes give equal draws."""
-
-    def __init__(self, tunes: Ticks) -> None:
-        self._order = np.argsort(tunes, stable=True)
-        _, self._firsts, sizes = np.unique(tunes[self._order], True, return_counts=True)
-        count = len(sizes)
-        # One tune says nothing of how tunes differ.
-        draws = DRAWS if count > 1 else 0
-        drawn = np.random.default_rng(0).multinomial(count, [1 / count] * count, draws)
-        times = np.vstack([np.ones(count), drawn])
-        self._weights = times / (times @ sizes)[:, None]
-
-    def mean(self, values: ArrayLike) -> Floats:
-        """The mean of `values` (n, ...) in the sample and in each draw: (1 + draws, ...)."""
-        by_tune = np.add.reduceat(np.asarray(values, float)[self._order], self._firsts)
-        return np.tensordot(self._weights, by_tune, 1)
-
 
 class Estimate(NamedTuple):
     """A measure, and the ends of its 95% interval if it has one."""
@@ -142,21 +111,51 @@ class Estimate(NamedTuple):
     low: float | None = None
     high: float | None = None
 
-    @classmethod
-    def of(cls, rows: Floats) -> Self:
-        """The estimate from a measure's value in the sample, followed by its value in each draw."""
+
+class Draws:
+    """Bootstrap draws of whole tunes, given each bar's tune. Equal tunes give equal draws."""
+
+    def __init__(self, tunes: Ticks) -> None:
+        self._order = np.argsort(tunes, stable=True)
+        _, self._firsts, self._sizes = np.unique(tunes[self._order], True, return_counts=True)
+        self.tunes = count = len(self._sizes)
+        drawn = np.random.default_rng(0).multinomial(count, [1 / count] * count, DRAWS)
+        # Every draw must leave some tune out, so a single tune gets no draws and no interval.
+        self._times = np.vstack([np.ones(count), drawn[(drawn == 0).any(1)]])
+
+    def mean(self, values: ArrayLike) -> Floats:
+        """The mean of `values` (n, ...) in the sample and in each draw: (1 + draws, ...)."""
+        by_tune = np.add.reduceat(np.asarray(values, float)[self._order], self._firsts)
+        return np.tensordot(self._times / (self._times @ self._sizes)[:, None], by_tune, 1)
+
+    def left_out(self) -> "Draws":
+        """The tunes that each draw leaves out. The first row is still the whole sample."""
+        others = copy(self)
+        others._times = np.vstack([self._times[0], self._times[1:] == 0])
+        return others
+
+    def estimate(self, rows: Floats, bounds: Bounds = (0, 1)) -> Estimate:
+        """The estimate from a measure's value, followed by its value in each draw."""
+        value, ends = rows[0], []
+        if self.tunes > 1:
+            # The percentiles are too narrow for few tunes, by the ratio of Student's t to a normal.
+            student = scipy.special.stdtrit(self.tunes - 1, 0.975) / 1.96
+            widening = student * np.sqrt(self.tunes / (self.tunes - 1))
+            low, high = np.percentile(rows[1:], (2.5, 97.5)) - value
+            ends = [value + widening * min(low, 0), value + widening * max(high, 0)]
         # A weighted sum's last digits would keep a share of all from being exactly 1.
-        value, *drawn = (rows.round(12) + 0.0).tolist()
-        if not drawn:
-            return cls(value)
-        low, high = np.percentile(drawn, (2.5, 97.5)).tolist()
-        # The gap between two near equals can be smaller than in almost any draw.
-        return cls(value, min(low, value), max(high, value))
+        return Estimate(*(np.clip([value, *ends], *bounds).round(12) + 0.0).tolist())
 
 
-def mean(values: ArrayLike, tunes: Ticks) -> Estimate:
+def mean(values: ArrayLike, tunes: Ticks, bounds: Bounds = (0, 1)) -> Estimate:
     """The mean of a value for each bar, with its interval. `tunes` gives each bar's tune."""
-    return Estimate.of(Draws(tunes).mean(values))
+    draws, values = Draws(tunes), np.asarray(values)
+    value, low, high = draws.estimate(draws.mean(values), bounds)
+    if values.dtype == bool and low is not None and high is not None:
+        # No draw can hold more rare events than were seen, so the binomial's interval is the least.
+        exact = scipy.stats.binomtest(int(values.sum()), len(values)).proportion_ci()
+        low, high = min(low, float(exact.low)), max(high, float(exact.high))
+    return Estimate(value, low, high)
 
 
 def one_tune(bars: Ticks) -> Ticks:
@@ -187,121 +186,3 @@ def without_intervals(results: Mapping[str, Any]) -> Results:
         return without_intervals(item) if isinstance(item, Mapping) else item
 
     return {key: plain(item) for key, item in results.items()}
-
-
-def as_csv(models: Mapping[str, Results]) -> bytes:
-    """A CSV file with a row for each measure, named by its path: `metres.3/4.control`."""
-
-    def estimates(results: Results, path: str) -> Iterator[tuple[str, Estimate]]:
-        for key, item in results.items():
-            if isinstance(item, Estimate):
-                yield path + key, item
-            elif isinstance(item, dict):
-                yield from estimates(item, f"{path}{key}.")
-
-    rows: list[Sequence[object]] = [["model", "measure", "value", "low", "high"]]
-    for name, results in models.items():
-        rows += [[name, measure, *estimate] for measure, estimate in estimates(results, "")]
-    return "".join(f"{csv_line(row)}\n" for row in rows).encode()
-
-
-def as_latex(models: Mapping[str, Results]) -> bytes:
-    """A `tabular` with a column for each model, which needs no package."""
-
-    def cell(estimate: Estimate | None, style: str) -> str:
-        if estimate is None:
-            return "--"
-        value, *ends = (_latex_number(each, style) for each in estimate if each is not None)
-        return rf"{value} {{\scriptsize [{', '.join(ends)}]}}" if ends else value
-
-    header = ["Measure", *map(_latex_text, models)]
-    body = [
-        [_latex_text(name), *(cell(each, style) for each in row)]
-        for name, style, _, row in _main_rows(list(models.values()), with_naturalness=True)
-        if any(isinstance(each, Estimate) for each in row)
-    ]
-    header_line, *body_lines = (" & ".join(row) + r" \\" for row in [header, *body])
-    lines = [
-        r"% In brackets: 95% intervals, from resampling tunes.",
-        rf"\begin{{tabular}}{{l{'c' * len(models)}}}",
-        *(r"\hline", header_line, r"\hline", *body_lines, r"\hline"),
-        r"\end{tabular}",
-    ]
-    return "".join(f"{line}\n" for line in lines).encode()
-
-
-def _latex_number(value: float, style: str) -> str:
-    text = format(value, ".1%" if style == SHARE else style)
-    return text.replace("%", r"\%").replace("-", "$-$")
-
-
-def _latex_text(text: str) -> str:
-    return re.sub("-(?=-)", "{-}", printable(text).translate(_LATEX))
-
-
-def as_text(results: Results) -> str:
-    """`evaluate`'s results as the aligned tables that the command prints."""
-    models: dict[str, Results] = results.get("models", {"": results})
-    several = len(models) > 1
-    header = [["", *models, ""]] if several else []
-    rows = [
-        [name, *(formatted(each, style) for each in row), words]
-        for name, style, words, row in _main_rows(list(models.values()), with_naturalness=several)
-    ]
-    blocks = [_aligned(header + rows)]
-    for name, each in models.items():
-        note = _sample_note(each)
-        blocks += [f"{name}: {note}" if several else note, _metres_table(each)]
-        if sets := each["naturalness"]:
-            blocks.append(_naturalness_table(sets, each["copies_of"]))
-    return "\n\n".join(blocks)
-
-
-def _main_rows(
-    models: Sequence[Results], *, with_naturalness: bool
-) -> Iterator[tuple[str, str, str, list[Any]]]:
-    """Each main measure's name, style and meaning, and its value for each model."""
-    for key, (style, words) in MEASURES.items():
-        yield key, style, words, [each[key] for each in models]
-    for key, (style, words) in BY_CONTROL.items():
-        for name in models[0][key]:
-            yield f"{key}.{name}", style, words, [each[key][name] for each in models]
-    known = listed(dict.fromkeys(each["copies_of"] for each in models), "or")
-    for key, (style, words) in ((NATURALNESS if with_naturalness else {}) | BELONGING).items():
-        yield key, style, words.format(known=known), [each.get(key) for each in models]
-
-
-def _sample_note(results: Results) -> str:
-    return (
-        f"{results['unseen_bars']:,} unseen bars, with grids for {results['input_bars']} "
-        f"in {results['metre']}. {failures(results['failing_directions'])}"
-    ).strip()
-
-
-def _metres_table(results: Results) -> str:
-    rows = [
-        [
-            metre,
-            *(formatted(each[key], MEASURES[key][0]) for key in _BY_METRE),
-            f"{each['input_bars']} spliced" if each["spliced"] else str(each["input_bars"]),
-        ]
-        for metre, each in results["metres"].items()
-    ]
-    return _aligned([["metre", *_BY_METRE.values(), "inputs"], *rows])
-
-
-def _naturalness_table(sets: Mapping[str, Results], known: str) -> str:
-    rows = [
-        [key, *(formatted(each[key], style) for each in sets.values()), words.format(known=known)]
-        for key, (style, words) in NATURALNESS.items()
-    ]
-    return _aligned([["", *sets, ""], *rows])
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> str:
-    """Rows as lines of text: the first and last columns flush left, and the others flush right."""
-    first, *widths, _ = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join(
-        "  ".join([name.ljust(first), *map(str.rjust, numbers, widths), words]).rstrip()
-        for name, *numbers, words in rows
-    )

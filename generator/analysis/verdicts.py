@@ -8,16 +8,20 @@ level of each control asks for. `controls` are a space's `names`, of which one t
 (`dimension_17`) asks for nothing. Sets of controls are bit flags, with bit k for control k.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
+from math import ceil
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy  # which loads each of its parts on first use
 
-from generator.analysis.grid import CONTROLS, PADS, Grid
-from generator.music.attributes import ATTRIBUTES, DEFAULT_CONTROLS
+from generator.analysis.grid import CONTROLS, PADS, STEPS, Space, Tie
+from generator.music.attributes import ATTRIBUTES, DEFAULT_CONTROLS, measure
 from generator.music.bar import REST, Flags, Floats, Ticks, distinct, latest_pitches, onsets, pulses
-from generator.music.context import Requests
+from generator.music.context import Request, Requests
 from generator.music.feasibility import (
     CONFLICTS,
     Obstacle,
@@ -39,6 +43,21 @@ OBEDIENT = 0.8  # Spearman's correlation
 _USUAL_SHARE = 0.9  # of the training bars, taken from the most crowded cells
 _BLUR = 0.5  # levels
 _IMPOSSIBLE = sum(CONFLICTS)
+
+Decode = Callable[[Ticks], Ticks]
+"""Gives the bars (n, ticks) of one grid's cells (n, 4)."""
+
+
+class Plan(NamedTuple):
+    """Which of a grid's cells to measure. By default, all."""
+
+    cells: int = 0
+    """How many to sample from the whole grid."""
+    hit_cells: int = 0
+    """How many more to sample for `hits`."""
+    linked: bool = True
+    """Whether to decode each pad's linked cells, for `linked_as_asked`."""
+    seed: int = 0
 
 
 def correlations(left: Floats, right: Floats) -> Floats:
@@ -80,11 +99,6 @@ def delivered_range(values: Floats, control: int) -> Floats:
     return np.array([low, by_level.mean(1), high])
 
 
-def backward_steps(values: Floats) -> Floats:
-    """For each control, the share of one-level steps up that lower its own attribute."""
-    return np.array([(np.diff(values[..., k], axis=k) < -1e-9).mean() for k in range(CONTROLS)])
-
-
 def effect_matrix(values: Floats, asked: Floats) -> Floats:
     """[control, attribute]: the mean change from lowest level to highest, over the span asked."""
     changes = [values.take(-1, k) - values.take(0, k) for k in range(CONTROLS)]
@@ -96,41 +110,94 @@ def misses(values: Floats, asked: Floats) -> Floats:
     return (values - targets(asked)) / level_size(asked)
 
 
-def hits(errors: Floats, counted: Flags | None) -> float | None:
-    """The share of the `counted` cells whose `errors` are one level at most on every control."""
-    if counted is None or not counted.any():
-        return None
-    return float((np.abs(errors[counted]) <= 1 + 1e-9).all(-1).mean())
+def grid_measures(
+    decode: Decode, request: Request, asked: Floats, position: Floats, space: Space, plan: Plan
+) -> dict[str, Any]:
+    """One grid's measures, by name, as docs/measures.md defines them, from the cells of `plan`.
 
+    `position` is the input's own levels.
+    """
+    source, metre, steps = request.bar.array, request.bar.metre, asked.shape[1]
+    random, start = np.random.default_rng(plan.seed), position.round()
+    cells, lower, upper = _sample_cells(plan.cells, random) if plan.cells else _all_cells(steps)
+    decoded = decode(np.vstack([cells, start.clip(0, steps - 1).astype(int)]))
+    bars, nearest = decoded[:-1], decoded[-1]
+    values, sounds = measure(bars, space.controls, metre), onsets(bars).sum(-1) > 0
+    ranks = (np.apply_along_axis(_ranks, 0, each) for each in (cells, values))
+    controls = correlations(*ranks).diagonal()
+    is_found = np.array([control.tie is Tie.FOUND for control in space.layout])
+    rises = (values[upper] - values[lower])[cells[upper] != cells[lower]]
+    pitches = latest_pitches(bars).astype(np.int16)
+    distances = np.abs(pitches[upper] - pitches[lower]).mean(-1) * sounds[upper]
+    key = key_pitch_classes(source, Requests.of([request]).context.scale[0])
 
-def grid_measures(grid: Grid, values: Floats, controls: Sequence[str]) -> dict[str, float | None]:
-    """One grid's measures, by name, as docs/measures.md defines them."""
-    cells, source, metre = grid.cells, grid.source.array, grid.source.metre
-    notes = onsets(cells).sum(-1)
-    key = key_pitch_classes(source, Requests.of([grid.request]).context.scale[0])
-    nearest = cells[grid.nearest_cell]
-    best = best_obedience(controls, grid.asked, metre)
-    gap = shortfall(controls, grid.asked, metre)
-    counted = None if gap is None else gap <= SATISFIABLE
-    pitches = latest_pitches(cells).astype(np.int16)
-    neighbours = [
-        np.abs(np.diff(pitches, axis=k)).mean(-1) * np.delete(notes, 0, k).clip(0, 1)
-        for k in range(CONTROLS)
-    ]
-    return {
-        "nearest_possible_control": None if best is None else float(best.mean()),
-        "backward_steps": float(backward_steps(values).mean()),
-        "hits": hits(misses(values, grid.asked), counted),
-        "hit_cells": None if counted is None else float(counted.sum()),
-        "silent_cells": float((notes == 0).sum()),
-        "distinct_bars": float(len(distinct(cells)[0])),
-        "off_key": float((off_key_notes(cells, key) > 0).mean()),
-        "mixed_beats": float(mixed_beats(cells, metre).mean() / len(pulses(metre))),
-        "pitch_distance": float(pitch_distance(cells, source).sum() / max((notes > 0).sum(), 1)),
-        "neighbour_distance": float(np.mean([each.mean() for each in neighbours])),
-        "nearest_cell_accuracy": float((nearest == source).mean()),
-        "added_rests": float(((cells == REST) & (source != REST)).mean()),
+    def as_asked(chosen: Ticks) -> Flags:
+        errors = measure(decode(chosen), space.controls, metre) - asked[range(CONTROLS), chosen]
+        return ((np.abs(errors) > tolerance(asked)) & judged(space.names)).sum(-1) == 0
+
+    found: dict[str, Any] = {
+        "control": controls.mean(),
+        "found_control": controls[is_found].mean() if is_found.any() else None,
+        "controls": dict(zip(space.names, controls, strict=True)),
+        "backward_steps": (rises < -1e-9).mean(),
+        "silent_cells": (~sounds).mean() * steps**CONTROLS,
+        "distinct_bars": None if plan.cells else len(distinct(bars)[0]),
+        "off_key": (off_key_notes(bars, key) > 0).mean(),
+        "mixed_beats": mixed_beats(bars, metre).mean() / len(pulses(metre)),
+        "pitch_distance": pitch_distance(bars, source).sum() / max(sounds.sum(), 1),
+        "neighbour_distance": distances.mean(),
+        "nearest_cell_accuracy": (nearest == source).mean(),
+        "added_rests": ((bars == REST) & (source != REST)).mean(),
+        **dict.fromkeys(["nearest_possible_control", "hit_cells", "hits", "linked_as_asked"]),
     }
+    if (best := best_obedience(space.names, asked, metre)) is not None:
+        found["nearest_possible_control"] = best.mean()
+    if (gap := shortfall(space.names, asked, metre)) is not None:
+        counted = np.argwhere(gap <= SATISFIABLE)
+        found["hit_cells"], weights = len(counted), np.ones(len(counted))
+        if len(counted) and plan.cells:
+            errors = (values - asked[range(CONTROLS), cells]) / level_size(asked)
+            counted, weights = _likely_hits(counted, cells, errors, plan.hit_cells, random)
+        if len(counted):
+            found["hits"] = np.average(as_asked(counted), weights=weights)
+    if plan.linked and judged(space.names).any():
+        usual = usual_cells(space.names, asked, metre, space.at(metre).attribute_density)
+        found["linked_as_asked"] = min(as_asked(pad).mean() for pad in linked_cells(usual, start))
+    return found
+
+
+@cache
+def _all_cells(steps: int) -> tuple[Ticks, Ticks, Ticks]:
+    """A grid's cells (n, 4), and the lower and upper index of each pair that is one step apart."""
+    cells = np.indices((steps,) * CONTROLS).reshape(CONTROLS, -1).T
+    lower, control = np.nonzero(cells < steps - 1)
+    return cells, lower, lower + steps ** (CONTROLS - 1 - control)
+
+
+def _sample_cells(count: int, random: np.random.Generator) -> tuple[Ticks, Ticks, Ticks]:
+    """As `_all_cells`, for about `count` cells: half are spread evenly, and half are a step up."""
+    half = ceil(count / 2)
+    points = scipy.stats.qmc.Sobol(CONTROLS, seed=random).random_base2(half.bit_length())[:half]
+    cells, control = (points * STEPS).astype(int), np.arange(half) * CONTROLS // half
+    # A step up from the top goes round to the bottom, so that every level is as likely.
+    above = (cells + np.eye(CONTROLS, dtype=int)[control]) % STEPS
+    lower = np.flatnonzero((above >= cells).all(1))
+    return np.vstack([cells, above]), lower, lower + half
+
+
+def _likely_hits(
+    counted: Ticks, cells: Ticks, errors: Floats, count: int, random: np.random.Generator
+) -> tuple[Ticks, Floats]:
+    """A stratified sample of the `counted` cells, and how many cells each stands for.
+
+    A poor model's hits are too rare for an even sample. So the strata are smallest where a line
+    through the `errors` at the decoded `cells` expects the least miss.
+    """
+    slopes = np.linalg.lstsq(np.column_stack([cells, np.ones(len(cells))]), errors)[0]
+    ranked = counted[np.abs(counted @ slopes[:-1] + slopes[-1]).max(1).argsort()]
+    unevenness = 4 - 3 * (np.abs(errors) <= 1).all(1).mean() ** 0.25
+    edges = np.unique((np.linspace(0, 1, count + 1) ** unevenness * len(ranked)).astype(int))
+    return ranked[random.integers(edges[:-1], edges[1:])], np.diff(edges).astype(float)
 
 
 def tolerance(asked: Floats) -> Floats:
@@ -168,7 +235,7 @@ class Response(Enum):
     IDLE = "idle"
     REVERSED = "reversed"
     ASTRAY = "astray"
-    """It moves another control's attribute more than its own."""
+    """The control is not obeyed, and moves another attribute more than its own."""
 
 
 # Clauses whose subject is the model. The blank takes the controls' labels.
@@ -185,15 +252,13 @@ def responses(values: Floats, asked: Floats) -> tuple[Response, ...]:
     """How the model responds to each control over this grid. Both pages put this into words."""
 
     def response(own: float, strongest: float, correlation: float) -> Response:
+        if own >= _WEAK_EFFECT and correlation >= OBEDIENT:
+            return Response.OBEYS
         if strongest < NO_EFFECT:
             return Response.IDLE
         if strongest > abs(own):
             return Response.ASTRAY
-        if own < 0:
-            return Response.REVERSED
-        if own < _WEAK_EFFECT or correlation < OBEDIENT:
-            return Response.UNRELIABLE
-        return Response.OBEYS
+        return Response.REVERSED if own < 0 else Response.UNRELIABLE
 
     moved = effect_matrix(values, asked)
     return tuple(map(response, moved.diagonal(), np.abs(moved).max(1), obedience(values)))
@@ -307,20 +372,16 @@ def usual_cells(
     return mask
 
 
-def linked_shares(usual: Flags, as_asked: Flags, start: Floats) -> list[float]:
-    """For each pad, the share of its points that are as asked when the other pad's dot follows.
-
-    That dot goes to the usual cell nearest to `start`, (4,) in levels.
-    """
-    points, shares = np.indices(usual.shape[:2]).reshape(2, -1).T, []
+def linked_cells(usual: Flags, start: Floats) -> list[Ticks]:
+    """For each pad, a cell (n, 4) for each of its points: the usual one nearest to `start` (4,)."""
+    cells, found = np.moveaxis(np.indices(usual.shape), 0, -1), []
     for pad, other in (PADS, PADS[::-1]):
-        allowed, met = (
-            np.moveaxis(each, pad, (0, 1)).reshape(len(points), -1) for each in (usual, as_asked)
-        )
-        distance = np.square(points - start[list(other)]).sum(1)
-        partners = np.where(allowed, distance, np.inf).argmin(1, keepdims=True)
-        shares.append(float(np.take_along_axis(met, partners, 1).mean()))
-    return shares
+        distance = np.where(usual, np.square(cells - start)[..., other].sum(-1), np.inf)
+        points = len(usual) ** 2
+        partners = np.moveaxis(distance, pad, (0, 1)).reshape(points, -1).argmin(1)
+        by_point = np.moveaxis(cells, pad, (0, 1)).reshape(points, -1, CONTROLS)
+        found.append(by_point[np.arange(points), partners])
+    return found
 
 
 def _blurred(counts: Ticks, asked: Floats) -> Floats:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from generator.analysis.directions import attribute_limits, check_variety, set_axes
-from generator.analysis.grid import CONTROLS, STEPS, Axes, Control, Space, Tie
-from generator.analysis.results import failures
+from generator.analysis.grid import CONTROLS, Axes, Control, Space, Tie
+from generator.analysis.results import DECODER_SAMPLES, failures
 from generator.analysis.verdicts import correlations
 from generator.arguments import Device, checked
 from generator.corpus.augmentation import fill_in_metres
@@ -25,7 +25,7 @@ from generator.corpus.split import (
     total_bars,
 )
 from generator.errors import LatentPadsError
-from generator.models.checkpoint import load_checkpoint
+from generator.models.checkpoint import RECIPES, load_checkpoint
 from generator.models.findings import PRIVATE, Findings, Origin
 from generator.models.interface import Network
 from generator.models.model import Model
@@ -37,9 +37,9 @@ from generator.music.context import Requests
 from generator.progress import say
 from generator.words import listed, printable
 
-_MOST_BARS, _SWEPT_BARS = 5000, 100
-
-_FEWEST_BARS = 50
+# The bars that set the controls: in one metre, and in all the others together.
+_FEWEST_BARS, _MOST_BARS, OTHER_METRES_BARS = 50, 5000, 6000
+_TRIED_BARS, _SWEPT_LEVELS = 100, (0, 3, 6, 9)
 
 
 @checked
@@ -200,9 +200,12 @@ def _with_controls(
     model = replace(opened, space=space, corpus=music)
     if failing := running_backwards(model, split.test):
         say(f"{model.name}: {failures(failing)}")
-    space = replace(space, failing=failing)
+    model = replace(model, space=replace(space, failing=failing))
+    if isinstance(model.network, OwnNetwork) and _decoder_samples(model, split.training):
+        say(f"{model.name}: {DECODER_SAMPLES}")
+        model = replace(model, decoder_samples=True)
     reordered = settled and set(layout) == set(settled.layout)
-    return replace(model, space=space, lesson=model.lesson if reordered else describe(space))
+    return model if reordered else replace(model, lesson=describe(model))
 
 
 def _read_and_split(corpus: str | Path, network: Network) -> tuple[Corpus, Split]:
@@ -236,7 +239,10 @@ def set_space(
     keeps the limits that it has there.
     """
     bars = fill_in_metres(training, network.shape.spans)
-    bars = {metre: sample(each, _MOST_BARS) for metre, each in bars.items()}
+    main, others = main_metre(bars), _MOST_BARS
+    if isinstance(network, OwnNetwork):  # which may be slow
+        others = min(_MOST_BARS, OTHER_METRES_BARS // max(len(bars) - 1, 1))
+    bars = {m: sample(each, _MOST_BARS if m == main else others) for m, each in bars.items()}
     latents = {metre: network.encode(each) for metre, each in bars.items()}
     sizes = {metre: each.shape[1] - len(network.conditions) for metre, each in latents.items()}
     for control in layout:
@@ -285,20 +291,37 @@ def running_backwards(model: Model, held_out: BarsByMetre) -> tuple[str, ...]:
     taken = {metre: bars for metre, bars in held_out.items() if metre in model.space.axes}
     if not (found and taken):
         return ()
-    bars = sample(taken[main_metre(taken)], _SWEPT_BARS).without_context().repeat(STEPS)
+    bars = sample(taken[main_metre(taken)], _TRIED_BARS).without_context()
     controls, metre = model.space.controls, bars.metre
-    levels, failing = np.arange(len(bars.ticks)) % STEPS, []
-    for k in found:
-        asked = measure(bars.ticks, controls, metre)
-        asked[:, k] = model.space.at(metre).asked()[k, levels]
-        gave = measure(model.vary(bars, asked), controls[k], metre)
-        if correlations(asked[:, [k]], gave)[0, 0] < 0:
-            failing.append(controls[k])
-    return tuple(failing)
+    asked = np.tile(measure(bars.ticks, controls, metre), (len(found), len(_SWEPT_LEVELS), 1, 1))
+    for sweep, k in zip(asked, found, strict=True):
+        sweep[..., k] = model.space.at(metre).asked()[k, _SWEPT_LEVELS, None]
+    gave = measure(model.vary(bars, asked), controls, metre)
+    return tuple(
+        controls[k]
+        for k, *both in zip(found, asked, gave, strict=True)
+        if correlations(*(each[..., k].reshape(-1, 1) for each in both))[0, 0] < 0
+    )
 
 
-def describe(space: Space) -> str:
-    """A sentence on how each control is tied to the model, for controls that no recipe made."""
+def _decoder_samples(model: Model, training: BarsByMetre) -> bool:
+    """Whether some latents, decoded twice, give different bars."""
+    taken = {metre: bars for metre, bars in training.items() if metre in model.space.axes}
+    if not taken:
+        return False
+    bars = sample(taken[main_metre(taken)], _TRIED_BARS)
+    # Away from real bars, where a decoder is least sure.
+    directions, latents = model.space.at(bars.metre).directions, model.network.encode(bars)
+    latents = directions.move(latents, directions.read(latents)[::-1])
+    # The second time in reverse, since a decoder may seed its noise afresh at each call.
+    again = model.network.decode(latents[::-1].copy(), bars.take(slice(None, None, -1)))[::-1]
+    # One difference may be a tie that rounding has broken the other way.
+    return bool((model.network.decode(latents, bars) != again).any(1).sum() > 1)
+
+
+def describe(model: Model) -> str:
+    """How a model was trained and how each control is tied to it, if no recipe made them."""
+    space, recipe = model.space, RECIPES.get(model.recipe or "")
 
     def having(*ties: Tie) -> list[Control]:
         return [each for each in space.layout if each.tie in ties]
@@ -327,4 +350,10 @@ def describe(space: Space) -> str:
     if len(own) == CONTROLS:
         clauses[0] += ", so expect each to rise along its side of a pad"
     sentence = "; ".join(clauses)
-    return f"{sentence[0].upper()}{sentence[1:]}. {failures(space.failing)}".strip()
+    sentences = [
+        recipe.summary if recipe else f"{model.name} was trained elsewhere.",
+        f"{sentence[0].upper()}{sentence[1:]}.",
+        failures(space.failing),
+        DECODER_SAMPLES if model.decoder_samples else "",
+    ]
+    return " ".join(filter(None, sentences))

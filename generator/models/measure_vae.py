@@ -195,6 +195,7 @@ PLAIN = Recipe(
     label="Plain",
     lesson="Training tied no latent dimension to anything, so the pads move four arbitrary ones: "
     "expect the bar to change little, if at all.",
+    summary="Training tied no latent dimension to anything.",
     tie=Tie.NONE,
     bundled="plain.pt",
     network=MeasureVAE,
@@ -211,6 +212,7 @@ PAPER = replace(
     lesson="The paper’s regulariser (an extra rule in training) lined four latent dimensions up "
     "with the controls, but nothing made the decoder (the part that turns numbers into notes) obey "
     "them, so expect it to follow some controls loosely and others barely.",
+    summary="The paper’s regulariser lined four latent dimensions up with attributes.",
     tie=Tie.ORDERED,
     bundled="paper.pt",
     options={**PLAIN.options, "gamma": 0.2, "delta": 3},

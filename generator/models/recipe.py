@@ -86,6 +86,8 @@ class Recipe:
     """The name on the page's model switch."""
     lesson: str
     """One sentence: what was done, and what to expect."""
+    summary: str
+    """What was done, in a short sentence that holds whatever is on the pads."""
     tie: Tie
     """What training makes of the first four dimensions."""
     bundled: str

@@ -25,7 +25,13 @@ from generator.analysis.interpretability import (
     single_units,
     varies_enough,
 )
-from generator.analysis.realism import FEWEST_TO_TELL_APART, FEWEST_TUNES, measures, naturalness
+from generator.analysis.realism import (
+    FEWEST_TO_TELL_APART,
+    FEWEST_TUNES,
+    MOST_AUDITIONED,
+    measures,
+    naturalness,
+)
 from generator.analysis.results import Estimate, Results, mean, one_tune, without_intervals
 from generator.corpus.collection import Corpus, read_corpus
 from generator.corpus.split import (
@@ -60,10 +66,9 @@ from generator.music.attributes import BUILT_IN_NAMES, measure
 from generator.music.bar import HOLD, Floats, Ticks, latest_pitches, pulses
 from generator.music.context import Requests
 from generator.music.metre import Metre, metre_and_bars, span
-from generator.music.shape import FOUR_BEATS, Shape
+from generator.music.shape import FOUR_BEATS, Shape, step_ticks
 from generator.music.similarity import fingerprints, occurs_in_any_key
 from generator.music.tune import Tune
-from generator.progress import say
 
 OTHER_COLLECTION = "ryansMammoth"
 
@@ -86,7 +91,7 @@ _ORDERS: tuple[Callable[[Calls], Tensor], ...] = (
 _TUNES_AFTER_TRAINING, _TUNES_IN_A_BUILD = 20, FEWEST_TUNES
 _ALL_METRES, _AUDITIONED_METRES = "all metres", (Metre(3, 4), Metre(6, 8))
 _FITTED_BARS, _SCORED_BARS, _SPREAD_BARS, _RANDOM_CELLS = 3000, 1000, 500, 2000
-_NEAREST_DIMENSIONS = 3
+_NEAREST_DIMENSIONS = 3 + CONTROLS  # so that three are off the pads
 
 
 class HeldOut(NamedTuple):
@@ -95,6 +100,8 @@ class HeldOut(NamedTuple):
     tunes: Sequence[CorpusTune]
     bars: BarsByMetre
     shape: Shape
+    may_overlap: bool = False
+    """Whether the model's ancestor learned from this corpus, so that only a tenth is new."""
 
     def tune_numbers(self) -> Callable[[Ticks], Ticks]:
         """A function from bars (n, ticks) to the index of each one's tune, for the bootstrap. A bar
@@ -128,7 +135,6 @@ def held_out(
         own = (len(music.tunes), total_bars(offered)) == (origin.tunes, origin.training_bars)
     overlaps = not own and music.collection in origin.lineage
     if overlaps:
-        say(f"This is not {model.name}'s own corpus, but it may overlap: scoring a tenth of it.")
         split = split_tunes(music.tunes, shape, hold_some_out=False)
     if own or overlaps or validation:
         _, validating, testing = tunes_by_split(music.tunes, hold_some_out=not overlaps)
@@ -139,7 +145,7 @@ def held_out(
     if not own and origin.collection:
         training = split_tunes(read_corpus(origin.collection).tunes, shape).training
     bars = drop_seen(bars, [name for name in origin.lineage if name != music.collection])
-    return HeldOut(tunes, bars, shape), training
+    return HeldOut(tunes, bars, shape, overlaps), training
 
 
 def drop_seen(bars: BarsByMetre, collections: Iterable[str | None]) -> BarsByMetre:
@@ -258,9 +264,12 @@ def surveyed(model: Model, corpus: str | Path | None = None) -> Model:
 def reproduction(
     model: Model, unseen: BarsByMetre, tune_numbers: Callable[[Ticks], Ticks] = one_tune
 ) -> dict[str, Estimate]:
-    """The shares of ticks and of whole bars that come back unchanged, with their intervals."""
+    """The shares of the model's ticks or steps, and of whole bars, that come back unchanged."""
     network, sets = model.network, unseen.values()
-    same = [bars.ticks == network.decode(network.encode(bars), bars) for bars in sets]
+    same = []
+    for bars in sets:
+        decoded = network.decode(network.encode(bars), bars)
+        same.append((bars.ticks == decoded)[:, step_ticks(bars.metre, model.shape.steps)])
     tunes = [tune_numbers(bars.ticks) for bars in sets]
     by_tick = [numbers.repeat(each.shape[1]) for numbers, each in zip(tunes, same, strict=True)]
     return {
@@ -285,12 +294,14 @@ def audition_sets(unseen: HeldOut, other: HeldOut | None = None) -> dict[str, He
     return sets | ({OTHER_COLLECTION: other} if other and other.bars else {})
 
 
-def audition(model: Model, unseen: HeldOut, training: BarsByMetre) -> Results:
+def audition(
+    model: Model, unseen: HeldOut, training: BarsByMetre, most_bars: int = MOST_AUDITIONED
+) -> Results:
     """The measures of how natural the model's variations of these bars are."""
     limits = {metre: model.space.at(metre).attribute_limits for metre in unseen.bars}
     real = [bars.without_context() for bars in unseen.bars.values()]
-    controls = model.space.controls
-    return naturalness(model.vary, limits, real, training, controls, unseen.tune_numbers())
+    controls, tunes = model.space.controls, unseen.tune_numbers()
+    return naturalness(model.vary, limits, real, training, controls, tunes, most_bars)
 
 
 def whole_tunes(unseen: HeldOut, count: int) -> list[Tune]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +22,6 @@ from generator.display import Displayed
 from generator.errors import LatentPadsError
 from generator.music.key import Key
 from generator.music.metre import COMMON_TIME, Metre, MetreOrSpan, Span, metre_and_bars
-
-if TYPE_CHECKING:
-    from generator.music.context import Context
 
 Ticks = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -101,8 +98,8 @@ class Bar(Displayed):
     metre: MetreOrSpan = COMMON_TIME
     key: Key | None = field(default=None, compare=False)
     """The tune's key. With none, a model is given the scale that best fits the notes."""
-    context: "Context | None" = field(default=None, compare=False, repr=False, init=False)
-    """The chords and neighbours of a bar that was read from a tune."""
+    context: Any = field(default=None, compare=False, repr=False, init=False)
+    """For a bar that was read from a tune, its `Context`: its chords and neighbours."""
 
     def __post_init__(self) -> None:
         # Bars are made by the thousand, so the full check is only for what a person has typed.

@@ -27,7 +27,7 @@ from generator.words import coefficient, listed
 
 # How far a dimension is moved to show what it does, in its standard deviations.
 MOVE = 2
-_MOVED_DIMENSIONS = 4
+_MOVED_DIMENSIONS, _BEST_DIMENSIONS = 4, 3
 # The usual test for an active unit: its mean has a variance above 0.01, where the prior's is 1.
 _ACTIVE_SPREAD = 0.1
 _CANDIDATES, _BARS_PER_END = 250, 2
@@ -91,7 +91,7 @@ class Trace(NamedTuple):
     leak: float | None
     """The R² of a probe on the dimensions that are not the model's own controls."""
     nearest: list[tuple[int, float]]
-    """The best single dimensions, each with its R²."""
+    """The best single dimensions that are off the pads, each with its R², best first."""
     excuse: str
     """Why there are no figures, if there are none."""
 
@@ -133,7 +133,11 @@ def examine_dimensions(
             "This checkpoint is from version 0.1, which fitted single dimensions on the bars that "
             "it scored them on, so those figures are left out."
         )
-    if grid and metre == own and len(others):
+    if model.decoder_samples:
+        sentences.append(
+            "Its decoder samples, so a changed bar would not show what one of them does."
+        )
+    elif grid and metre == own and len(others):
         liveliest = others[np.argsort(-spread[others], stable=True)[:_MOVED_DIMENSIONS]].tolist()
         moved = move_dimensions(model, grid.request, liveliest, spread)
         heard = sum({move.lowered, move.raised} != {grid.reconstruction} for move in moved)
@@ -147,7 +151,8 @@ def examine_dimensions(
     for each in attributes:
         leak, nearest = probing.leaks.get(each.name), probing.nearest.get(each.name, [])
         excuse = why_unscored(each.name, findings) if leak is None and not nearest else ""
-        traces.append(Trace(each.label, leak, nearest, excuse))
+        off_pads = [tie for tie in nearest if tie[0] not in on_pads][:_BEST_DIMENSIONS]
+        traces.append(Trace(each.label, leak, sorted(off_pads, key=lambda tie: -tie[1]), excuse))
     named = [dimension for trace in traces for dimension, _ in trace.nearest]
     if grid and max(named, default=0) >= (size := model.latent_size(grid.metre)):
         notes.append(f"In {grid.metre}, its latent stops at dimension {size - 1}.")
@@ -158,7 +163,7 @@ def examine_dimensions(
     if ties := [(trace.nearest[0][::-1], trace.label) for trace in traces if trace.nearest]:
         (tie, dimension), label = max(ties)
         closest = f"dimension {dimension} to “{label}” (R² {coefficient(tie)})"
-        sentences.append(f"The closest single tie is of {closest}.")
+        sentences.append(f"Off the pads, the closest single tie is of {closest}.")
 
     across = Axis.counting("dimension", 0, len(spread) - 1)
     up = Axis.spanning("standard deviation", [0, spread.max()])

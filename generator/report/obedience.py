@@ -26,6 +26,7 @@ from generator.site.wording import control_labels
 from generator.words import coefficient, listed, percent
 
 _WORST_CELLS = 4
+_SIDE_EFFECT = 0.5  # of an attribute's span
 _FEWEST_STEPS = 5  # on a coarser grid, almost any bar is "within a level"
 
 
@@ -91,7 +92,7 @@ def examine_controls(grid: Grid, space: Space) -> Obedience:
     kinds = {"All cells": np.ones_like(possible)}
     if best is not None:
         kinds["Cells that some bar can meet"] = possible
-    kinds["Usual cells, where linked pads lead"] = usual
+    kinds["Usual cells, which are common in the corpus"] = usual
     counts = {name: (int((missed[of] == 0).sum()), int(of.sum())) for name, of in kinds.items()}
 
     moved = [attribute.label for attribute in attributes]
@@ -155,8 +156,9 @@ def _verdict(
         if not judged[k] and answer is Response.IDLE:
             remarks.append(f"{labels[k]} barely changes any of the four attributes.")
         elif not judged[k]:
-            share = f"{effects[k, other]:+.0%}".replace("-", "−")
-            remarks.append(f"{labels[k]} moves “{moved[other]}” most, by {share} of its span.")
+            remarks.append(
+                f"{labels[k]} moves “{moved[other]}” most, by {_of_span(effects[k, other])}."
+            )
         elif answer is Response.ASTRAY and mutual:
             faults.append(f"{listed(names[j] for j in sorted([k, other]))} are swapped.")
         elif answer is Response.ASTRAY:
@@ -165,6 +167,11 @@ def _verdict(
             faults.append(f"{name} is reversed: turning it up lowers it.")
         elif answer is Response.OBEYS:
             obedient.append(k)
+            remarks += [
+                f"As a side effect, {name} moves “{moved[j]}” by {_of_span(effect)}."
+                for j, effect in enumerate(effects[k])
+                if j != k and abs(effect) >= _SIDE_EFFECT
+            ]
         elif answer is Response.IDLE:
             vague[answer].append(name)
         elif correlations[k] < OBEDIENT:
@@ -181,6 +188,10 @@ def _verdict(
         each = listed(coefficient(correlations[k]) for k in obedient)
         sentences.append(f"{who}: level and result correlate at {each}.")
     return " ".join(sentences + remarks)
+
+
+def _of_span(effect: float) -> str:
+    return f"{effect:+.0%} of its span".replace("-", "−")
 
 
 def _worst_cells(

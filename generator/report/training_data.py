@@ -34,7 +34,7 @@ def examine_provenance(findings: Findings) -> Provenance:
         figures |= {"Seed": str(origin.seed), "Training bars": f"{origin.training_bars:,}"}
     if findings.reproduction:
         kind = "Unseen" if origin.trained else "Held-out"
-        figures[f"{kind} ticks reproduced"] = percent(findings.reproduction.token_accuracy)
+        figures[f"{kind} tokens reproduced"] = percent(findings.reproduction.token_accuracy)
     charts = [_loss_chart(name, points) for name, points in origin.curves.items() if points]
     headline = "Unknown: it was trained elsewhere"
     if origin.trained:

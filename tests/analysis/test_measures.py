@@ -7,10 +7,10 @@ import pytest
 from scipy import stats
 
 from generator.analysis import verdicts as measures
-from generator.analysis.grid import Grid
-from generator.music.attributes import DEFAULT_CONTROLS, measure
+from generator.music.attributes import measure
 from generator.music.bar import Bar
 from generator.music.context import Request
+from generator.music.feasibility import shortfall
 from generator.music.key import Key
 from tests.strategies import bar_of
 
@@ -18,25 +18,34 @@ PERFECT = np.stack(np.indices((10,) * 4), -1).astype(float)
 SOURCE = bar_of((0, 60), (6, 64), (12, 67), (18, 65))
 
 
-def test_a_perfect_grid():
-    assert measures.obedience(PERFECT**3) == pytest.approx([1] * 4)
-    assert measures.backward_steps(PERFECT).tolist() == [0] * 4
+def measured(model, source, cells, asked, plan=measures.Plan()):  # noqa: B008
+    def decode(levels):
+        return cells[tuple(levels.T)]
+
+    return measures.grid_measures(decode, Request.of(source), asked, np.zeros(4), model.space, plan)
 
 
-def test_a_grid_with_one_control_reversed():
-    values = PERFECT * [1, 1, -1, 1]
-    assert measures.obedience(values) == pytest.approx([1, 1, -1, 1])
-    assert measures.backward_steps(values).tolist() == [0, 0, 1, 0]
+def test_a_perfect_a_reversed_and_an_ignored_control():
+    assert measures.obedience(PERFECT**3 * [1, 1, -1, 0]) == pytest.approx([1, 1, -1, 0])
 
 
-def test_a_grid_that_ignores_its_controls():
-    assert measures.obedience(PERFECT * 0 + 2.79).tolist() == [0] * 4
-    assert measures.backward_steps(PERFECT * 0).tolist() == [0] * 4
+def test_one_dip_is_one_backward_step_in_nine_of_one_control_in_four(model):
+    counts = np.array([1, 2, 3, 4, 5, 4, 7, 8, 9, 10])[PERFECT[..., 2].astype(int)]
+    cells = np.where(np.arange(24) < counts[..., None], 60, -1)
+    found = measured(model, SOURCE, cells, model.asked(SOURCE))
+    assert found["backward_steps"] == pytest.approx(1 / 36)
 
 
-def test_one_dip_is_one_backward_step_in_nine():
-    values = np.where(PERFECT == 5, 3, PERFECT)
-    assert measures.backward_steps(values) == pytest.approx([1 / 9] * 4)
+def test_samples_of_cells_give_the_whole_grids_measures_on_average(model):
+    # One control is out of order, so that there are misses and backward steps to count.
+    cells, asked = model.grid(SOURCE).cells[:, [0, 3, 1, 2, 4, 9, 6, 7, 8, 5]], model.asked(SOURCE)
+    whole = measured(model, SOURCE, cells, asked)
+    plans = [measures.Plan(226, 74, seed == 0, seed) for seed in range(30)]
+    samples = [measured(model, SOURCE, cells, asked, plan) for plan in plans]
+    for name in ("control", "backward_steps", "hits", "pitch_distance", "neighbour_distance"):
+        assert np.mean([each[name] for each in samples]) == pytest.approx(whole[name], rel=0.06)
+    assert samples[0]["linked_as_asked"] == whole["linked_as_asked"] < 1
+    assert samples[0]["distinct_bars"] is None
 
 
 def test_control_agrees_with_scipy_when_values_tie():
@@ -47,13 +56,15 @@ def test_control_agrees_with_scipy_when_values_tie():
     assert measures.obedience(values) == pytest.approx(expected)
 
 
-def test_hits_counts_only_the_cells_that_can_be_satisfied():
-    misses = np.array([[0, 1, -1, 0], [0, 0, -1.1, 0], [0, 0, 0, 0], [0, 0, 0.5, 0], [5, 0, 0, 0]])
-    assert measures.hits(misses, np.arange(5) < 4) == 0.75
-    assert measures.hits(misses, None) is None
+def test_hits_counts_only_the_cells_that_can_be_satisfied(model):
+    asked, cells = model.asked(SOURCE), np.tile(SOURCE.array, (10, 10, 10, 10, 1))
+    possible = shortfall(model.space.names, asked, SOURCE.metre) <= 0.5
+    met = measures.missed(measure(cells), asked) == 0
+    assert met[~possible].any()
+    assert measured(model, SOURCE, cells, asked)["hits"] == pytest.approx(met[possible].mean())
 
 
-def test_the_musical_measures_on_sixteen_cells():
+def test_the_musical_measures_on_sixteen_cells(model):
     cells = np.tile(SOURCE.array, (2, 2, 2, 2, 1))
     cells[1, 1, 1, 1] = Bar.from_notes([]).array
     cells[1, 0, 0, 0] = bar_of(
@@ -62,8 +73,7 @@ def test_the_musical_measures_on_sixteen_cells():
     cells[0, 1, 0, 0] = bar_of((0, 60), (2, 60), (3, 60), (6, 64), (12, 67), (18, 65)).array
     # The lowest levels ask for the source's own attributes.
     asked = np.array([[1.79, 2.79], [7, 8], [4, 5], [3, 3.1]])
-    grid = Grid(Request.of(SOURCE), SOURCE, cells, None, np.zeros(4), asked, asked, 55)
-    found = measures.grid_measures(grid, measure(cells), DEFAULT_CONTROLS)
+    found = measured(model, SOURCE, cells, asked)
     expected = {
         "silent_cells": 1,
         "distinct_bars": 4,
@@ -83,13 +93,14 @@ def test_the_musical_measures_on_sixteen_cells():
 @pytest.mark.parametrize(
     ("key", "source", "expected"), [("F", 62, 2 / 16), ("Bb", 62, 0), ("F", 63, 0)]
 )
-def test_off_key_is_judged_by_the_tunes_key_and_the_bars_own_accidentals(key, source, expected):
+def test_off_key_is_judged_by_the_tunes_key_and_the_bars_own_accidentals(
+    model, key, source, expected
+):
     bar = replace(bar_of((0, 65), (6, source), (12, 62), (18, 65)), key=Key.parse(key))
     cells = np.tile(bar.array, (2, 2, 2, 2, 1))
     cells[1, 1, 1] = bar_of((0, 65), (6, 63), (12, 63), (18, 65)).array
     asked = np.array([[0.0, 1]] * 4)
-    grid = Grid(Request.of(bar), bar, cells, None, np.zeros(4), asked, asked, 55)
-    assert measures.grid_measures(grid, measure(cells), DEFAULT_CONTROLS)["off_key"] == expected
+    assert measured(model, bar, cells, asked)["off_key"] == expected
 
 
 def test_effects_are_shares_of_the_span_asked_for():

@@ -36,7 +36,10 @@ def audition(*given):
 
 
 def heard(vary, count=300):
-    return audition(vary, LIMITS, [stepwise(0, count)], {JIG: stepwise(1)})
+    def each_in_turn(bars, asked):
+        return np.stack([vary(bars, each) for each in asked])
+
+    return audition(each_in_turn, LIMITS, [stepwise(0, count)], {JIG: stepwise(1)})
 
 
 @pytest.mark.parametrize("leap", range(17))
@@ -98,13 +101,15 @@ def test_a_model_that_stutters_and_leaps_is_exposed():
 def test_the_requests_are_other_bars_attributes_and_then_cells_near_the_input():
     requests = []
     heard(lambda bars, asked: requests.append(asked) or bars.ticks, count=50)
-    typical, nearby, denser = requests
+    typical, nearby, denser = map(np.concatenate, (requests[:1], requests[1:-2], requests[-2:]))
     assert set(typical[:, 2]) == {6} and len(set(typical[:, 1])) > 2
     assert set(nearby[:, 2]) == {5, 6, 7} and set(denser[:, 2]) == {7, 8}
 
 
 def test_too_few_bars_or_no_training_bars_give_no_figure():
-    found = audition(lambda bars, asked: bars.ticks, LIMITS, [stepwise(0, 99)], {})
+    found = audition(
+        lambda bars, asked: np.stack([bars.ticks] * len(asked)), LIMITS, [stepwise(0, 99)], {}
+    )
     assert found["told_apart"] is found["unseen_rhythms"] is found["typical_copies"] is None
 
 

@@ -24,6 +24,10 @@ def reason(cell, missed, answers=OBEYS, controls=DEFAULT_CONTROLS):
     return verdicts.reasons(found, controls, LABELS, answers)[found.index[cell]][missed]
 
 
+def linked_shares(usual, as_asked, start):
+    return [as_asked[tuple(cells.T)].mean() for cells in verdicts.linked_cells(usual, start)]
+
+
 def test_exactly_one_level_off_is_as_asked_and_any_more_is_a_miss():
     level = np.array([2, 2, 1, 1])
     assert not verdicts.missed(targets(ASKED) - level, ASKED).any()
@@ -59,6 +63,12 @@ def test_responses_tell_obedient_weak_reversed_and_idle_controls_apart():
     )
 
 
+def test_a_control_that_is_obeyed_may_move_another_attribute_more():
+    values = targets(ASKED).copy()
+    values[..., 0] += 3 * values[..., 2]
+    assert verdicts.responses(values, ASKED)[2] is Response.OBEYS
+
+
 def test_a_miss_is_blamed_on_a_control_that_is_reversed_or_moves_another_attribute():
     values = targets(ASKED) * [1, 0, -1, 1]
     values[..., 0] += targets(ASKED)[..., 1]
@@ -80,7 +90,7 @@ def test_a_linked_pad_is_judged_at_each_places_nearest_partner():
     usual[0, 0, 1] = False
     as_asked = np.indices(usual.shape)[2] == 1
     # Of the first pad's places, one must leave the start's column; of the second's, two lie in it.
-    assert verdicts.linked_shares(usual, as_asked, np.array([0, 0, 1, 1])) == [0.75, 0.5]
+    assert linked_shares(usual, as_asked, np.array([0, 0, 1, 1])) == [0.75, 0.5]
 
 
 @pytest.mark.parametrize("metre", METRES, ids=str)
@@ -94,7 +104,7 @@ def test_linked_pads_lead_to_bars_that_exist_however_few_the_training_bars(metre
     as_asked = verdicts.missed(nearest_possible(asked, metre), asked) == 0
     assert mask[4, 4, 3:6, 3:6].any() and mask.mean() < 0.1
     assert all(mask.any(pad).all() for pad in PADS)
-    assert min(verdicts.linked_shares(mask, as_asked, np.full(4, 5))) >= 0.95
+    assert min(linked_shares(mask, as_asked, np.full(4, 5))) >= 0.95
 
 
 @pytest.fixture(scope="module")
@@ -128,5 +138,5 @@ def test_with_linked_pads_nearly_every_cell_is_as_asked(model, decoded):
     mask = verdicts.usual_cells(DEFAULT_CONTROLS, grid.asked, COMMON_TIME, counts)
     as_asked = verdicts.missed(values, grid.asked) == 0
     for place in product((0, 4, 9), repeat=2):
-        assert min(verdicts.linked_shares(mask, as_asked, np.tile(place, 2))) >= 0.95
+        assert min(linked_shares(mask, as_asked, np.tile(place, 2))) >= 0.95
     assert counts[mask].sum() > 0.85 * counts.sum() and mask.mean() < 0.2

@@ -76,7 +76,7 @@ def test_a_condition_is_a_control_and_no_dimension(manual, reel):
     notes = measure(grid.cells, "density", grid.metre)[..., 0]
     assert (notes == grid.asked[0][:, None, None, None]).all()
     scores = evaluate(model, corpus=REELS, inputs=1)
-    assert scores["controls"]["density"] == pytest.approx(1) == scores["control"]
+    assert scores["controls"]["density"] == pytest.approx(1) and scores["control"] < 0.5
     assert scores["interpretability"]["density"] != pytest.approx(1)
 
 

@@ -15,9 +15,11 @@ from generator import (
     held_out_bars,
     measure,
     open_model,
+    read_tune,
     training_bars,
 )
-from generator.analysis.results import Estimate, as_latex, as_text
+from generator.analysis.results import Estimate
+from generator.analysis.tables import as_latex, as_text
 from generator.music.metre import COMMON_TIME
 from generator.music.similarity import occurs_in_any_key
 from tests.models.made_up import Counter, counter_with
@@ -37,7 +39,7 @@ class Forgetful:
 
 
 def test_an_object_is_scored_on_the_held_out_tunes_of_its_corpus(small_corpus):
-    found = evaluate(Forgetful(), corpus=small_corpus, controls=[0, 1, 2, 3], inputs=2)
+    found = evaluate(Forgetful(), corpus=small_corpus, controls=[0, 1, 2, 3], inputs=2, full=True)
     assert found["unseen_bars"] == len(held_out_bars(small_corpus))
     assert (found["token_accuracy"], found["bar_accuracy"]) == (pytest.approx(23 / 24), 0)
     assert found["controls"] == {f"dimension_{k}": 0 for k in range(4)}
@@ -123,15 +125,56 @@ def test_a_user_can_work_out_a_measure_from_the_held_out_bars(compared, small_co
     varied = [name for name, fit in fits.items() if fit is not None]
     latents, values = model.encode(bars), measure(bars, varied)
     ranks = [[stats.spearmanr(z, a)[0] for z in latents.T if np.ptp(z)] for a in values.T]
-    assert found["models"][model.name]["scc"] == pytest.approx(np.abs(ranks).max(1).mean())
+    assert found["models"][model.name]["latte"]["scc"] == pytest.approx(np.abs(ranks).max(1).mean())
 
 
-def test_found_directions_are_scored_apart_from_a_models_own_controls(compared):
+def test_every_models_control_is_the_mean_of_the_same_four(compared):
     own, other = compared[1]["models"].values()
-    each = own["controls"]
-    assert own["control"] == pytest.approx((each["density"] + each["range"]) / 2)
-    assert own["found_control"] == pytest.approx((each["complexity"] + each["jump"]) / 2)
-    assert other["control"] == other["found_control"]
+    assert list(own["controls"]) == list(other["controls"])
+    for each in (own, other):
+        assert each["control"] == pytest.approx(np.mean(list(each["controls"].values())))
+        assert each["found_control"] is each["notes_kept"] is None
+    assert own["declared_interpretability"]["density"] == pytest.approx(1)
+    assert set(other["declared_interpretability"].values()) == {None}
+
+
+class Dice:
+    """Its latent is noise. It writes as many random pitches as it is told to."""
+
+    conditions, steps, metres = ("density",), 4, ("4/4", "3/4", "6/8")
+
+    def __init__(self):
+        self.random, self.rows = np.random.default_rng(0), 0
+
+    def encode(self, bars, metre):
+        self.rows += len(bars)
+        return self.random.normal(size=(len(bars), 4))
+
+    def decode(self, latents, conditions, metre):
+        self.rows += len(latents)
+        width = 16 if metre == "4/4" else 12
+        pitches = self.random.integers(60, 72, (len(latents), width))
+        return np.where(np.arange(width) < conditions, pitches, -1)
+
+
+def test_a_random_decoder_is_not_flattered_nor_asked_for_over_50_000_rows(tmp_path):
+    dice = Dice()
+    found = evaluate(dice, table=tmp_path / "dice.tex")
+    assert dice.rows <= 50_000
+    assert found["controls"]["density"] == pytest.approx(1) and found["control"] < 0.3
+    assert found["scc"] < 0.05 and found["interpretability"]["density"] is None
+    table = (tmp_path / "dice.tex").read_text(encoding="utf-8")
+    assert f"{found['unseen_bars']:,} unseen bars from {found['unseen_tunes']} tunes" in table
+    for words in ("4 steps", "(semitones)", "may have seen", "decoder samples", "cannot hold"):
+        assert words in table
+
+
+def test_token_accuracy_is_counted_on_a_models_own_steps(small_corpus):
+    model = Forgetful()
+    model.steps = 4
+    found = evaluate(model, corpus=small_corpus, controls=[0, 1, 2, 3], inputs=1)
+    assert found["token_accuracy"] == pytest.approx(15 / 16)
+    assert not any("decoder samples" in each for each in found["caveats"])
 
 
 def test_compared_models_get_the_same_bars_and_requests(small_corpus):
@@ -195,14 +238,66 @@ def test_a_table_that_cannot_be_written_is_refused_before_any_work(name, fault, 
 
 def test_latex_keeps_a_name_as_text_and_gives_each_interval(compared):
     results = compared[1]["models"]["=1+1"] | {"mig": Estimate(-0.25, -0.5, 0.125)}
-    results["bar_accuracy"] = Estimate(0.5)
+    results |= {"bar_accuracy": Estimate(0.5), "shuffled": {"mig": Estimate(0.02)}}
     lines = as_latex({r"β_1 & 5% \input{x}--~": results}).decode().splitlines()
-    assert lines[3:-2] == [
+    assert lines[2:6] == [
         r"Measure & $\beta$\_1 \& 5\% \textbackslash{}input\{x\}{-}-\textasciitilde{} \\",
         r"\hline",
         r"bar\_accuracy & 50.00\% \\",
-        r"mig & $-$0.250 {\scriptsize [$-$0.500, 0.125]} \\",
+        r"mig & $-$0.250 {\tiny [$-$0.500, 0.125] (0.02)} \\",
     ]
+
+
+def test_decode_takes_what_encode_gives_in_any_metre_and_at_any_pitch(model, small_corpus):
+    jigs = model.sample(3, metre="6/8")
+    low = [Bar.from_array(np.where(b.array < 0, b.array, b.array - 24), b.metre) for b in jigs]
+    latents = model.encode(low)
+    assert model.decode(latents) == [model.decode(model.encode(bar)) for bar in low]
+    assert model.decode(latents[::-1] + 0.0) == model.decode(latents.copy())[::-1]
+    assert type(latents.mean()) is np.float64 and type(latents.var(0)) is np.ndarray
+    assert model.decode(np.array(model.encode(jigs)), "6/8") == model.decode(model.encode(jigs))
+    with pytest.raises(LatentPadsError, match="such as it encodes in 4/4"):
+        model.decode(np.array(latents))
+    recorder = Recorder(steps=4)
+    told = open_model(recorder, corpus=small_corpus)
+    rows = training_bars(small_corpus, steps=4)[:5]
+    recorder.told.clear()
+    assert measure(told.decode(told.encode(rows))) == pytest.approx(measure(rows))
+    pairs = training_bars(small_corpus, bars=2, steps=4)
+    assert measure(pairs, "density")[:, 0].tolist() == (pairs >= 0).sum(1).tolist()
+    assert recorder.told == set((rows >= 0).sum(1).tolist())
+    with pytest.raises(LatentPadsError, match="only an array that `encode` gave"):
+        told.decode(np.zeros((1, 16)))
+
+
+def test_training_bars_come_with_their_contexts_and_tunes(tmp_path):
+    for k, (chord, note) in enumerate(zip("CDEFGA", "cdefga", strict=True)):
+        text = f'X:1\nM:6/8\nL:1/8\nK:C\n"{chord}"C{note}{note} {note}3|{note}2C {note}2B|\n'
+        (tmp_path / f"{k}.abc").write_text(text)
+    rows = training_bars(tmp_path, "6/8", steps=2)
+    assert sorted(rows.tunes) == [0, 0, 1, 1, 2, 2, 3, 3]
+    for tune in range(4):
+        own = rows[rows.tunes == tune]
+        root = own.max() % 12
+        assert own.context.harmony[..., [root, (root + 4) % 12]].all()
+        assert measure(own, "density").tolist() == [[4], [4]]
+
+
+def test_a_tunes_bars_keep_their_context_at_any_models_size(model, small_corpus, tmp_path):
+    (tmp_path / "a.abc").write_text('X:1\nL:1/8\nK:D\n"D"D2FA B2AF|"Bb"F2DF d2F2|"A"E2FE A4|D8|\n')
+    passage = read_tune(tmp_path / "a.abc", bars="all")
+    grid = model.grid(passage.bars[1], 3)
+    assert (grid.cells == model.grid(passage.view.slots[1].request, 3).cells).all()
+    assert (grid.cells != model.grid(replace(passage.bars[1]), 3).cells).any()
+    first, second = open_model(Recorder(bars=2), corpus=small_corpus).bars_in(passage)
+    assert (len(first.ticks), first.context.after, second.context.before) == (48, 64, 66)
+    row = grid.rows()[2 * 3 + 1]
+    assert [row[name] for name in model.space.names] == [1, 1, 3, 2]
+    assert row["ticks"] == grid.cells[0, 0, 2, 1].tolist()
+    assert (row["asked_density"], row["measured_density"]) == (
+        16,
+        sum(t >= 0 for t in row["ticks"]),
+    )
 
 
 def test_a_model_encodes_an_array_as_it_does_each_bar(model):

@@ -94,6 +94,26 @@ def test_a_model_that_ignores_its_pads_is_said_to(model, grid):
     assert found.counts["All cells"] == (near.sum(1).prod(), 6**4)
 
 
+def test_a_side_effect_is_named_and_is_no_disobedience(model, grid):
+    notes = np.indices(grid.cells.shape[:-1])[2, ..., None]
+    cells = np.where(np.arange(24) < grid.asked[2, notes], 60, -1)
+    found = examined(model, grid, cells)
+    assert found.headline.startswith("It obeys 1 of 4")
+    assert "As a side effect, “Number of notes” moves “Off-beat rhythm” by +" in found.sentence
+
+
+def test_a_decoder_that_samples_is_said_to_and_no_change_is_put_down_to_its_latent(small_corpus):
+    class Reseeded(Forgetful):
+        def decode(self, latents):
+            return np.random.default_rng(0).integers(60, 72, (len(latents), 24))
+
+    own = open_model(Reseeded(), corpus=small_corpus, controls=[0, 1, 2, 3])
+    findings = replace(own.findings, spread={"4/4": [1.0] * 27})
+    found = examine_dimensions(own, findings, own.grid(BAR, 2), [])
+    assert "decoder samples" in own.lesson and "decoder samples" in found.sentence
+    assert "can change" not in found.sentence and not found.moves
+
+
 def test_a_worst_cell_is_never_one_that_is_as_asked(model, grid):
     cells = grid.cells.copy()
     cells[:, :, -1] = BAR.array  # too few notes, whatever the model gave
@@ -118,7 +138,9 @@ def test_an_attribute_that_hardly_varies_gets_no_score(model, grid, small_corpus
     attributes = find_attributes(["contour", "range", "density", "register"])
     traces = examine_dimensions(model, findings, grid, attributes).traces
     assert [trace.excuse for trace in traces] == ["", "", TOO_LITTLE_VARIATION, ""]
-    assert traces[1].nearest[0][0] == 1 and traces[1].nearest[0][1] > 0.95
+    assert findings.probing.nearest["range"][0] == [1, pytest.approx(1, abs=0.05)]
+    dimensions, fits = zip(*traces[1].nearest, strict=True)
+    assert len(dimensions) == 3 and min(dimensions) > 3 and list(fits) == sorted(fits)[::-1]
     layers = examine_layers(model, findings, grid, attributes)
     assert [each.title for each in layers.charts] == ["Falling or rising", "Low to high", "Height"]
     assert layers.sentence.endswith(f"“Number of notes”: {TOO_LITTLE_VARIATION}.")
@@ -212,6 +234,7 @@ def numbered(small_corpus, tmp_path_factory):
 def test_a_numbered_control_is_that_dimension_of_every_model(numbered):
     site, (paper, plain) = numbered
     assert paper.space.names == plain.space.names and plain.space.dimensions == [198, 17]
+    assert "regulariser" in paper.lesson and "Training tied no" in plain.lesson
     with (site / "cells.csv").open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["model"] == "plain"]
     bar = read_tune(site.parent / "tune.abc").bars[0]

@@ -496,6 +496,7 @@ STEERED = Recipe(
     lesson="Our training tied four latent dimensions to the controls and then taught the decoder "
     "(the part that turns numbers into notes) to obey them, so expect each pad to give what it "
     "asks for.",
+    summary="Our training taught the decoder to obey four latent dimensions.",
     tie=Tie.ANCHORED,
     bundled="lsr.pt",
     network=SteeredVAE,
