@@ -120,7 +120,10 @@ def test_a_steered_model_samples_in_a_metre_and_key(model):
         (lambda model: model.grid(BAR, 100), "from 2 to 24"),
         (lambda model: model.grid([BAR]), "a Bar"),
         (lambda model: model.decode(np.zeros(256)), "such as it encodes"),
-        (lambda model: model.decode(replace(model.encode(BAR), vector=[1, 2])), "such as it encodes"),
+        (
+            lambda model: model.decode(replace(model.encode(BAR), vector=[1, 2])),
+            "such as it encodes",
+        ),
         (lambda model: model.interpolate(BAR, replace(BAR, metre=Metre(2, 2))), "one metre"),
         (lambda model: model.sample(0), "from 1"),
         (lambda model: model.sample(metre="11/8"), "not 11/8"),
