@@ -11,6 +11,8 @@ from generator.corpus.collection import Corpus
 from generator.corpus.split import BarsByMetre, total_bars
 
 PRIVATE = "a private collection"
+TAKE_RULES = {"take_rules": 2}
+"""Stored among the measures of takes, to tell them from those of earlier rules."""
 
 Measures = dict[str, float | None]
 """Each measure's value by its name, or None if there were too few cases to count."""

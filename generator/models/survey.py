@@ -51,6 +51,7 @@ from generator.errors import LatentPadsError
 from generator.formats.reader import read_tune
 from generator.models.findings import (
     PRIVATE,
+    TAKE_RULES,
     Findings,
     LayerScores,
     Probing,
@@ -327,7 +328,7 @@ def _variations(
         list(model.space.names),
         _copy_share(model, unseen.bars, training) if training else None,
         {name: without_intervals(audition(model, each, training)) for name, each in sets.items()},
-        without_intervals(measures(takes)),
+        without_intervals(measures(takes)) | TAKE_RULES,
     )
 
 

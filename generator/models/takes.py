@@ -59,15 +59,17 @@ def audition_takes(model: Model, tunes: Sequence[Tune]) -> list[Taken]:
         if slots := view.slots:
             plans = (plan(Take(kind), view, slots, decoder, predict) for kind in FROM_CELLS)
             takes = {each.take.kind: each.outcome(0).bars for each in map(completed, plans)}
-            taken.append(Taken(view.tune, slots, takes, _clashing_cells(decoder, slots)))
+            taken.append(Taken(view.tune, slots, takes, clashing_cells(decoder, slots)))
     return taken
 
 
-def _clashing_cells(decoder: ModelDecoder, slots: Sequence[Slot]) -> list[float]:
+def clashing_cells(
+    decoder: ModelDecoder, slots: Sequence[Slot], tried: int = _USUAL_CELLS_TRIED
+) -> list[float]:
     """For each slot that has chords, the share of some of its usual cells that clash."""
     random = np.random.default_rng(0)
     cells = {
-        slot: random.choice(np.argwhere(decoder.pads(slot).usual), _USUAL_CELLS_TRIED)
+        slot: random.choice(np.argwhere(decoder.pads(slot).usual), tried)
         for slot in slots
         if any(slot.request.context.harmony)
     }

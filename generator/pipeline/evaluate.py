@@ -61,11 +61,12 @@ from generator.models.survey import (
     reproduction,
     whole_tunes,
 )
-from generator.models.takes import audition_takes
+from generator.models.takes import ModelDecoder, audition_takes, clashing_cells
 from generator.music.attributes import measure
 from generator.music.bar import Bar, Ticks
 from generator.music.context import Request, Requests
 from generator.music.metre import Metre, MetreOrSpan, metre_and_bars, span
+from generator.music.slots import TuneView
 from generator.music.tune import Tune
 from generator.output.files import check_ours, save, writing_to
 from generator.pipeline.models import Compared, choose_models, in_threads, introduce, open_models
@@ -79,6 +80,7 @@ _MOST_ENCODED = 3000
 _SAMPLED_ROWS, _SAMPLED_UNSEEN, _SAMPLED_AUDITION = 43_000, 2000, 1000
 # For the same rows, more inputs with fewer cells each give narrower intervals.
 _SAMPLED_INPUTS, _FEWEST_CELLS = 60, 32
+_CLASH_SLOTS, _CLASH_CELLS = 24, 4
 _TABLES = {".csv": as_csv, ".tex": as_latex}
 
 
@@ -93,7 +95,8 @@ class _Trial(NamedTuple):
     other: HeldOut | None
     """A second collection's bars."""
     tunes: list[Tune]
-    """The whole tunes that get takes."""
+    takes: bool
+    """Whether the tunes get takes. If not, only their cells' clashes are counted."""
     cells: int
     """How many cells to sample from each grid, or 0 for all."""
 
@@ -221,18 +224,22 @@ def _trial(
         if metre in pools
     }
     unseen, cells = new._replace(bars=bars), 0
+    # Takes mostly score the choosing of cells, which is the same for every model.
+    takes = not sampled and len(models) == 1
+    has_chords = any(each.context.harmony.any() for each in bars.values())
     if sampled:
         # The grids get the rows that are left by reproduction, the latent, auditions and linking.
         sets = [total_bars(each) * rows_a_group for each in (bars, other.bars if other else {})]
         rows = _SAMPLED_ROWS - 2 * sets[0] - min(len(pools[main].ticks), most) * rows_a_group
         rows -= sum(5 * min(count, _SAMPLED_AUDITION) + 2 * _SAMPLED_AUDITION for count in sets)
         rows -= len(PADS) * STEPS**2 * min(inputs, INPUT_BARS) + 3 * total_bars(chosen)
+        if has_chords:
+            rows -= INPUT_BARS * _CLASH_SLOTS * (1 + _CLASH_CELLS)
         if any(len(each.shape.metres) > 1 for each in models):
             rows -= OTHER_METRES_BARS
         cells = int(np.clip(rows // total_bars(chosen), _FEWEST_CELLS, STEPS**CONTROLS // 2))
-    # Takes mostly score the choosing of cells, which is the same for every model.
-    tunes = [] if sampled or len(models) > 1 else whole_tunes(unseen, inputs)
-    return _Trial(unseen, pools, chosen, other, tunes, cells)
+    tunes = whole_tunes(unseen, inputs if takes else INPUT_BARS) if takes or has_chords else []
+    return _Trial(unseen, pools, chosen, other, tunes, takes, cells)
 
 
 def _encoded(model: Model, trial: _Trial) -> Requests:
@@ -279,7 +286,7 @@ def _results(model: Model, trial: _Trial, training: BarsByMetre, averaged: list[
         return Plan(trial.cells - for_hits, for_hits, linked, seed=index)
 
     jobs: dict[Any, list[Callable[[], Any]]] = {
-        "takes": [lambda: measures(audition_takes(model, trial.tunes))] if trial.tunes else [],
+        "takes": [partial(_in_whole_tunes, model, trial)],
         "latent": [
             partial(_latent_measures, model, _encoded(model, trial), tune_numbers, averaged)
         ],
@@ -300,7 +307,7 @@ def _results(model: Model, trial: _Trial, training: BarsByMetre, averaged: list[
         **found["latent"][0],
         **by_metre[main],
         **next(iter(found["natural"]), {}),
-        **next(iter(found["takes"]), dict.fromkeys(BELONGING)),
+        **found["takes"][0],
         "failing_directions": _failing(model, by_metre[main]["controls"]),
         "copies_of": model.findings.origin.known_bar,
         "unseen_bars": total_bars(unseen.bars),
@@ -378,6 +385,19 @@ def _latent_measures(
         "declared_interpretability": dict.fromkeys(controls) | declared,
         "encoded_bars": len(tunes),
     }
+
+
+def _in_whole_tunes(model: Model, trial: _Trial) -> Results:
+    """The measures of takes, or only the one that scores the decoder alone."""
+    if trial.takes:
+        return measures(audition_takes(model, trial.tunes))
+    decoder, found = ModelDecoder(model), dict[str, Any].fromkeys(BELONGING)
+    offered = (TuneView(tune, model.shape).slots[:_CLASH_SLOTS] for tune in trial.tunes)
+    shares = [clashing_cells(decoder, slots, _CLASH_CELLS) for slots in offered]
+    if any(shares):
+        tunes = np.arange(len(shares)).repeat(list(map(len, shares)))
+        found["clashing_cells"] = mean(np.concatenate(shares), tunes)
+    return found
 
 
 def _model_caveats(

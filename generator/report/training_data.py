@@ -8,12 +8,12 @@ import numpy as np
 
 from generator.analysis.realism import FEWEST_TO_COUNT, FEWEST_TO_TELL_APART
 from generator.analysis.results import AS_WRITTEN, BELONGING, NATURALNESS, formatted
-from generator.models.findings import Findings, Measures, Origin
+from generator.models.findings import TAKE_RULES, Findings, Measures, Origin
 from generator.models.survey import OTHER_COLLECTION
 from generator.report.charts import Answer, Axis, Chart
 from generator.words import listed, percent
 
-_OFTEN_UNCHANGED, _ENOUGH_TUNES = 0.25, 20
+_OFTEN_UNCHANGED = 0.25
 _CURVES = {
     "reconstruction": ("Reconstruction loss", "nats a tick"),
     "kl": ("KL divergence", "nats a bar"),
@@ -127,30 +127,27 @@ def examine_realism(findings: Findings) -> Answer:
         )
     first, takes = _without_none(next(iter(sets.values()))), _without_none(variations.belonging)
     sentence = _single_bars_sentence(columns[0], first)
-    if takes.get("tunes_taken"):
+    if not TAKE_RULES.items() <= takes.items():
+        notes.append(
+            "An earlier version took these measures, and made takes by other rules, so none of "
+            "takes are shown. The evaluate command gives today’s."
+        )
+    elif takes.get("tunes_taken"):
         tables.append(_takes_table(takes, corpus))
         sentence += _takes_sentence(takes)
-        notes.append("The fewer the tunes and the changed bars, the nearer to 0.5 any model comes.")
+        notes.append("These mostly score how a take chooses cells, so they do not compare models.")
         if "clashing_bars" not in takes:
             notes.append(
                 "Those tunes have no chords. Give --corpus some that do, to count clashes."
             )
-    elif not variations.belonging:
-        notes.append(
-            "This checkpoint holds no measures of whole takes. The evaluate command gives them."
-        )
-    return Realism(sentence, tables, notes, headline=_headline(first | takes))
+    return Realism(sentence, tables, notes, headline=_headline(first))
 
 
 def _headline(known: Mapping[str, float]) -> str:
-    """The classifier's scores in a few words, unless changing little would explain them."""
+    """The classifier's score in a few words, unless changing little would explain it."""
     if "told_apart" not in known:
         return "Too few bars to tell"
     headline = f"Told apart at {known['told_apart']:.2f}"
-    # With few tunes or few changes, any model would seem ideal there.
-    is_telling = known.get("tunes_taken", 0) >= _ENOUGH_TUNES and known.get("bars_changed", 0) > 0.5
-    if is_telling and "told_apart_in_context" in known:
-        headline += f" alone and {known['told_apart_in_context']:.2f} in a tune"
     if known["typical_unchanged"] >= _OFTEN_UNCHANGED:
         return f"{headline}, but {percent(known['typical_unchanged'])} are the input unchanged"
     return f"{headline}, where 0.5 is ideal"

@@ -9,7 +9,7 @@ from html import unescape
 import numpy as np
 import pytest
 
-from generator import Bar, build, open_model, read_tune
+from generator import Bar, build, load_checkpoint, open_model, read_tune
 from generator.analysis import verdicts
 from generator.analysis.results import NATURALNESS
 from generator.corpus.collection import read_corpus
@@ -160,14 +160,20 @@ def test_with_no_unseen_bars_every_answer_says_so(model, grid, small_corpus):
 
 
 def test_the_opening_table_does_not_praise_a_model_for_changing_little(model):
-    def headline(unchanged, changed):
+    def headline(unchanged):
         alone = dict.fromkeys(NATURALNESS, 0) | {"told_apart": 0.5, "typical_unchanged": unchanged}
-        takes = {"told_apart_in_context": 0.52, "bars_changed": changed, "tunes_taken": 20}
-        measured = replace(model.findings.variations, naturalness={"4/4": alone}, belonging=takes)
-        return examine_realism(replace(model.findings, variations=measured)).headline
+        variations = replace(model.findings.variations, naturalness={"4/4": alone})
+        return examine_realism(replace(model.findings, variations=variations)).headline
 
-    assert headline(0, 1) == "Told apart at 0.50 alone and 0.52 in a tune, where 0.5 is ideal"
-    assert headline(0.9, 0.1) == "Told apart at 0.50, but 90% are the input unchanged"
+    assert headline(0) == "Told apart at 0.50, where 0.5 is ideal"
+    assert headline(0.9) == "Told apart at 0.50, but 90% are the input unchanged"
+
+
+def test_measures_of_takes_by_earlier_rules_are_not_shown(model):
+    stale, fresh = (examine_realism(each.findings) for each in (model, load_checkpoint("paper.pt")))
+    assert model.findings.variations.belonging["tunes_taken"] and "takes" not in stale.sentence
+    assert len(stale.tables) == 1 and "earlier version" in stale.notes[-1]
+    assert len(fresh.tables) == 2 and "In takes of whole tunes" in fresh.sentence
 
 
 def test_version_1_findings_keep_only_what_can_be_trusted(model, grid):
