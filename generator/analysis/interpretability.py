@@ -169,8 +169,10 @@ def _both_ways(
     field: Results = fair | {name: Estimate(float(rows[0])) for name, rows in in_sample.items()}
     if draws.tunes > 1:
         for name, rows in scores(drawn, tables(draws.left_out())).items():
-            estimate = draws.estimate(np.append(rows[1:].mean(), rows[1:]))
-            # A draw may fail to pick the best dimension, so that its score is too low.
+            # A draw's wrong pick of the second dimension would widen a gap, and of the first
+            # would lower the score. So the whole sample's picks bound the value and the interval.
+            value = min(rows[1:].mean(), in_sample[name][0])
+            estimate = draws.estimate(np.append(value, rows[1:]))
             highs = estimate.high, draws.estimate(in_sample[name]).high
             fair[name] = estimate._replace(high=max(high or 0.0 for high in highs))
     if chosen.sum() > 1:

@@ -87,7 +87,9 @@ def as_latex(models: Mapping[str, Results]) -> bytes:
         if estimate is None:
             return "--"
         value, *ends = (_latex_number(each, style) for each in estimate if each is not None)
-        small = [f"[{', '.join(ends)}]"] if ends else []
+        if style.endswith("%"):
+            value += r"\%"
+        small = [f"[{', '.join(ends)}]"] if estimate.low != estimate.high else []
         if baseline:
             small.append(f"({_latex_number(baseline.value, '.2f')})")
         return rf"{value} {{\tiny {' '.join(small)}}}" if small else value
@@ -101,7 +103,7 @@ def as_latex(models: Mapping[str, Results]) -> bytes:
     notes = ["In brackets: 95% intervals, from resampling tunes.", *_notes(models)]
     foot = rf"\multicolumn{{{len(models) + 1}}}{{@{{}}p{{\linewidth}}@{{}}}}"
     table = [
-        rf"{{\scriptsize\begin{{tabular}}{{@{{}}l{'l' * len(models)}@{{}}}}",
+        rf"{{\scriptsize\tabcolsep=3pt\begin{{tabular}}{{@{{}}l{'l' * len(models)}@{{}}}}",
         *(r"\hline", header, r"\hline", *body, r"\hline"),
         rf"{foot}{{{_latex_text(' '.join(notes))}}} \\",
         r"\end{tabular}}",
@@ -111,7 +113,7 @@ def as_latex(models: Mapping[str, Results]) -> bytes:
 
 def _latex_number(value: float, style: str) -> str:
     text = format(value, ".1%" if style == SHARE else style)
-    return text.replace("%", r"\%").replace("-", "$-$")
+    return text.removesuffix("%").replace("-", "$-$")
 
 
 def _latex_text(text: str) -> str:
