@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from generator.music.bar import Bar, Ticks, onsets
+from generator.music.bar import HOLD, Bar, Ticks, latest_pitches, onsets
 from generator.music.context import is_awkward
 from generator.music.slots import Slot, TuneView, replace_bars
 from generator.music.tune_ticks import TuneTicks, bar_indices
@@ -303,7 +303,11 @@ async def _scored(
     scored = []
     for slot, own in by_slot.items():
         bars = np.vstack([slot.bar.array, *(candidates[slot].bars[i.rows[slot]] for i in own)])
-        bits, each_bar = np.zeros(len(bars)), np.hsplit(bars, view.shape.at_a_time(slot.metre))
+        count = view.shape.at_a_time(slot.metre)
+        # The tune model reads each bar from a note or a rest, so a tied note starts again.
+        opens = np.arange(bars.shape[1]) % (bars.shape[1] // count) == 0
+        bars = np.where(opens & (bars == HOLD), latest_pitches(bars), bars)
+        bits, each_bar = np.zeros(len(bars)), np.hsplit(bars, count)
         best = min(idea.flaws for idea in own)
         if take.share_of_bars < 1 or sum(idea.flaws == best for idea in own) > 1:
             changing = {other for idea in own for other in idea.rows}

@@ -17,6 +17,7 @@ from generator import (
     open_model,
     read_tune,
     training_bars,
+    vary,
 )
 from generator.analysis.results import Estimate
 from generator.analysis.tables import as_latex, as_text
@@ -211,6 +212,12 @@ def test_a_model_of_two_bars_and_one_of_one_get_the_same_music(small_corpus):
     assert single["unseen_bars"] == 2 * double["unseen_bars"] > 0
     # The last that each encoded were the bars to be reproduced.
     assert (one.last_bars.reshape(-1, 48) == two.last_bars).all()
+
+
+def test_a_take_of_two_bars_at_a_time_reads_a_tie_between_them(tmp_path):
+    bars = ["DF AF-|FG ED", "GB dB-|BA GA", "FA dc-|cB AB", "AG FE-|EF ED"]
+    (tmp_path / "tied.abc").write_text(f"X:1\nM:2/4\nL:1/8\nK:D\n{'|'.join(bars)}|]\n")
+    assert vary(tmp_path / "tied.abc", checkpoint="paper.pt", amount=4).varied
 
 
 def test_a_found_direction_that_runs_backwards_is_named_as_failing(small_corpus, capsys):
