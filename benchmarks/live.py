@@ -21,18 +21,19 @@ from benchmarks.music import write_reel
 from benchmarks.page import ROLL, SLOWDOWN, open_page, time_drags
 from tests.browser import chromium, served
 from tests.browsers.drivers import Chromium
-from tests.browsers.tab import IDLE, Tab
+from tests.browsers.tab import FIRST_SCREEN, IDLE, INPUT_BOX, Tab
 
-EDITS = 40
+EDITS, BARS = 40, 4
 TAKES = ("free", "simple", "decorated")
 
 # From the press that makes an edit to the end of the frame that shows its output, and its pads.
 _TIME_AN_EDIT = """() => void (window.timed = new Promise(resolve => {
-  const old = app.inputBar, times = [];
+  const old = store.snapshot.input, times = [];
   addEventListener("pointerdown", ({timeStamp}) => {
     const check = () => {
-      const output = app.inputBar !== old && !app.loading && app.row === app.grid.row(app.state.at);
-      const pads = output && app.slices.every(slice => slice?.grid === app.grid);
+      const {input, loading, row, grid, state, slices} = store.snapshot;
+      const output = input !== old && !loading && row === grid.row(state.at);
+      const pads = output && slices.every(slice => slice?.grid === grid);
       const note = index => setTimeout(() => {
         times[index] ??= performance.now() - timeStamp;
         if (index) resolve(times);
@@ -57,7 +58,7 @@ _COUNT_LATE_NOTES = """() => {
 # Such a move's roll is not in its first frame, whatever the trace says.
 _COUNT_WAITS = """() => {
   window.waits = 0;
-  const count = () => (waits += app.row !== app.grid.row(app.state.at));
+  const count = () => (waits += store.loader.row !== store.loader.grid.row(store.state.at));
   for (const type of ["pointerdown", "pointermove"]) addEventListener(type, count);
 }"""
 
@@ -65,10 +66,10 @@ _COUNT_WAITS = """() => {
 def time_edit(page: Page, number: int) -> list[float]:
     """Milliseconds to the output and to both pads, for a note drawn at a new pitch."""
     tab = Tab(Chromium(page), page.url)
-    ticks = page.evaluate("(app.measure.edit ?? app.measure.input).ticks")
+    ticks = tab.input().ticks
     tick = 3 * (number % 8) % len(ticks)
     sounding = next((each for each in ticks[tick::-1] if each >= 0), 60)
-    lowest = page.evaluate("app.rolls.input.box().lowest")
+    lowest = page.evaluate(f"{INPUT_BOX}.lowest")
     place = tab.on_roll(tick + 0.5, lowest + 7 + (sounding - lowest - 2) % 15)
     page.evaluate(_TIME_AN_EDIT)
     page.mouse.click(*place)
@@ -81,7 +82,14 @@ def finish(page: Page, act: Callable[[], object]) -> None:
     assert not page.locator("[data-notice=open], [data-notice=take], [data-notice=score]").count()
 
 
+def take(page: Page, kind: str) -> None:
+    page.click("#take-menu > button")
+    page.check(f"[name=kind][value={kind}]")
+    page.click("#take-form button.primary")
+
+
 def download(page: Page, kind: str) -> None:
+    page.click("#files-menu > button")
     with page.expect_download():
         page.click(f"[data-download=phrase][data-type={kind}]")
 
@@ -98,17 +106,16 @@ def report_sizes(browser: Browser, folder: Path, tune: Path) -> None:
         print("Loaded in all, gzipped")
         page.wait_for_function(IDLE)
         report("before the first gesture", "0.3")
-        time_edit(page, 0)
-        report("after drawing on a bar", "5")
         finish(page, partial(page.set_input_files, "#open-file", tune))
         for kind in TAKES:
-            finish(page, partial(page.click, f"[data-take={kind}]"))
+            finish(page, partial(take, page, kind))
         for kind in ("musicxml", "abc", "mid", "wav"):
             download(page, kind)
         report("after a file, its takes and its downloads", "16")
+        page.check("[name=view][value=model]")
         for radio in page.locator("[name=model]").all():
             finish(page, radio.click)
-        report("after trying every model too")
+        report("after trying every model too", "16")
         page.close()
 
 
@@ -124,42 +131,41 @@ def processor_seconds() -> Counter[int]:
 def report_studio(browser: Browser, url: str, tunes: Sequence[Path], visits: int) -> None:
     """Each visit is a new visitor's, whose file comes with no warning."""
     times: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    screens = []
 
-    def timed(label: str, act: Callable[[], object]) -> None:
+    def timed(label: str, act: Callable[[], object], until: str = IDLE) -> None:
         started, used = time.perf_counter(), processor_seconds()
         act()
+        page.wait_for_function(until, polling=20, timeout=120_000)
         times[label].append((time.perf_counter() - started, (processor_seconds() - used).total()))
         finish(page, lambda: None)
+        page.wait_for_function("!store.library.decoder.orders.length", polling=50)
 
-    def arrive() -> None:
-        page.goto(url)
-        page.wait_for_selector("#score-paper .bar")
-
-    def read(tune: Path) -> None:
-        page.set_input_files("#open-file", tune)
-        page.wait_for_selector("#score-paper .bar", timeout=120_000)
-
-    def take(kind: str) -> None:
-        page.click(f"[data-take={kind}]")
-        page.wait_for_selector("#vary-tools[aria-busy=false]", timeout=120_000)
-        page.wait_for_selector("#score[aria-busy=false]")
-
+    has_score = "!!document.querySelector('#bars .bar')"
     for _ in range(visits):
         page = browser.new_page(viewport={"width": 1366, "height": 768})
-        timed("the built tune's staff (target 1)", arrive)
+        timed("the built tune's score (target 1)", partial(page.goto, url), has_score)
         for tune in tunes:
             job = "first file (target 6)" if tune is tunes[0] else "later file (target 1)"
-            page.evaluate("document.querySelector('#score-paper').replaceChildren()")
-
-            timed(f"{job}: {tune.name}", partial(read, tune))
+            page.evaluate("document.querySelector('#bars').replaceChildren()")
+            timed(
+                f"{job}: {tune.name}", partial(page.set_input_files, "#open-file", tune), has_score
+            )
+            screens.append(page.evaluate(FIRST_SCREEN))
+            page.focus("#bars")
+            for _ in range(BARS):
+                timed(
+                    "a bar's alternatives (target 0.5)", partial(page.keyboard.press, "ArrowRight")
+                )
             for kind in TAKES if tune is tunes[0] else ():
-                timed(f"{kind} take (target 3)", partial(take, kind))
+                timed(f"{kind} take (target 3)", partial(take, page, kind))
         page.close()
-    print(
-        f"\nSeconds to the score, as the median of {visits} visits: on the clock, and of processor"
-    )
+    print(f"\nSeconds, as the median of {visits} visits: on the clock, and of processor")
     for label, each in times.items():
         print("  {:60} {:5.2f} {:5.2f}".format(label, *np.median(each, axis=0)))
+    print("\nOn the first screen after opening a file (targets: at most 30, 100; at least 8)")
+    for name, worst in (("controls", max), ("words", max), ("bars", min)):
+        print(f"  {name:10} {worst(screen[name] for screen in screens)}")
 
 
 def summary(times: list[float]) -> str:
@@ -201,7 +207,7 @@ def main(folder: Path, tunes: Sequence[Path], visits: int, edits: bool) -> None:
 
         print(f"\nFrom a pointer move to the roll, with the CPU slowed {SLOWDOWN} times")
         for label in ("stored cells", "a visitor's own bar"):
-            page, _ = open_page(browser, disk)
+            page, _ = open_page(browser, f"{disk}#view=model")
             if label != "stored cells":
                 time_edit(page, 0)
                 page.click("#edit")

@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, unique
 from itertools import groupby
+from math import inf
 from string import Formatter
 from typing import Any, NamedTuple
 
@@ -181,6 +182,8 @@ class Wording:
     """Turns an option's name into what that reader sees, such as `--key`."""
     templates: Mapping[Template, str] = field(default_factory=dict)
     """Templates to use in place of a kind's own."""
+    most_named: float = inf
+    """Past this many bars that stay as written, they are counted and not named."""
 
     def sentences(self, remarks: Iterable[Remark]) -> list[str]:
         return [self.sentence(remark) for remark in remarks]
@@ -189,7 +192,9 @@ class Wording:
         text = self.clause(remark)
         if isinstance(remark.kind, Reason):
             verb = "stays" if len(remark.bars) == 1 else "stay"
-            text = f"{named_bars(remark.bars).capitalize()} {verb} as written: {text}."
+            count = len(remark.bars)
+            bars = named_bars(remark.bars) if count <= self.most_named else f"{count} bars"
+            text = f"{bars.capitalize()} {verb} as written: {text}."
         return f"{remark.take}: {text}" if remark.take else text
 
     def alone(self, reason: Remark) -> str:
@@ -210,6 +215,7 @@ PAGE = Wording(
         Kind.SEED_REPEATS: "This take has come before.",
         Kind.NO_SILENT_BAR: "No bar is silent.",
     },
+    most_named=4,
 )
 
 

@@ -99,5 +99,7 @@ def blaming_the_file(found: Format) -> Iterator[None]:
     except (Unreadable, ImportError):
         raise
     except Exception as error:
-        detail = " ".join(str(error).split())[:120] or type(error).__name__
-        raise Unreadable(f"the {found.name} is damaged or cut short", f"({detail})") from error
+        # The parser's own words would tell a musician nothing. XML's line number may help.
+        line, _ = getattr(error, "position", (0, 0))
+        advice = f"Look at line {line}, or export it again." if line else "Export it again."
+        raise Unreadable(f"the {found.name} is damaged or cut short", advice) from error

@@ -81,13 +81,16 @@ def live_files(
         "models": list(map(described, models)),
         "tuneModel": {"pack": _add_in_parts("tune-model.js", pack(tune_graph), assets)},
         "metres": [str(metre) for metre in sorted(METRES) if main.takes(_one_note_bar(metre))],
+        "keys": [str(Key(n, mode)) for mode in ("major", "minor") for n in range(-6, 7)],
         "starters": [
             {"name": name, "bar": tick_bar_data(bar)}
             for name, bar in STARTERS.items()
             if main.takes(bar)
         ],
     }
-    return PageExtension(data, "live/main.js", ["live", "studio"], assets, "live/editor.html")
+    return PageExtension(
+        data, "live/main.js", ["live", "studio", "icons", "tune"], assets, "live/editor.html"
+    )
 
 
 def _add_runtimes(packages: Mapping[str, Pack], assets: Assets) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """The instrument page's files and data. docs/site-data.md and `scripts/site.js` describe them."""
 
 import json
+import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +25,8 @@ from generator.remarks import PAGE
 from generator.render.instruments import Sound
 from generator.render.mixer import BACKING_GAIN
 from generator.site.document import tune_data
-from generator.site.studio import built_abc, pads_from
+from generator.site.studio import score
+from generator.site.takes import best_cells, pads_from
 from generator.site.templates import (
     Assets,
     PageExtension,
@@ -218,9 +221,16 @@ def instrument_files(
         for index in range(len(slots))
     )
     unvaried: dict[str, Any] = {"paths": [], "reasons": []}
+    grids = [unvaried if bar["read"]["pickup"] else next(stored) for bar in tune["bars"]]
+    opening = tune | {"origin": _music_hash(tune)}
+    if len(slots) == 1:  # One bar is the next of an empty phrase.
+        index = next(i for i, bar in enumerate(tune["bars"]) if not bar["read"]["pickup"])
+        opening |= {"bars": [tune["bars"][index] | {"next": True}], "form": None}
+        grids = [grids[index]]
+    played = opening | {"bars": [bar | {"played": True} for bar in opening["bars"]], "backing": []}
     site = {
-        "tune": tune | {"origin": _music_hash(tune)},
-        "grids": [unvaried if bar["read"]["pickup"] else next(stored) for bar in tune["bars"]],
+        "tune": opening,
+        "grids": grids,
         "takes": takes,
         "fingerprints": _fingerprints(tune, slots),
         "steps": next((grid.steps for grid in main.grids if grid), STEPS),
@@ -241,12 +251,14 @@ def instrument_files(
             }
             for sound in sounds
         ],
-        "abc": built_abc(passage.tune, tempo) if live else None,
+        "score": score(shape, b"", played) if live else None,
+        "alternatives": _first_alternatives(main, view) if live else None,
         "live": live.data if live else None,
     }
 
     extra = live or PageExtension(None, "main.js", (), {})
     css = "\n".join(template_source(f"styles/{name}.css") for name in (*STYLES, *extra.styles))
+    css = re.sub(r"/\*(?s:.*?)\*/|^ +|(?<=[;{}])\n", "", css, flags=re.MULTILINE)
     page = render_page(
         "index.html",
         site=site,
@@ -285,9 +297,21 @@ def _add_grids(
     return [paths.get(id(grid)) for grid in model.grids], listed
 
 
+def _first_alternatives(model: ModelGrids, view: TuneView) -> dict[str, Any]:
+    """Those of the bar that the page opens on, so that its first screen needs no model."""
+    pairs = zip(view.groups, model.grids, strict=True)
+    grids = dict(islice(((s, grid) for s, grid in pairs if grid and isinstance(s, Slot)), 1))
+    usual = {id(grid): grid_data(grid, model.space)["chart"]["usual"] for grid in grids.values()}
+    decoder = _Decoded(grids, model.space.names, usual)
+    found = completed(best_cells(list(grids), decoder, bundled_tune_network().predict))
+    return found | {"remarks": PAGE.sentences(found["remarks"])}
+
+
 def _music_hash(tune: dict[str, Any]) -> str:
     """A hash of the music alone, which a rebuild with another title or model leaves the same."""
-    music = [tune[part] for part in ("bars", "form", "backing", "notation", "composer")]
+    # Without the markings, it is the hash that 0.3 gave, which saved tunes know their site by.
+    notation = {k: v for k, v in tune["notation"].items() if k not in ("markings", "texts")}
+    music = [tune["bars"], tune["form"], tune["backing"], notation, tune["composer"]]
     return sha256(json.dumps(music).encode()).hexdigest()[:12]
 
 

@@ -23,8 +23,9 @@ ENVIRONMENT = Environment(
 )
 
 _IMPORT = re.compile(r'(?:\bfrom |\bimport\(?\s*)"#([\w/.-]+)"')
-# Without JSDoc, whole-line comments and indentation, a page's script is a third smaller, gzipped.
-_COMMENT_OR_INDENT = re.compile(r"/\*\* ?(?s:.*?)\*/|^ *//.*$|^ +", re.MULTILINE)
+_COMMENT = re.compile(r"/\*\* ?(?s:.*?)\*/|(^| )// .*$", re.MULTILINE)
+# Either a string, which stays, or punctuation, whose white space goes. No template may nest.
+_SPACING = re.compile(r"""("(?:\\.|[^"\\\n])*"|`[^`]*`)|\s*([{}()\[\],;:=<>?&|])\s*""")
 
 
 class Asset(NamedTuple):
@@ -83,12 +84,16 @@ def script_asset(entry: str) -> Asset:
     while wanted:
         name = wanted.pop()
         if f"#{name}" not in sources:
-            source = _COMMENT_OR_INDENT.sub("", template_source(f"scripts/{name}"))
-            sources[f"#{name}"] = source
-            wanted += _IMPORT.findall(source)
+            sources[f"#{name}"] = minified(template_source(f"scripts/{name}"))
+            wanted += _IMPORT.findall(sources[f"#{name}"])
     loader = template_source("loader.js").rstrip().removesuffix(";")
-    code = f"({loader})(...{json.dumps([sources, f'#{entry}'])});\n"
+    code = f"({loader})(...{json.dumps([sources, f'#{entry}'], sort_keys=True)});\n"
     return hashed_asset(PurePosixPath(entry).name, code.encode())
+
+
+def minified(source: str) -> str:
+    """One of our scripts without its comments and spacing, which halves what a visitor loads."""
+    return _SPACING.sub(lambda match: match[1] or match[2], _COMMENT.sub("", source))
 
 
 def data_asset(name: str, data: Any) -> Asset:

@@ -7,7 +7,7 @@ export const last = (items) => items[items.length - 1];
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 /**
- * A function of an unchanging object, which gives the very same answer each time.
+ * Memoises a function of an object that never changes.
  * @type {<K extends object, V>(make: (key: K) => V) => (key: K) => V}
  */
 export const remembered = (make) => {
@@ -15,7 +15,7 @@ export const remembered = (make) => {
   return (key) => (known.has(key) ? known : known.set(key, make(key))).get(key);
 };
 
-/** Returns a function `(keys, act)` that calls `act` only when the keys are not the last ones. */
+/** Returns a function `(keys, act)` that calls `act` unless the keys are those of its last call. */
 export function whenChanged() {
   /** @type {unknown[] | undefined} */
   let before;
@@ -32,3 +32,19 @@ export const hash = (/** @type {string} */ text) =>
 
 /** What cannot be done, in a sentence for the visitor. Trying again would not help. */
 export class Refusal extends Error {}
+
+/**
+ * Wraps a slow job so that no two runs overlap. Of the calls that wait, only the last is run.
+ * @param {() => Promise<void>} job
+ */
+export function oneAtATime(job) {
+  /** @type {Promise<unknown>} */
+  let running = Promise.resolve();
+  let calls = 0;
+  return () => {
+    const call = ++calls;
+    const run = running.then(() => (call === calls ? job() : undefined));
+    running = run.catch(() => {});
+    return run;
+  };
+}

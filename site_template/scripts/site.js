@@ -4,14 +4,15 @@ import * as Tunes from "#document/tune.js";
 
 /** @import { MidiConventions } from "#audio/midi.js" */
 /** @import { Tune } from "#document/tune.js" */
+/** @import { Alternatives } from "#studio/takes.js" */
 
 /**
  * @typedef {object} Site
  * @property {Tune} tune The built tune. With only one bar to vary, it is an empty phrase.
- * @property {StoredGrids[]} grids For each of that tune's bars.
- * @property {(string | null)[]} takes For each model, the asset that holds its takes.
+ * @property {StoredGrids[]} grids The grids of each of that tune's bars.
+ * @property {(string | null)[]} takes For each model, the asset that lists the cells of its takes.
  * @property {number} steps
- * @property {number[][]} pads The two controls of each.
+ * @property {number[][]} pads The indexes of each pad's two controls.
  * @property {Control[]} controls
  * @property {Model[]} models
  * @property {{name: string, label: string, program: number, asset: string}[]} sounds
@@ -21,7 +22,8 @@ import * as Tunes from "#document/tune.js";
  * @property {MidiConventions} midi
  * @property {Record<number, string[]>} pitchNames For each key signature, from C upwards.
  * @property {{version1: string, version2: string[]}} fingerprints How old links name the tune.
- * @property {string} abc On a live site, the built tune's score.
+ * @property {{abc: string, echoes: Record<number, number[]>}} score On a live site, the built tune's.
+ * @property {Alternatives} alternatives On a live site, those of the bar that it opens on.
  * @property {any} live What `--live` adds, or null.
  *
  * @typedef {object} StoredGrids Each list has an item for each model.
@@ -41,26 +43,24 @@ import * as Tunes from "#document/tune.js";
  */
 
 /**
- * The places of the bars that links count: all but the pick-ups.
+ * The indexes of the bars that links count: all but the pick-ups.
  * @param {Tune} tune
  */
 export const counted = (tune) =>
   tune.bars.flatMap((measure, index) => (measure.read.pickup ? [] : [index]));
 
 /**
- * @param {Site} site
- * @returns {Site}
+ * Whether a tune has just the notes, title and tempo that the site was built with.
+ * @type {(tune: Tune, site: Site) => boolean}
  */
-export function prepare(site) {
-  const { tune, grids } = site;
-  const [only, second] = counted(tune);
-  if (second !== undefined) return site;
-  const bars = [{ ...tune.bars[only], next: true }];
-  return { ...site, tune: { ...tune, bars, form: null }, grids: [grids[only]] };
-}
+export const isAsBuilt = (tune, { tune: built }) =>
+  tune.origin === built.origin &&
+  tune.tempo === built.tempo &&
+  tune.title === built.title &&
+  !Tunes.hasChanges(tune);
 
 /**
- * The bar that goes on the pads when a tune opens.
+ * The index of the bar that goes on the pads when a tune opens.
  * @param {Tune} tune
  * @param {Site} site
  */

@@ -15,6 +15,25 @@ from tests.browsers.drivers import eventually
 from tests.strategies import bars_at
 
 IDLE = "!document.querySelector('.stage[inert], [aria-busy=true]')"
+# How many controls and words outside the score, and how many whole bars, are on the screen.
+FIRST_SCREEN = """() => {
+  const isOnScreen = ({width, top, bottom}) => width > 0 && bottom > 0 && top < innerHeight;
+  const shown = selector => [...document.querySelectorAll(selector)].filter(node =>
+    node.checkVisibility({visibilityProperty: true}) && isOnScreen(node.getBoundingClientRect()));
+  const texts = shown("body *:not(svg *, option)").flatMap(node =>
+    [...node.childNodes].map(child => child.nodeValue && child instanceof Text ? child.data : ""));
+  const fields = shown("input, select")
+    .map(field => field.selectedOptions?.[0]?.text ?? field.placeholder);
+  const side = document.querySelector("#side").getBoundingClientRect();
+  const floor = side.left < 20 ? side.top : innerHeight;
+  return {
+    controls: shown("a, button, input, select, summary, textarea, [tabindex='0']").length,
+    words: [...texts, ...fields].join(" ").match(/[\\p{L}\\d]\\S*/gu).length,
+    bars: shown("#bars [role=option]")
+      .filter(bar => bar.getBoundingClientRect().bottom <= floor).length,
+  };
+}"""
+INPUT_BOX = "store.views.find(view => view.inputRoll).inputRoll.box()"
 # Keeps each uncaught error, and counts the notes that are started.
 _WATCH = """() => {
   window.seen = {errors: [], notes: 0};
@@ -34,7 +53,7 @@ _BOX = """(selector, index) => {
   return [x, y, width, height];
 }"""
 _DECODE = """async (input, context, model, rows) => {
-  const source = await app.library.decoder.open({input, context}, model);
+  const source = await store.library.decoder.open({input, context}, model);
   await source.fetch(rows);
   const cells = rows.map(source.cell);
   return JSON.stringify({
@@ -61,7 +80,7 @@ class Tab:
     def call(self, function, *arguments):
         return self.driver.evaluate(f"({function})(...{json.dumps(arguments)})")
 
-    def open(self, fragment="", ready=".stage:not([inert])"):
+    def open(self, fragment="#view=model", ready=".stage:not([inert])"):
         """Load the page afresh, as a new tab would."""
         self.driver.goto("about:blank")
         self.driver.goto(self.url + fragment)
@@ -74,7 +93,9 @@ class Tab:
 
     def settle(self):
         """Wait until all that was asked for has been decoded and drawn."""
-        self.wait("!app.loading && !app.moving && !app.library.decoder?.orders.length")
+        self.wait(
+            "!store.loader.loading && !store.state.moving && !store.library.decoder?.orders.length"
+        )
 
     @property
     def errors(self):
@@ -101,7 +122,7 @@ class Tab:
 
     def input(self):
         self.settle()
-        found = self.driver.evaluate("app.measure.edit ?? app.measure.input")
+        found = self.driver.evaluate("store.snapshot.measure.edit ?? store.snapshot.measure.input")
         key = found["key"] and Key(**found["key"])
         return Bar(tuple(found["ticks"]), Metre.parse(found["metre"]), key)
 
@@ -144,7 +165,7 @@ class Tab:
     def on_roll(self, tick, pitch):
         """Where the input's roll draws a pitch at a tick, which may be fractional."""
         x, y = self.place("[data-roll=input]", 0, 0)
-        box, metre = self.driver.evaluate("[app.rolls.input.box(), app.inputBar.metre]")
+        box, metre = self.driver.evaluate(f"[{INPUT_BOX}, store.snapshot.input.metre]")
         times = np.array(tick_times(Metre.parse(metre)), float)
         across = np.interp(tick, range(len(times)), times / times[-1])
         down = 1 - (pitch - box["lowest"] + 0.5) / box["rows"]

@@ -39,7 +39,7 @@ def test_vary_hear_keep_download_and_come_back(where, tab_at, live_site, live_mo
     assert picture.size == (960, 600)
     assert np.ptp(picture) > 100
     sound, rate = tab.download("phrase", "wav", soundfile.read)
-    assert len(sound) / rate >= 240 / tab.driver.evaluate("app.tempo")
+    assert len(sound) / rate >= 240 / tab.driver.evaluate("store.snapshot.tempo")
     assert 0.02 < np.abs(sound).max() <= 1
 
     tab.click("[name=model][value='1']")
@@ -96,14 +96,14 @@ def test_a_held_key_is_one_step_back_and_the_address_keeps_up(tab_at, tune_site)
     tab.wait(f"{level} === 4")
 
     # More writes than WebKit allows in ten seconds.
-    tab.call("() => { for (let at = 1; at <= 150; at++) app.set({volume: at % 100}); }")
+    tab.call("() => { for (let at = 1; at <= 150; at++) store.commit({volume: at % 100}); }")
     eventually(lambda: "volume=50&" in tab.fragment)
 
 
 def test_the_report_draws_and_plays_its_bars(tab_at, tune_site):
     tab = tab_at(tune_site)
     tab.url = tab.url.replace("index.html", "report.html")
-    tab.open(ready="button[data-bar]")
+    tab.open("", ready="button[data-bar]")
     shades = """() => {
       const canvas = document.querySelector("button[data-bar] canvas");
       return new Set(canvas.getContext("2d").getImageData(0, 0, 999, 999).data).size;

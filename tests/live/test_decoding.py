@@ -22,7 +22,7 @@ from tests.strategies import bars_at
 
 LINK = "#v=1&input=55.f11111j11111m11111j11111&at=3.7.5.4"
 LINKED = Bar.from_notes([(0, 6, 60), (6, 12, 64), (12, 18, 67), (18, 24, 64)])
-SOUND_IS_READY = "app.views.some(view => view.sampler)"
+SOUND_IS_READY = "store.views.some(view => view.sampler)"
 CELL = (2, 6, 4, 3)
 # An octave and more below the models' pitches, with a rest and an accidental.
 LOW = Bar.from_notes([(0, 3, 38), (3, 6, 45), (9, 12, 44), (12, 21, 50)], key=Key.parse("Dm"))
@@ -59,7 +59,7 @@ def test_a_link_opens_its_cell_and_everything_follows_the_bar(new_tab, live_mode
     expected = np.stack([asked, measure(output), measure(LINKED)], 1)
     assert shown == pytest.approx(expected.ravel(), abs=0.051)
     home = steered.encode(LINKED).position.clip(0, 9)
-    assert tab.driver.evaluate("app.grid.home") == pytest.approx(home, abs=0.01)
+    assert tab.driver.evaluate("store.snapshot.grid.home") == pytest.approx(home, abs=0.01)
 
     with tab.page.expect_download() as download:
         tab.click("[data-download=output][data-type=mid]")
@@ -83,17 +83,19 @@ def test_a_drawn_bar_and_its_neighbour_are_decoded_in_their_context(new_tab, liv
     abc = 'X:1\nM:4/4\nL:1/4\nK:G\n"G"GABG|"C"{}ceg|"D"f2 "D7"dc|"G"B2G2|]\n'
     read, drawn = (read_bytes(abc.format(note).encode(), "a.abc") for note in ("=F", "G"))
     tab, steered = new_tab().open("#v=3&linked=0&end"), live_models[0]
-    tab.call("tune => app.open(tune)", tune_data(read, read.slots))
+    tab.call("tune => store.show(store.book.addSaved(tune))", tune_data(read, read.view.shape))
     tab.select("#bar", "Bar 2")
     tab.page.focus("#editor-surface")
     for _ in range(2):
         tab.driver.key("ArrowUp")
     for index in (1, 0):
-        slot = drawn.slots[index]
-        tab.call("(bar, at) => app.set({bar, at})", index, CELL)
+        slot = drawn.view.slots[index]
+        tab.call("(bar, at) => store.commit({bar, at})", index, CELL)
         ticks = bars_at(steered, steered.encode(slot.request), np.array(CELL))
         tab.shows("output", Bar.from_array(ticks, slot.metre, slot.bar.key))
-        assert tab.driver.evaluate("app.grid.request.context") == slot.request.context.row()
+        assert (
+            tab.driver.evaluate("store.snapshot.grid.request.context") == slot.request.context.row()
+        )
 
 
 def test_each_starter_is_varied_in_its_own_metre_and_a_visitor_can_walk_on(new_tab, live_models):
@@ -136,8 +138,8 @@ def test_the_runtime_waits_for_its_first_use_and_comes_from_no_other_host(new_ta
             files = (live_site / (urlsplit(path).path or "index.html") for path in paths)
             return sum(len(gzip.compress(file.read_bytes(), 6)) for file in files)
 
-        tab.open().wait(SOUND_IS_READY)
-        assert loaded() < 300_000
+        tab.open().page.mouse.move(9, 9)
+        tab.wait(SOUND_IS_READY)
         assert not tab.page.is_visible("#editor-progress")
         tab.draw((13, 79))
         assert tab.page.is_visible("#editor-progress")

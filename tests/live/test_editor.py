@@ -5,6 +5,7 @@ import pytest
 from generator.music.key import Key
 from generator.music.metre import Metre
 from tests.browser import accessibility_violations, scrolls_sideways
+from tests.browsers.tab import INPUT_BOX
 
 TWO_NOTES = "#v=1&input=55.f11111000000m11111000000"
 FIRST, SECOND = (0, 6, 60), (12, 18, 67)
@@ -75,7 +76,7 @@ def test_a_finger_edits_but_not_by_a_double_tap_or_a_scroll(new_tab, width, heig
     twice(tab.on_roll(8, 62))
     tab.page.wait_for_selector("#editor-tools")
     assert notes(tab) == [FIRST, SECOND]
-    assert tab.driver.evaluate("app.rolls.input.box().height") > 270
+    assert tab.driver.evaluate(f"{INPUT_BOX}.height") > 270
     assert not scrolls_sideways(tab.page)
     for tick, pitch in ((8, 70), (2, 60)):
         twice(tab.on_roll(tick, pitch))
@@ -96,7 +97,8 @@ def test_a_finger_edits_but_not_by_a_double_tap_or_a_scroll(new_tab, width, heig
 
 def test_the_keyboard_does_it_all_and_each_note_sounds_and_is_spoken(new_tab):
     tab = new_tab().open(TWO_NOTES)
-    tab.wait("app.views.some(view => view.sampler)")
+    tab.page.mouse.move(9, 9)
+    tab.wait("store.views.some(view => view.sampler)")
     tab.page.focus("#editor-surface")
 
     def after(keys):

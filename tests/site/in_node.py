@@ -14,7 +14,7 @@ import * as Linking from "#grids/linking.js";
 import {{ recorded }} from "#views/downloads.js";
 import {{ visit }} from "./visitor.js";
 const tab = await visit({fragment}, {site});
-const {{ app }} = tab;
+const {{ now, book }} = tab;
 console.log(JSON.stringify({expression}));
 """
 
@@ -40,5 +40,7 @@ def evaluate(site, expression, fragment=""):
     )
 
 
-def midi_file(site, fragment="", what="phrase"):
-    return bytes(evaluate(site, f"[...await recorded(app, app.parts('{what}'), 'mid')]", fragment))
+def midi_file(site, fragment=""):
+    """The MIDI file of the tune that the page would download."""
+    saved = "recorded({backing: () => book.backing()}, now, Pieces.played(now.tune), 'mid')"
+    return bytes(evaluate(site, f"[...await {saved}]", fragment))

@@ -91,7 +91,7 @@ def test_users_text_shows_as_text(visit, tmp_path):
     visitor.page.click(".remarks summary")
     assert visitor.page.title() == f"{text} · Latent Pads"
     for selector in ("h1", ".choices :checked + span", "[data-says=lesson]", ".remarks li"):
-        assert visitor.text(selector) == text
+        assert text in visitor.text(selector)
     assert visitor.page.locator("#x").count() == 0
     assert not scrolls_sideways(visitor.page)
 

@@ -13,8 +13,8 @@ from tests.site.listening import OFFLINE_AUDIO, RATE, recording, schedule, spect
 from tests.site.visitor import midi_bars
 
 # For each pad, the share of its cells that are as asked, from the input and with the pads linked.
-AS_ASKED = """[0, 1].map(pad => Linking.padRows(app.state, app.grid, pad).rows)
-  .map(rows => rows.filter(row => !app.grid.misses(row)).length / rows.length)"""
+AS_ASKED = """[0, 1].map(pad => Linking.padRows(now.state, now.grid, pad).rows)
+  .map(rows => rows.filter(row => !now.grid.misses(row)).length / rows.length)"""
 
 
 @pytest.fixture(scope="module")

@@ -157,6 +157,7 @@ def test_words_and_axes_follow_a_models_own_controls(visit, tmp_path):
     ]
     assert visitor.text(".meanings dt") == "Silence share of rests"
     assert visitor.text(".control:nth-child(3) dl") == "Asked – Gave 2 Input 4"
+    assert visitor.text(".control:nth-child(3) .accepted") == "Measured: Number of notes."
     assert "rises 8 semitones more" in visitor.text(".changes")
 
 

@@ -11,12 +11,22 @@ from generator.formats.reader import read_bytes
 from generator.music.attributes import measure
 from generator.music.bar import Bar, codes, transpose
 from generator.site.page import grid_data
-from generator.site.templates import ENVIRONMENT, script_asset
+from generator.site.templates import ENVIRONMENT, minified, script_asset, template_source
 from generator.site.wording import model_labels
 from tests.site import made_up
+from tests.site.in_node import node
 from tests.site.made_up import OTHER_SOURCE, SILENCE, SOURCE
 
 OTHER_CONTROLS = ("register", "range", "density", "contour")
+_DIFFERING = """
+import { readFileSync } from "node:fs";
+import { parse } from "espree";
+const tree = code => JSON.stringify(parse(code, {ecmaVersion: "latest", sourceType: "module"}),
+  (key, value) => (key === "start" || key === "end") && typeof value === "number" ? 0 : value);
+const pairs = Object.entries(JSON.parse(readFileSync(process.env.PAIRS)));
+const differing = pairs.filter(([, [whole, short]]) => tree(whole) !== tree(short));
+console.log(differing.map(([name]) => name));
+"""
 
 
 def site_data(files):
@@ -60,6 +70,15 @@ def test_every_module_is_imported_by_some_page():
     published = modules("main.js") | modules("live/main.js") | modules("report.js")
     assert all(name.startswith(("workers/", "loader")) for name in found - published)
     assert not any(name.startswith(("live/", "workers/")) for name in modules("main.js"))
+
+
+def test_minifying_changes_no_scripts_meaning(tmp_path):
+    names = [name for name in ENVIRONMENT.list_templates(["js"]) if name.startswith("scripts/")]
+    pairs = {name: [source := template_source(name), minified(source)] for name in names}
+    (tmp_path / "pairs.json").write_text(json.dumps(pairs))
+    assert (
+        node("--input-type=module", "-e", _DIFFERING, PAIRS=str(tmp_path / "pairs.json")) == "[]\n"
+    )
 
 
 def test_a_site_has_the_composer_and_the_form_and_no_words():

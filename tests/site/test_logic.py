@@ -82,7 +82,7 @@ def takes_of(tune):
         chosen = completed(making).bars
         return [spell_bar(replace(chosen.get(slot, slot.bar), key=None)) for slot in view.slots]
 
-    asked = [("decorated", None, 0), ("free", 2, 0), ("free", 2, 1)]
+    asked = [("simple", None, 0), ("free", 2, 0), ("free", 4, 1)]
     takes = [
         {"kind": kind, "amount": amount, "seed": seed, "bars": bars(Take(kind, amount, seed))}
         for kind, amount, seed in asked
@@ -121,8 +121,9 @@ def sites(tmp_path_factory, made_up_site, made_up_tune, jig_site, long_site):
     write("backed-tune", replace(made_up.tune_of(TUNE), backing=made_up.BACKING), first_model)
     write("four-bars", [SOURCE, OTHER_SOURCE] * 2)
     write("five-bars", [THIRD_SOURCE, OTHER_SOURCE, SOURCE, SILENCE, OTHER_SOURCE], first_model)
-    for_takes = made_up.tune_of([variation(0, 2, 2, 2), SOURCE, OTHER_SOURCE])
-    write("takes", for_takes, first_model)
+    cells = (0, 6, 2, 2), (0, 3, 3, 2), (2, 6, 1, 3), (0, 4, 2, 4), (0, 5, 4, 4), (0, 2, 2, 2)
+    for_takes = made_up.tune_of([*(variation(*cell) for cell in cells), OTHER_SOURCE])
+    write("takes", for_takes)
     write("form", form, lambda bars: [made_up.model("lsr", [None] * len(bars))])
     for name, file, bars in (("bar", "reel", 1), ("reel", "reel", 4), ("jig", "jig", 4)):
         tune = read_tune(HERE / f"released/{file}.abc", bars=bars).tune

@@ -83,7 +83,7 @@ def test_input_and_output_play_in_turn_with_the_playhead_on_the_one_heard(visit)
 
 def test_a_tune_plays_through_its_silent_bar(visit, made_up_tune):
     visitor = visit("#v=1&tempo=240", made_up_tune, script=OFFLINE_AUDIO)
-    start(visitor, "Play the phrase")
+    start(visitor, "Play the tune")
     audio = recording(visitor, 3)
     assert_plays(audio, schedule([SOURCE, SILENCE, OTHER_SOURCE], 240))
     assert not audio[round(1.1 * RATE) : round(2.0 * RATE)].any()
@@ -140,7 +140,7 @@ def test_after_another_model_is_played_the_sound_follows_the_pads_and_the_switch
 
 def test_a_move_is_tried_in_its_place_while_the_tune_plays(visit, made_up_tune):
     visitor = visit("#v=1&tempo=240&bar=3", made_up_tune, script=OFFLINE_AUDIO)
-    start(visitor, "Play the phrase")
+    start(visitor, "Play the tune")
     visitor.drag_to((2, 6, 1, 9))
     tried = [SOURCE, SILENCE, variation(2, 6, 1, 9)]
     assert (visitor.phrase(), visitor.heard()) == (tried, ["phrase"])

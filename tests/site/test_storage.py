@@ -3,7 +3,8 @@
 import json
 from pathlib import Path
 
-from tests.site.made_up import OTHER_SOURCE, SILENCE, SOURCE, variation
+from tests.site import made_up
+from tests.site.made_up import variation
 from tests.site.visitor import Visitor
 
 FIRST = variation(2, 6, 1, 9)
@@ -15,7 +16,7 @@ def test_a_tune_outlives_an_instant_reload_and_is_renamed_deleted_and_shared(vis
     visitor = visit(AT_FIRST)
     page = visitor.page
     with page.expect_event("load"):
-        page.evaluate("app.keep(), app.keep(), location.reload()")
+        page.evaluate("actions.keep(), actions.keep(), location.reload()")
     assert visitor.settle().phrase() == [FIRST, FIRST]
     page.get_by_role("button", name="Remove bar 1").dblclick()
     page.wait_for_selector("#book-status:has-text('may clear it')")
@@ -36,19 +37,21 @@ def test_a_tune_outlives_an_instant_reload_and_is_renamed_deleted_and_shared(vis
 
     visitor.press("Copy link")
     page.wait_for_selector("#link")
+    assert "works only on this computer" in visitor.text("[data-notice=share]")
     friend = visit(site=page.input_value("#link"))
     assert (friend.phrase(), friend.text("h1")) == ([FIRST], "<b>Mine")
     assert "came with the link" in friend.text("#book-status")
 
 
-def test_takes_holds_and_undo_reach_a_second_tab(visit, made_up_tune):
-    visitor = visit(site=made_up_tune)
+def test_takes_holds_and_undo_reach_a_second_tab(visit, tmp_path):
+    written = [variation(0, 6, 2, 2), variation(0, 3, 3, 2), variation(0, 4, 2, 4)]
+    visitor = visit(site=made_up.write_site(tmp_path, written, made_up.models(written)[:1]))
     other = Visitor(visitor.page.context.new_page(), [], visitor.url)
     visitor.press("Hold bar 5")
     other.open()
-    visitor.press("Vary the whole tune")
+    visitor.press("Simple take")
     varied = visitor.phrase()
-    assert (varied[0] != SOURCE, varied[1:]) == (True, [SILENCE, OTHER_SOURCE])
+    assert (varied[0] != written[0], varied[2]) == (True, written[2])
     other.page.wait_for_selector("[data-kind=varied]")
     assert (other.phrase(), other.text("#keep-status")) == (varied, "")
     visitor.page.keyboard.press("Control+z")

@@ -15,13 +15,13 @@ from generator.music.bar import Bar, tick_times
 from generator.music.chords import accompaniment
 from generator.music.metre import COMMON_TIME, Metre
 from generator.music.shape import FOUR_BEATS
-from generator.music.slots import replace_bars
+from generator.music.slots import Slot, replace_bars
 from tests.site import made_up
 from tests.site.in_node import midi_file
 from tests.site.listening import RATE, pitch_at, spectrum
 from tests.site.made_up import OTHER_SOURCE, SILENCE, SOURCE, variation
 from tests.site.visitor import midi_tracks
-from tests.slots import slots
+from tests.slots import groups, slots
 
 JIG_TIME = Metre(6, 8)
 SILENT_LEAD = Fraction(3)  # The pick-up's bar, which MIDI fills out with silence.
@@ -94,14 +94,14 @@ def test_a_download_plays_the_form_and_the_changes_of_tempo(tmp_path):
 
 
 def test_variations_go_into_the_tune_as_in_python_and_a_tie_survives_unless_replaced(jig, tmp_path):
-    places = slots(jig)
+    places = groups(jig)
     keeps_tie, breaks_tie = (
         Bar.from_notes([(0, 4, pitch), (4, 12, 62)], JIG_TIME) for pitch in (72, 71)
     )
     cells = np.array([keeps_tie.ticks, breaks_tie.ticks] * 8).reshape(2, 2, 2, 2, -1)
     grids = [
-        slot.bar and made_up.grid(slot.bar, steps=2, cells=cells)
-        if slot.metre == JIG_TIME
+        made_up.grid(slot.bar, steps=2, cells=cells)
+        if isinstance(slot, Slot) and slot.metre == JIG_TIME
         else None
         for slot in places
     ]

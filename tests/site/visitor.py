@@ -95,7 +95,7 @@ class Visitor:
     def settle(self):
         """Wait until the page is ready, and has loaded what it was asked for."""
         self.page.wait_for_function(
-            "window.app && !document.querySelector('[inert], [aria-busy=true]')"
+            "window.store && !document.querySelector('[inert], [aria-busy=true]')"
         )
         return self
 

@@ -17,8 +17,13 @@ from generator.formats.reader import read_bytes
 from generator.models.export import export_tune_model
 from generator.models.takes import ModelDecoder
 from generator.models.tune_network import bundled_tune_network
+from generator.music.bar import Bar
+from generator.music.metre import Metre
+from generator.music.passage import Passage
 from generator.music.shape import ANY_METRE, FOUR_BEATS
-from generator.site.document import parts, rebuilt
+from generator.music.slots import TuneView
+from generator.site.document import parts, rebuilt, tune_data
+from generator.site.revising import as_drawn
 from generator.site.studio import answer, shape_data
 from tests.formats import test_midi_bar_lines as bar_lines
 from tests.formats.writing import metre
@@ -42,7 +47,7 @@ QUARTER = parts(Fraction(1))
 
 
 def ask(job, file=b"", shape=ANY_METRE, **details):
-    text, made = answer(job, json.dumps({"shape": shape_data(shape), **details}), file)
+    text, made = answer(job, json.dumps({"shape": shape_data(shape), "ticket": 1, **details}), file)
     return json.loads(text) | {"bytes": made}
 
 
@@ -61,7 +66,7 @@ def quarter_notes(*pitches):
 
 
 def drawn(document):
-    return read_bytes(ask("staff", document=document)["abc"].encode(), "staff.abc").tune
+    return read_bytes(ask("score", document=document)["abc"].encode(), "staff.abc").tune
 
 
 def test_a_file_is_read_with_the_commands_remarks_and_what_there_is_to_choose():
@@ -95,6 +100,17 @@ def test_a_fault_is_told_in_the_commands_words(file, options):
     assert ask("read", file, name="song.abc", options=options)["fault"] == str(refusal.value)
 
 
+@pytest.mark.parametrize(
+    ("file", "name", "advice"),
+    [
+        (b"<score-partwise>\n<part", "a.musicxml", "Look at line 2, or export it again."),
+        (b"PK\x03\x04" + b"x" * 80, "a.mxl", "Export it again."),
+    ],
+)
+def test_a_damaged_file_is_not_described_in_a_parsers_words(file, name, advice):
+    assert ask("read", file, name=name, options={})["fault"].endswith(f"cut short. {advice}")
+
+
 def test_a_downbeat_that_is_no_number_is_named():
     fault = ask("read", SONG, name="song.abc", options={"downbeat": "-1"})["fault"]
     assert fault.startswith("“Downbeat” takes a number")
@@ -122,7 +138,6 @@ def test_a_document_holds_its_whole_tune(shape):
 
 def test_only_the_changed_bars_of_a_file_are_rewritten():
     document = opened(SONG) | {"title": "Renamed"}
-    document["bars"].append(document["bars"][1] | {"numbers": [], "played": False})  # Set aside.
     write = {"document": document, "suffix": ".abc", "tempo": 60, "program": 40}
     assert ask("write", SONG, **write)["bytes"] == SONG
     document["bars"][4]["drawn"] = quarter_notes(71, 69, 67)
@@ -175,7 +190,7 @@ def test_a_phrase_is_its_bars_end_to_end_in_any_metres():
         "D7",
         "G",
     ]
-    assert "no full bar" in ask("staff", document=phrase | {"bars": []})["refusal"]
+    assert "no full bar" in ask("score", document=phrase | {"bars": []})["refusal"]
 
 
 def test_what_a_link_brings_stays_text():
@@ -193,26 +208,133 @@ def test_what_a_link_brings_stays_text():
     assert b"\n%%abc" not in written["bytes"]
 
 
-@pytest.mark.parametrize("kind", ["free", "simple", "decorated", "new"])
-def test_a_take_is_the_one_that_vary_makes_and_skips_a_held_bar(kind, model):
-    """The tune model runs here as it does on a page: as its exported graph, on bytes."""
-    file = SONG.replace(b"B A G", b"B/c/ A/B/ G/A/").replace(b"w:", b"%")
-    passage = read_bytes(file, "song.abc")
-    expected = vary(passage, takes=[kind], seed=1, only=[1, 2, 4], checkpoint=model)
-    places = [None, *slots(passage.tune)]
-    places[3] = None
-    pads = [
-        slot
-        and {
-            "position": (each := ModelDecoder(model).pads(slot)).position.tolist(),
-            "asked": each.asked.tolist(),
-            "usual": "".join(map(str, each.usual.ravel().astype(int))),
-        }
-        for slot in places
-    ]
+def revised(document, shape=ANY_METRE, **change):
+    """The changed document, as the page would send it back, and its tune as it is heard."""
+    bars = ask("revise", shape=shape, document=document, change=change)["tune"]
+    return (sent := sent_back(bars) | {"file": document["file"]}), drawn(sent)
 
-    def decoded(bar, cells):
-        return bars_at(model, model.encode(places[bar].request), np.array(cells)).tolist()
+
+def sent_back(tune):
+    """What `forPython` makes of a tune whose bars may be drawn on or varied."""
+
+    def bar_data(bar):
+        edit, variation, times = bar.get("edit"), bar.get("variation"), bar["times"]
+        notes = edit and Bar(tuple(edit["ticks"]), Metre.parse(edit["metre"])).notes
+        return bar | {
+            "played": True,
+            "drawn": notes
+            and [{"start": times[a], "end": times[b], "pitch": p} for a, b, p in notes],
+            "varied": variation and variation["notes"],
+            "cell": variation,
+        }
+
+    return tune | {"bars": list(map(bar_data, tune["bars"]))}
+
+
+def worked_on(file=SONG, **options):
+    """With bar 1 held, bar 3 drawn on and bar 4 varied."""
+    document = opened(file, **options)
+    first = document["bars"][0]["read"]["pickup"]
+    document["bars"][first]["held"] = True
+    document["bars"][first + 2]["drawn"] = quarter_notes(74, 72, 69)
+    cell = {"at": [1, 2, 3, 4], "model": "lsr"}
+    document["bars"][first + 3] |= {"varied": quarter_notes(71, 69, 67), "cell": cell}
+    return document
+
+
+def work_of(document):
+    fields = ("held", "edit", "variation")
+    return [[name for name in fields if bar.get(name)] for bar in document["bars"]]
+
+
+def pitches(tune):
+    return [note.pitch for note in tune.notes]
+
+
+@pytest.mark.parametrize(
+    ("text", "chords"),
+    [
+        ("Em", [(0, "G"), (3, "Em"), (6, "D7"), (9, "G")]),
+        ("em A7/C#", [(0, "G"), (3, "Em"), (5, "A7/C#"), (6, "D7"), (9, "G")]),
+        (". C", [(0, "G"), (4, "C"), (6, "D7"), (9, "G")]),
+        ("", [(0, "G"), (6, "D7"), (9, "G")]),
+    ],
+)
+def test_a_typed_chord_reaches_the_score_the_models_and_the_file(text, chords):
+    document, tune = revised(worked_on(), chords=[2, text])
+    assert [(each.start, each.text) for each in tune.chords] == chords
+    assert pitches(tune) == pitches(drawn(worked_on()))
+    assert work_of(document) == [[], ["held"], [], ["edit"], ["variation"]]
+    contexts = [each["bars"][2]["context"] for each in (document, opened(SONG))]
+    assert (contexts[0] == contexts[1]) == (not text)
+    saved = ask("write", SONG, document=document, suffix=".abc")["bytes"]
+    assert read_bytes(saved, "song.abc").tune.chords == tune.chords
+
+
+def test_a_chord_that_cannot_be_played_is_kept_and_named():
+    found = ask("revise", document=opened(SONG), change={"chords": [1, "Xyz"]})
+    assert found["tune"]["bars"][1]["chords"][0]["text"] == "Xyz"
+    assert "Xyz" in found["remarks"][0]
+
+
+def test_bars_are_added_and_removed_and_the_rest_keep_their_words_form_and_work():
+    document, tune = revised(worked_on(), add_at=3)
+    assert [bar.number for bar in tune.bars] == [0, 1, 2, 3, 4, 5]
+    assert [(each.start, each.text) for each in tune.chords] == [(0, "G"), (9, "D7"), (12, "G")]
+    assert tune.signs == ((0, "|:"), (15, ":|"))
+    assert work_of(document) == [[], ["held"], [], [], ["edit"], ["variation"]]
+    assert document["bars"][5]["variation"]["at"] == [1, 2, 3, 4]
+    assert revised(document, remove=[1])[0]["bars"][1]["numbers"] == [1]
+    assert revised(document, remove=[3])[1] == drawn(worked_on())
+    assert (
+        "at least one bar"
+        in ask("revise", document=document, change={"remove": [1, 2, 3, 4, 5]})["refusal"]
+    )
+
+
+def test_transposing_moves_the_key_the_chords_and_the_work():
+    document, tune = revised(worked_on(), transpose="B♭ major")
+    assert pitches(tune) == [pitch + 3 for pitch in pitches(drawn(worked_on()))]
+    assert [each.text for each in tune.chords] == ["Bb", "F7", "Bb"]
+    assert work_of(document) == [[], ["held"], [], ["edit"], ["variation"]]
+    assert revised(document, transpose=-3)[1] == drawn(worked_on())
+
+
+@pytest.mark.parametrize(
+    "options", [{"metre": "2/2"}, {"metre": "2/4"}, {"key": "Em"}, {"downbeat": "1"}]
+)
+def test_a_correction_keeps_what_was_drawn_and_varied(options):
+    file = b"X:1\nM:4/4\nL:1/4\nK:G\nGABc|dcBA|GABc|d2G2|]\n"
+    old = worked_on(file)
+    found = ask("read", file, name="song.abc", options=options, earlier=old)
+    new = sent_back(found["tune"])
+    assert found["isCarried"] and pitches(drawn(new)) == pitches(drawn(old))
+    assert {name for names in work_of(new) for name in names} >= {"held", "variation"}
+
+
+def test_work_is_not_carried_to_another_track_or_from_other_bars():
+    file = b"X:1\nM:4/4\nL:1/4\nK:G\nV:1\nGABc|dcBA|GABc|d2G2|]\nV:2\nG,4|D,4|G,4|G,4|]\n"
+    longer, _ = revised(opened(file), add_at=1)
+    for options, earlier in (({"track": "2"}, worked_on(file)), ({"key": "Em"}, longer)):
+        assert not ask("read", file, name="song.abc", options=options, earlier=earlier)["isCarried"]
+
+
+def with_models(job, model, document, **details):
+    """A job's answer, and the ticks of any cell. The tune model runs as it does on a page: as its
+    exported graph, on bytes."""
+    tune, played = rebuilt(document)
+    view = TuneView(as_drawn(tune, played), ANY_METRE)
+
+    def slot(index):
+        return view.group(played[index].slot.written)
+
+    def pads(index):
+        _, position, asked, usual = ModelDecoder(model).pads(slot(index))
+        digits = "".join(map(str, usual.ravel().astype(int)))
+        return {"position": position.tolist(), "asked": asked.tolist(), "usual": digits}
+
+    def decoded(index, cells):
+        return bars_at(model, model.encode(slot(index).request), np.array(cells)).tolist()
 
     def predicted(shapes, numbers):
         read, kinds = BytesIO(numbers).read, {"tokens": "<i4"}
@@ -222,35 +344,71 @@ def test_a_take_is_the_one_that_vary_makes_and_skips_a_held_bar(kind, model):
         }
         return b"".join(each.tobytes() for each in tune_graph().run(None, inputs))
 
-    take = {"kind": kind, "seed": 1, "only": True}
-    asked = {"document": opened(file), "take": take, "names": model.space.names, "pads": pads}
+    step = ask(job, document=document, names=model.space.names, **details)
+    while question := step.get("question"):
+        if "predict" in question:
+            step = ask("resume", predicted(question["predict"], step["bytes"]))
+        elif "pads" in question:
+            step = ask("resume", reply=list(map(pads, question["pads"])))
+        else:
+            step = ask("resume", reply=[decoded(*each) for each in question["decode"]])
+    return step, lambda index, cell: decoded(int(index), [cell])[0]
 
-    def answered(**more):
-        step = ask("begin_take", file, **asked, **more)
-        while "predict" in step or "decode" in step:
-            if "predict" in step:
-                step = ask("continue_take", predicted(step["predict"], step["bytes"]))
-            else:
-                step = ask("continue_take", bars=[decoded(*each) for each in step["decode"]])
-        return step
 
-    if kind == "free":
-        cells = [each["2"] for each in answered(alternatives_to=2)["alternatives"]]
-        assert len(set(map(tuple, decoded(2, cells)))) == len(cells) >= 4
-    step = answered()
+@pytest.mark.parametrize("kind", ["free", "simple", "decorated", "new"])
+def test_a_take_is_the_one_that_vary_makes_and_skips_a_held_bar(kind, model):
+    file = SONG.replace(b"B A G", b"B/c/ A/B/ G/A/").replace(b"w:", b"%")
+    passage = read_bytes(file, "song.abc")
+    expected = vary(passage, takes=[kind], seed=1, only=[1, 2, 4], checkpoint=model)
+    options = {"kind": kind, "seed": 1, "only": [1, 2, 3, 4]}
+    found, ticks = with_models("take", model, opened(file), options=options, bars=[1, 2, 4])
     taken = {
-        index: decoded(index, [bar["cell"]])[0] if "cell" in bar else bar["input"]["ticks"]
-        for index, bar in enumerate(step["bars"])
-        if bar
+        int(index): ticks(index, bar["cell"]) if "cell" in bar else bar["edit"]["ticks"]
+        for index, bar in found["bars"].items()
     }
     varied = [slot for slot in slots(expected.tune) if slot.number in expected.varied]
     assert taken and taken == {slot.number: list(slot.bar.ticks) for slot in varied}
 
 
-def test_a_bars_echoes_are_its_repeats_and_sequences():
-    file = b"X:1\nM:3/4\nL:1/4\nK:C\nG|CEG|DFA|GFD|c3|CEG|]\n"
-    found = ask("echoes", file, document=opened(file))["echoes"]
-    assert found == {"1": [2, 5], "2": [1, 5], "3": [], "4": [], "5": [1, 2]}
+def test_a_take_counts_the_bars_that_it_leaves_and_names_a_bad_range(model):
+    file = b"X:1\nM:2/4\nL:1/8\nK:C\n" + b"CDEF|GECD|" * 4 + b"C4|\nw: " + b"la " * 33
+    asked = {"document": opened(file), "bars": list(range(9))}
+    found, _ = with_models("take", model, options={"kind": "simple", "seed": 0}, **asked)
+    assert found["remarks"][0].startswith("8 bars stay as written: each has no note to spare")
+    found, _ = with_models(
+        "take", model, options={"kind": "free", "seed": 0, "range": "x"}, **asked
+    )
+    assert found["refusal"].startswith("“Range” takes a low note")
+
+
+def test_a_bar_has_four_alternatives_and_one_can_be_carried_to_its_echoes(model):
+    document = opened(b"X:1\nM:4/4\nL:1/8\nK:G\nD2GA B2dB|c2AG F2D2|E2E2 C4|c2AG F2D2|G8|]\n")
+    assert ask("score", document=document)["echoes"] == {"1": [3], "3": [1]}
+    found, ticks = with_models("alternatives", model, document, bar=1)
+    bars = [ticks(1, each["at"]) for each in found["alternatives"]]
+    assert len({tuple(bar) for bar in (*bars, document["bars"][1]["input"]["ticks"])}) == 5
+    for each, bar in zip(found["alternatives"], bars, strict=True):
+        assert list(read_bytes(each["abc"].encode(), "bar.abc").bars[0].ticks) == bar
+    carried, _ = with_models("carry", model, document, bar=1, cell=found["alternatives"][0]["at"])
+    assert {index: ticks(index, cell) for index, cell in carried["cells"].items()} == {"3": bars[0]}
+
+
+def test_a_lesson_set_is_the_one_that_vary_writes(model, tmp_path):
+    file = SONG.replace(b"B A G", b"B/c/ A/B/ G/A/").replace(b"w:", b"%")
+    passage, kinds = read_bytes(file, "song.abc"), ["simple", "written", "decorated"]
+    vary(passage, tmp_path / "set.abc", takes=kinds, checkpoint=model)
+    takes = []
+    for heading, kind in zip(["Simple", "As written", "Decorated"], kinds, strict=True):
+        take = vary(passage, takes=[kind], checkpoint=model)
+        bars = tune_data(Passage(take.tune), ANY_METRE)["bars"]
+        takes.append(
+            [
+                heading,
+                [b["read"]["notes"] if b["numbers"][0] in take.varied else None for b in bars],
+            ]
+        )
+    saved = ask("write", file, document=opened(file), suffix=".abc", takes=takes)["bytes"]
+    assert saved == (tmp_path / "set.abc").read_bytes()
 
 
 @cache

@@ -1,4 +1,4 @@
-/** A backing track's drums, as filtered noise: enough to carry the beat, with nothing to load. */
+/** A backing track's drums, as filtered noise, and a metronome's click. Neither has to be loaded. */
 
 /** @import { Voice } from "#audio/sampler.js" */
 
@@ -43,5 +43,17 @@ export function play(output, pitch, start) {
   source.connect(filter).connect(fade).connect(output);
   source.onended = () => fade.disconnect();
   source.start(start);
+  return { end: start + SECONDS, cancel: () => fade.disconnect(), endBy() {} };
+}
+
+/** @type {typeof play} */
+export function click(output, pitch, start) {
+  const tone = new OscillatorNode(output.context, { frequency: 440 * 2 ** ((pitch - 69) / 12) });
+  const fade = new GainNode(output.context, { gain: 0.35 });
+  fade.gain.setTargetAtTime(0, start, 0.012);
+  tone.connect(fade).connect(output);
+  tone.onended = () => fade.disconnect();
+  tone.start(start);
+  tone.stop(start + SECONDS);
   return { end: start + SECONDS, cancel: () => fade.disconnect(), endBy() {} };
 }

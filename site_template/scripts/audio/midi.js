@@ -48,7 +48,7 @@ function variableLength(value) {
 }
 
 /**
- * The metre itself, or for a short or long bar, one that has its length.
+ * The bytes of a bar's time signature. A short or long bar gets one that has its length.
  * @param {string} metre
  * @param {number} length
  */
@@ -84,7 +84,7 @@ function counted(piece) {
 }
 
 /**
- * Text says what signatures cannot, a mode or a pick-up, so that the file reads back as it is.
+ * The events for each change of metre or key, with text for a mode or a pick-up, as Python writes.
  * @type {(bars: ReturnType<typeof counted>, minorModes: string[]) => MidiEvent[]}
  */
 function signatures(bars, minorModes) {

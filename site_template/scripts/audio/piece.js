@@ -1,17 +1,21 @@
 import * as Tunes from "#document/tune.js";
 import { clamp, last } from "#helpers.js";
+import * as Bars from "#music/bars.js";
+import * as Metres from "#music/metres.js";
 import { QUARTER } from "#music/metres.js";
+import * as States from "#state.js";
 
 /** @import { Measure, Track, Tune } from "#document/tune.js" */
 /** @import { Bar, Note } from "#music/bars.js" */
+/** @import { Snapshot } from "#store.js" */
 
 /**
  * Bars joined end to end, as they are played and saved.
  *
  * @typedef {object} Part A bar to play.
  * @property {Bar} bar
- * @property {Measure} measure Its place in a tune, which brings its ties and its accompaniment.
- * @property {string | number} roll Where it shows: a roll's name, or its place in the tune.
+ * @property {Measure} measure The tune's bar that it stands for, with its ties and its chords.
+ * @property {string | number} roll Where it shows: a roll's name, or its index in the tune.
  * @property {number} [from] A repeat sign may fall inside a bar, so only some of it may be played.
  * @property {number} [to]
  *
@@ -27,7 +31,9 @@ import { QUARTER } from "#music/metres.js";
  * @property {Note[]} melody
  * @property {Voicing[]} tracks
  * @property {number} beats Its length in beats of the tempo.
- * @property {(Note & {voice: string})[]} events Every note, timed in those beats.
+ * @property {Event[]} events Every note, timed in those beats.
+ *
+ * @typedef {Note & {voice: string}} Event
  */
 
 /**
@@ -53,7 +59,68 @@ export function played(tune) {
 }
 
 /**
- * Those of some notes that sound between two times, cut to them, and moved to begin at `start`.
+ * What a play button plays.
+ * @param {Snapshot} now
+ * @param {string} hear
+ * @returns {Part[]}
+ */
+export function toHear({ site, tune, state, measure, input, output, compared }, hear = state.hear) {
+  const tried = (/** @type {Part} */ part) =>
+    state.trying && part.roll === state.bar ? { ...part, bar: output } : part;
+  const inARow = (/** @type {number[]} */ indexes) =>
+    indexes
+      .filter(
+        (index) => index === state.bar || (tune.bars[index] && Tunes.isPlayed(tune.bars[index])),
+      )
+      .map((roll) => tried({ bar: Tunes.heard(tune.bars[roll]), measure: tune.bars[roll], roll }));
+  if (hear === "phrase") return played(tune).map(tried);
+  if (hear === "loop") return inARow(States.chosenBars(state));
+  if (hear === "inPlace") return inARow([state.bar - 1, state.bar, state.bar + 1]);
+  if (hear === "compared") {
+    const model = state.playing?.model ?? -1;
+    const grid = compared[model]?.grid;
+    return grid
+      ? [{ roll: `model-${site.models[model].name}`, bar: grid.bar(grid.row(state.at)), measure }]
+      : [];
+  }
+  const both = [
+    { roll: "input", bar: input, measure },
+    { roll: "output", bar: output, measure },
+  ];
+  return both.filter(({ roll }) => hear === roll || hear === "turns");
+}
+
+/** @type {(start: number, downbeat: boolean) => Event} */
+const click = (start, downbeat) => ({
+  start,
+  end: start,
+  pitch: downbeat ? 93 : 86,
+  voice: "click",
+});
+
+/**
+ * The piece with a click on each beat.
+ * @param {Piece} piece
+ */
+export function withClicks(piece) {
+  const clicks = piece.parts.flatMap(({ bar, start }) =>
+    Bars.beats(bar).map(({ time, downbeat }) => click(beatAt(piece.clock, start + time), downbeat)),
+  );
+  return { ...piece, events: [...piece.events, ...clicks] };
+}
+
+/**
+ * A bar of clicks to come before a piece. Their times are negative.
+ * @param {Piece} piece
+ */
+export function countIn({ parts: [{ bar }], clock: [{ pulse }] }) {
+  const length = Metres.length(bar.metre);
+  const beats = Bars.beats({ ...bar, length, pickup: false });
+  return beats.map(({ time, downbeat }) => click((time - length) / pulse, downbeat));
+}
+
+/**
+ * The notes that sound between two times, cut to those, and moved so that `from` is at `start`.
  * @type {(notes: Note[], from: number, to: number, start: number) => Note[]}
  */
 const cut = (notes, from, to, start) =>
@@ -79,12 +146,13 @@ const carriesOn = (before, part) =>
  * @type {(before: Note | undefined, after: Note | undefined, part: Placed) => boolean}
  */
 const isTied = (before, after, { start, measure }) =>
-  measure.tiedIn &&
   before?.end === start &&
   after?.start === start &&
-  [before.pitch, after.pitch].every((pitch) => pitch === measure.read.notes[0]?.pitch);
+  before.pitch === after.pitch &&
+  (measure.edit?.tiedIn || (measure.tiedIn && after.pitch === measure.read.notes[0]?.pitch));
 
 /**
+ * Bars joined end to end, with their ties, chords, other parts and swing.
  * @param {Part[]} list
  * @param {Track[] | null} backing Of the whole tune. With null, the chords are silent too.
  * @returns {Piece}
@@ -142,7 +210,10 @@ export function join(list, backing = null) {
   return { parts, clock, length: start, melody: line, tracks, beats, events };
 }
 
-/** @param {Placed[]} parts */
+/**
+ * The stretches of steady tempo, in order.
+ * @param {Placed[]} parts
+ */
 function clockOf(parts) {
   /** @type {Stretch[]} */
   const clock = [];
@@ -175,7 +246,7 @@ function beatAt(clock, time) {
 }
 
 /**
- * Python has said which beats swing. One that now holds anything finer than eighths does not.
+ * The notes with swing, in the beats that Python marked and that hold nothing finer than eighths.
  * @type {(notes: Note[], clock: Stretch[]) => Note[]}
  */
 function swung(notes, clock) {
@@ -212,7 +283,7 @@ export function placeOf({ clock }, now) {
 }
 
 /**
- * A bar that belongs to no tune.
+ * The piece of one bar that belongs to no tune.
  * @param {Bar} bar
  */
 export const of = (bar) => join([{ bar, measure: Tunes.loose(bar), roll: "" }]);

@@ -1,6 +1,6 @@
 import * as Drums from "#audio/drums.js";
 
-/** @import { Piece } from "#audio/piece.js" */
+/** @import { Event, Piece } from "#audio/piece.js" */
 /** @import { Sampler, Voice } from "#audio/sampler.js" */
 
 /**
@@ -11,6 +11,7 @@ import * as Drums from "#audio/drums.js";
  * @property {number} gain
  * @property {boolean} [unaccompanied]
  * @property {boolean} [once]
+ * @property {Event[]} [countIn] Heard once, before the first beat.
  */
 
 /**
@@ -61,19 +62,33 @@ export class Player {
    * @param {number} end
    */
   strike({ voice, pitch }, sampler, start, end) {
+    if (voice === "click") return Drums.click(this.output, pitch, start);
     if (voice === "drums") return Drums.play(this.under, pitch, start);
     return sampler.play(voice === "melody" ? this.output : this.under, pitch, start, end);
   }
 
-  /** @param {Music} music */
-  start(music) {
+  /**
+   * @param {Music} music
+   * @param {number} place The beat to start from.
+   */
+  start(music, place = 0) {
     this.stop();
-    this.resumeAt(music, this.context.currentTime + Player.LEAD_IN, 0, 0.005);
+    const { countIn = [], sampler, tempo } = music;
+    const wait = Player.LEAD_IN - ((countIn[0]?.start ?? 0) * 60) / tempo;
+    this.resumeAt(music, this.context.currentTime + wait, place, 0.005);
+    for (const event of countIn) {
+      const start = this.timeAt(place + event.start);
+      this.booked.push({
+        start,
+        isMelody: false,
+        voice: this.strike(event, sampler, start, start),
+      });
+    }
     this.timer = setInterval(() => this.book(), 40);
   }
 
   /**
-   * Carry on from the same place with other music.
+   * Carry on from the same beat with other music.
    * @param {Music} music
    */
   change(music) {
@@ -115,6 +130,10 @@ export class Player {
     this.music = null;
   }
 
+  get isCountingIn() {
+    return this.anchor.time - this.context.currentTime > Player.LEAD_IN;
+  }
+
   /** The beat that is now being heard, or null once it has finished. */
   place() {
     const heard = this.context.currentTime - (Reflect.get(this.context, "outputLatency") ?? 0);
@@ -138,6 +157,7 @@ export class Player {
     this.booked = this.booked.filter(({ start }) => start < time);
   }
 
+  /** Schedule the notes that start within the look-ahead. */
   book() {
     if (!this.music) return;
     const { piece, sampler } = this.music;

@@ -11,7 +11,7 @@ const STALLED = 20_000; // Milliseconds.
 /** One instrument: a recording of a note every few semitones, played at any pitch and length. */
 export class Sampler {
   /**
-   * Giving up on a request that has stalled lets the visitor try again.
+   * An instrument's sampler. A request that stalls is given up, so that it can be tried again.
    * @param {Library} library
    * @param {string} path
    */

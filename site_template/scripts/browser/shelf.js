@@ -5,7 +5,7 @@
 const [DATABASE, STORE, PREFIX] = ["latent-pads", "tunes", "latent-pads:"];
 
 /** Small texts in `localStorage`. */
-export const notes = {
+export const texts = {
   all() {
     try {
       const ours = Object.entries(localStorage).filter(([key]) => key.startsWith(PREFIX));
@@ -51,6 +51,8 @@ async function open() {
  * @type {Shelf}
  */
 export const shelf = {
+  folder: location.pathname.replace(/[^/]*$/, ""),
+
   async read(known) {
     const store = (database ?? (await open())).transaction(STORE).objectStore(STORE);
     const keys = (await answer(store.getAllKeys())).map(String);
@@ -58,7 +60,7 @@ export const shelf = {
     return new Map((await Promise.all(values)).map((value, at) => [keys[at], value]));
   },
 
-  /** It is committed without waiting for any answer, so it lands even if the page closes next. */
+  /** The transaction is committed at once, so that it lands even if the page closes next. */
   async write(values, removed) {
     const transaction = (database ?? (await open())).transaction(STORE, "readwrite");
     const store = transaction.objectStore(STORE);
@@ -70,15 +72,15 @@ export const shelf = {
       transaction.onabort = () => reject(transaction.error);
     });
     // Other tabs get a `storage` event from this, on disk too.
-    notes.set("saved", String(Math.random()));
+    texts.set("saved", String(Math.random()));
   },
 
   persist: async () => (await navigator.storage?.persist?.().catch(() => false)) ?? false,
 
   /** Version 1's one phrase is named "1", and version 2's by their keys. */
   released() {
-    const folder = location.pathname.replace(/[^/]*$/, "");
-    const found = [...notes.all()].flatMap(([key, text]) => {
+    const { folder } = shelf;
+    const found = [...texts.all()].flatMap(([key, text]) => {
       if (key === `phrase:${folder}`) return [["1", text]];
       return key.startsWith(`phrases:${folder}#`) ? [[key, text]] : [];
     });

@@ -29,7 +29,7 @@ export const noteAt = (input, tick) =>
   Ticks.notes(input.ticks).find(({ start, end }) => start <= tick && tick < end);
 
 /**
- * Eighths that come in threes have no triplets on the grid.
+ * Whether a bar's ticks can hold triplets. Those of 6/8 and the like cannot.
  * @param {number[]} times
  */
 export const hasTriplets = (times) => times.includes(Metres.QUARTER / 3);
@@ -45,7 +45,7 @@ export function stops(times, division) {
 }
 
 /**
- * Of some ticks, the one nearest to a time.
+ * Whichever of `ticks` falls nearest to a time.
  * @param {number[]} times
  * @param {number[]} ticks
  * @param {number} time
@@ -65,7 +65,7 @@ export function without(input, note) {
 }
 
 /**
- * A note that began earlier stops for the new one, and a later one keeps what is left of it.
+ * The bar with a note added. Notes that it overlaps are cut short, or else removed.
  * @param {TickBar} input
  * @param {Note} note
  */
@@ -79,7 +79,7 @@ export function placed(input, note) {
 }
 
 /**
- * The note from another tick, as long as before where the grid and the bar's end allow.
+ * A note moved to another tick. It keeps its length, as far as the ticks and the bar allow.
  * @param {number[]} times
  * @param {Note} note
  * @param {number} start

@@ -1,4 +1,4 @@
-/** Every way in which a visitor changes a tune. Each gives a new one. */
+/** Every way in which a visitor changes a tune. Each returns a new tune. */
 
 import * as Drawing from "#document/drawing.js";
 import * as Tunes from "#document/tune.js";
@@ -6,7 +6,7 @@ import { last } from "#helpers.js";
 import * as Bars from "#music/bars.js";
 import * as Ticks from "#music/ticks.js";
 
-/** @import { Measure, Tune, Variation } from "#document/tune.js" */
+/** @import { Measure, TakeOptions, Tune, Variation } from "#document/tune.js" */
 /** @import { Bar } from "#music/bars.js" */
 /** @import { TickBar } from "#music/ticks.js" */
 
@@ -21,7 +21,7 @@ const ifDifferent = (measure, variation) =>
   variation && !Bars.same(variation, Tunes.written(measure)) ? variation : undefined;
 
 /**
- * A copy that can stand anywhere. It keeps its chords and its context, but no tie.
+ * A loose copy of a bar, with a variation. It keeps its chords and its context, but no tie.
  * @param {Measure} measure
  * @param {Variation | null} variation
  * @returns {Measure}
@@ -37,7 +37,7 @@ export const copy = (measure, variation) => ({
 });
 
 /**
- * After all that is played.
+ * The tune with one more bar, after all that are played.
  * @param {Tune} tune
  * @param {Measure} measure
  */
@@ -47,7 +47,7 @@ export const appended = (tune, measure) => ({
 });
 
 /**
- * What is picked by hand is held through later takes.
+ * The tune with a variation kept for a bar, which is then held through later takes.
  * @param {Tune} tune
  * @param {number} index
  * @param {Variation | null} variation
@@ -63,20 +63,31 @@ export function kept(tune, index, variation) {
 }
 
 /**
+ * The tune with a take in it. A take of cells replaces any earlier variation that is not held.
  * @param {Tune} tune
- * @param {(Variation | null)[]} variations One for each bar.
+ * @param {(Partial<Measure> | null)[]} taken For each bar, its new `variation` or `edit`.
+ * @param {TakeOptions} options
  */
-export const withTake = (tune, variations) => ({
-  ...tune,
-  bars: tune.bars.map((measure, index) =>
-    measure.held || !Tunes.isPlayed(measure)
-      ? measure
-      : { ...measure, variation: ifDifferent(measure, variations[index]) },
-  ),
-});
+export function withTake(tune, taken, options) {
+  const bars = tune.bars.map((measure, index) => {
+    const fields = taken[index];
+    if (!mayTake(measure, index, options)) return measure;
+    if (!Tunes.isOfCells(options))
+      return fields ? { ...measure, variation: undefined, ...fields } : measure;
+    return { ...measure, variation: ifDifferent(measure, fields?.variation) };
+  });
+  return { ...tune, bars, take: options };
+}
+
+/** @type {(measure: Measure, index: number, options: TakeOptions) => boolean} */
+export const mayTake = (measure, index, { only }) =>
+  Tunes.isPlayed(measure) &&
+  !measure.held &&
+  !measure.read.pickup &&
+  (!only || only.includes(index));
 
 /**
- * A bar with a place in the tune is only left out, so that it can be put back.
+ * The tune without a bar. A numbered one is only marked as left out, so that it can be put back.
  * @param {Tune} tune
  * @param {number} index
  */
@@ -87,48 +98,48 @@ export function without(tune, index) {
 }
 
 /**
- * Take away a bar's variation or, if it has none, what was drawn on it.
+ * The tune without a bar's variation or, if it has none, without what was drawn on it.
  * @param {Tune} tune
  * @param {number} index
  */
 export const restored = (tune, index) =>
   changed(tune, index, {
-    [tune.bars[index].variation ? "variation" : "edit"]: undefined,
+    ...(!tune.bars[index].variation && { edit: undefined, writtenBy: undefined }),
+    variation: undefined,
     held: false,
   });
 
 /**
- * A phrase loses its kept bars, and any other tune is as it was read.
+ * The tune as it was read. For a phrase, that is with no kept bars.
  * @param {Tune} tune
  */
 export function cleared(tune) {
   if (Tunes.isPhrase(tune)) return { ...tune, bars: tune.bars.slice(-1) };
-  const plain = { edit: undefined, variation: undefined, held: false, omitted: false };
+  const plain = {
+    edit: undefined,
+    writtenBy: undefined,
+    variation: undefined,
+    held: false,
+    omitted: false,
+  };
   const placed = tune.bars.filter((measure) => !Tunes.isLoose(measure));
   return { ...tune, bars: placed.map((measure) => ({ ...measure, ...plain })) };
 }
 
 /**
- * The old variation goes, since the tune would otherwise not play what was drawn.
+ * The tune with a bar drawn over. Its variation goes, since it would be heard in place of that.
  * @param {Tune} tune
  * @param {number} index
  * @param {TickBar} input
  */
 export function drawn(tune, index, input) {
   const isAsRead = JSON.stringify(input) === JSON.stringify(tune.bars[index].input);
-  return changed(tune, index, { edit: isAsRead ? undefined : input, variation: undefined });
+  const edit = isAsRead ? undefined : input;
+  return changed(tune, index, { edit, writtenBy: undefined, variation: undefined });
 }
 
 /**
- * Bars that the tune model wrote become the pads' inputs, as if they were drawn.
- * @param {Tune} tune
- * @param {(TickBar | null)[]} inputs One for each bar.
- */
-export const withInputs = (tune, inputs) =>
-  inputs.reduce((now, input, index) => (input ? drawn(now, index, input) : now), tune);
-
-/**
- * Another bar in place of a loose one.
+ * The tune with another bar in place of a loose one.
  * @param {Tune} tune
  * @param {number} index
  * @param {Measure} measure
@@ -139,7 +150,7 @@ export const replaced = (tune, index, measure) => ({
 });
 
 /**
- * A loose bar in another metre. What that cuts or moves comes back in a metre that can hold it.
+ * The tune with a loose bar in another metre. Notes that this cuts off return in a longer metre.
  * @param {Tune} tune
  * @param {number} index
  * @param {string} metre
@@ -160,7 +171,7 @@ export function inMetre(tune, index, metre) {
 }
 
 /**
- * The same notes at the nearest ticks of a metre, as far as its bar goes.
+ * A bar in another metre, with each note moved to the nearest tick, and cut at the bar's end.
  * @param {Bar} bar
  * @param {string} metre
  * @returns {Bar}

@@ -61,6 +61,7 @@ const measure = record({
   context: list(whole(-1, 4095)),
   edit: maybe(tickBar),
   variation: maybe(record({ notes, at: maybe(list(whole(0, 999), 4, 4)), model: text })),
+  writtenBy: maybe(text),
   uncut: maybe((value) => isMeasure(value)),
 });
 

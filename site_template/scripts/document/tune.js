@@ -27,11 +27,20 @@ import * as Ticks from "#music/ticks.js";
  * @property {OwnFile | null} file
  * @property {string} [origin] Names the built tune that it began as, if it did.
  * @property {{tempo?: number, sound?: string}} chosen What the visitor set.
+ * @property {TakeOptions} [take] The last take that was made of it.
+ *
+ * @typedef {object} TakeOptions As `vary` has them. One that is left out has the kind's default.
+ * @property {string} kind
+ * @property {number} seed
+ * @property {number} [amount]
+ * @property {string} [range]
+ * @property {boolean} [keepRhythm]
+ * @property {number[]} [only] The indexes of the only bars that may change.
  *
  * @typedef {object} Measure What one grid varies: a bar, or a few that a model takes together.
  * @property {number[]} numbers As `--bar` counts them. A pick-up is 0, and a loose bar has none.
- * @property {number[]} lengths Of each of its bars.
- * @property {number | null} start On the tune's clock. Null if it comes from no place there.
+ * @property {number[]} lengths The length of each of its bars.
+ * @property {number | null} start Its time in the tune as read. Null if it is from no tune.
  * @property {number} pulse The time that one beat of the tempo covers here.
  * @property {[number, number][]} [laterPulses] Each change of tempo inside it: its time and pulse.
  * @property {{beats: number[], late: number}} [swing] The quarter notes that swing, and how long
@@ -43,12 +52,13 @@ import * as Ticks from "#music/ticks.js";
  * @property {string} reason Why there is no `input`.
  * @property {number[]} times Where each tick falls, and then where the last one ends.
  * @property {number[]} context `Context.row()`.
- * @property {TickBar} [edit] What the visitor drew in its place.
- * @property {Measure} [uncut] What it was before a change of metre cut or moved its notes.
+ * @property {TickBar} [edit] What was drawn in its place. The pads take this as their input.
+ * @property {string} [writtenBy] "new" or "fit", if that take of the tune model's made `edit`.
+ * @property {Measure} [uncut] The bar as it was before a change of metre cut or moved its notes.
  * @property {Variation} [variation]
  * @property {boolean} [held] Takes leave it as it is.
  * @property {boolean} [omitted] It is neither played nor downloaded.
- * @property {boolean} [next] The last bar of a phrase, which Keep copies into it. It is not played.
+ * @property {boolean} [next] It ends a phrase, and is not played. Keep adds a copy of it.
  *
  * @typedef {{notes: Note[], at: number[] | null, model: string}} Variation
  * @typedef {{start: number, end: number, text: string, name: string, pitches: number[]}} Chord One
@@ -63,9 +73,8 @@ import * as Ticks from "#music/ticks.js";
  * @property {Record<string, {found: string | number, list?: string[]}>} [choices] For each option.
  */
 
-/** What a context holds where it knows nothing, and the places of its first four facts. */
-const UNKNOWN = -1;
-const [SCALE, BEFORE, AFTER, CLOSING] = [0, 1, 2, 3];
+/** What a context holds where it knows nothing, and the index of its closing tick. */
+const [UNKNOWN, CLOSING] = [-1, 3];
 
 /** The bar that the pads vary: as it was read, or as the visitor has drawn it. */
 export const written = remembered((/** @type {Measure} */ measure) => {
@@ -84,11 +93,17 @@ export const heard = remembered((/** @type {Measure} */ measure) => {
 /** @param {Measure} measure */
 export const isPlayed = (measure) => !measure.omitted && !measure.next;
 
+/**
+ * Whether a take chooses cells of the pads. Otherwise the tune model writes its bars.
+ * @param {TakeOptions} options
+ */
+export const isOfCells = ({ kind }) => !["new", "fit"].includes(kind);
+
 /** @param {Tune} tune */
 export const isPhrase = (tune) => Boolean(last(tune.bars).next);
 
 /**
- * A loose bar has no place among others, so its metre and key are free to change.
+ * A loose bar is one of a phrase. It has no number, and its metre and key are free to change.
  * @param {Measure} measure
  */
 export const isLoose = (measure) => Boolean(measure.next) || measure.numbers.length === 0;
@@ -98,7 +113,7 @@ const isChanged = (measure) =>
   Boolean(measure.edit || measure.variation || measure.omitted) || measure.numbers.length === 0;
 
 /**
- * Whether any bar sounds otherwise than it was read.
+ * Whether any bar has been drawn on, varied, left out or added.
  * @param {Tune} tune
  */
 export const hasChanges = (tune) => tune.bars.some(isChanged);
@@ -112,6 +127,7 @@ export const follows = (before, after) =>
   Number(before?.start) + Number(before?.read.length) === after?.start;
 
 /**
+ * A bar's name, such as "Bar 3".
  * @param {Tune} tune
  * @param {number} index
  */
@@ -126,7 +142,27 @@ export function label(tune, index) {
 }
 
 /**
- * Where its ticks fall. A silent bar has no `input` but can be drawn on. Empty if it cannot.
+ * A name for several bars, such as "Bars 3 and 7". Past four, they are only counted.
+ * @param {Tune} tune
+ * @param {number[]} indexes
+ */
+export function labels(tune, indexes) {
+  if (indexes.length === 1) return label(tune, indexes[0]);
+  const numbers = indexes.flatMap((index) => tune.bars[index].numbers.map(String));
+  if (numbers.length > 4 || isPhrase(tune))
+    return `${Math.max(numbers.length, indexes.length)} bars`;
+  return `Bars ${new Intl.ListFormat("en-GB").format(numbers)}`;
+}
+
+/**
+ * The indexes of the bars that have no notes.
+ * @param {Tune} tune
+ */
+export const emptyBars = (tune) =>
+  tune.bars.flatMap((measure, index) => (heard(measure).notes.length === 0 ? index : []));
+
+/**
+ * The time of each of a bar's ticks, and then its end. Empty if the bar cannot be drawn on.
  * @param {Measure} measure
  */
 export function tickTimes(measure) {
@@ -137,35 +173,39 @@ export function tickTimes(measure) {
 }
 
 /**
- * What a model is given for a bar. Its context follows what is drawn on it and on its neighbours.
+ * What a model is given for a bar, with the context that the bar had when it was read.
  * @typedef {{input: TickBar, times: number[], context: number[]}} Request
- * @param {Tune} tune
- * @param {number} index
+ * @param {Measure} measure
  * @returns {Request | null}
  */
-export function request(tune, index) {
-  const [before, measure, after] = [-1, 0, 1].map((by) => tune.bars[index + by]);
+export function request(measure) {
   const input = measure.edit ?? measure.input;
   if (!input) return null;
   const times = tickTimes(measure);
-  const context = [...measure.context];
+  if (measure.context.length > 0 && !(measure.edit && isLoose(measure))) {
+    return { input, times, context: measure.context };
+  }
+  // The key of a phrase's bar is the visitor's to set, and it closes nothing once it is drawn on.
+  const scale = input.key ? (7 * input.key.fifths + 84) % 12 : UNKNOWN;
   const heardTicks = times.filter((time) => time < measure.read.length).length;
-  if (context.length === 0) context.push(UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, heardTicks);
-  if (measure.edit || measure.context.length === 0) {
-    context[SCALE] = input.key ? (((7 * input.key.fifths) % 12) + 12) % 12 : UNKNOWN;
-  }
-  if (measure.edit && context[CLOSING] !== UNKNOWN) {
-    const length = (/** @type {Note} */ note) => note.end - note.start;
-    const longest = written(measure).notes.toSorted((a, b) => length(a) - length(b));
-    context[CLOSING] = times.indexOf(longest.at(-1)?.start ?? UNKNOWN);
-  }
-  if (before?.edit && follows(before, measure)) {
-    context[BEFORE] = written(before).notes.at(-1)?.pitch ?? UNKNOWN;
-  }
-  if (after?.edit && follows(measure, after)) {
-    context[AFTER] = written(after).notes[0]?.pitch ?? UNKNOWN;
-  }
-  return { input, times, context };
+  const [, before = UNKNOWN, after = UNKNOWN, , , ...harmony] = measure.context;
+  return { input, times, context: [scale, before, after, UNKNOWN, heardTicks, ...harmony] };
+}
+
+/**
+ * The drawings that may have changed a bar's context: its neighbours', and its own if it closes.
+ * @param {Tune} tune
+ * @param {number} index
+ */
+export function drawingsNear(tune, index) {
+  const [before, measure, after] = [-1, 0, 1].map((by) => tune.bars[index + by]);
+  const closes = !isLoose(measure) && (!measure.input || measure.context[CLOSING] !== UNKNOWN);
+  const near = [
+    follows(before, measure) && before.edit,
+    closes && measure.edit,
+    follows(measure, after) && after.edit,
+  ];
+  return near.some(Boolean) ? near : [];
 }
 
 /**

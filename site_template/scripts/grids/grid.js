@@ -14,8 +14,8 @@ import * as Bars from "#music/bars.js";
  * @property {number[]} decimals
  * @property {string} faults What the model does wrong over the whole grid, as a sentence.
  * @property {string | null} corpus Where `training` was counted, if not in the training data.
- * @property {string} cases A digit for each cell: what stands in its way.
- * @property {number[][]} reasons By case and by the missed controls as bits, a place in `sentences`.
+ * @property {string} cases A digit for each cell: which obstacle, if any, stands in its way.
+ * @property {number[][]} reasons An index into `sentences`, by case and by missed controls as bits.
  * @property {string[]} sentences
  * @property {string} usual A digit for each cell: 1 where bars exist and are usual.
  * @property {number[][][]} training For each pad, the training bars by level.
@@ -64,7 +64,7 @@ export class Grid {
   }
 
   /**
-   * The levels that a move starts from.
+   * A position's levels. For the input's position, the levels nearest to it.
    * @param {Position} position
    */
   levels(position) {
@@ -120,7 +120,7 @@ export class Grid {
   }
 
   /**
-   * A row in the bar's own time. Ticks that change nothing leave it as it is written.
+   * A row's notes, in the bar's own time. Ticks that equal the input's give the written bar.
    * @param {number} row
    * @returns {Bar}
    */

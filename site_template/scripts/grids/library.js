@@ -8,7 +8,8 @@ import { Table } from "#grids/table.js";
 
 /**
  * @typedef {{grid: Grid, reason?: undefined} | {grid?: undefined, reason: string}} Found
- * @typedef {{open(request: Request, model: number): Promise<Source | string>}} Decoding
+ * @typedef {{open(request: Request, model: number): Promise<Source | string>}} Decoding Resolves to
+ *   a source of cells, or to the reason why the model cannot take the bar.
  */
 
 /** Grids that have been decoded live are forgotten, oldest first, beyond this many. */
@@ -34,11 +35,13 @@ export class Library {
     this.decoded = [];
     /** @type {Decoding | null} On a live site. */
     this.decoder = null;
-    this.requests = site.tune.bars.map((_, index) => keyOf(Tunes.request(site.tune, index)));
+    /** @type {((tune: Tune, index: number) => Promise<number[] | null>) | null} On a live site. */
+    this.contextOf = null;
+    this.builtKeys = site.tune.bars.map((measure) => keyOf(Tunes.request(measure)));
   }
 
   /**
-   * The same promise for the same key. A failure is forgotten, so the next call tries again.
+   * Call `load` once for each key. A failure is forgotten, so the next call tries again.
    * @type {<T>(key: string, load: () => Promise<T>) => Promise<T>}
    */
   once(key, load) {
@@ -57,49 +60,56 @@ export class Library {
   }
 
   /**
-   * What the build decoded for a bar, if it is one of the site's own.
-   * @param {Tune} tune
-   * @param {number} index
+   * The grids that the build decoded for a request, if it is that of one of the built tune's bars.
+   * @param {Request | null} request
+   * @returns {StoredGrids | undefined}
    */
-  stored(tune, index) {
-    const key = keyOf(Tunes.request(tune, index));
-    return this.site.grids[this.requests[index] === key ? index : this.requests.indexOf(key)];
+  stored(request) {
+    return this.site.grids[this.builtKeys.indexOf(keyOf(request))];
   }
 
   /**
-   * Equal for bars that would get equal answers from `grid`.
+   * Whether a request is that of the built tune's bar at an index.
+   * @type {(request: Request | null, index: number) => boolean}
+   */
+  isBuiltBar(request, index) {
+    return this.builtKeys[index] === keyOf(request);
+  }
+
+  /**
+   * Text that is equal for bars that `grid` would give equal answers for.
    * @param {Tune} tune
    * @param {number} index
    * @param {number} model
    */
   identity(tune, index, model) {
     const measure = tune.bars[index];
-    const { reason } = measure;
-    return JSON.stringify([
-      keyOf(Tunes.request(tune, index)),
-      Tunes.written(measure),
-      reason,
-      model,
-    ]);
+    const [request, near] = [Tunes.request(measure), Tunes.drawingsNear(tune, index)];
+    return JSON.stringify([keyOf(request), near, Tunes.written(measure), measure.reason, model]);
   }
 
   /**
-   * A bar's grid, or the reason why a model sits it out.
+   * A bar's grid, or the reason why the model has none for it.
    * @param {Tune} tune
    * @param {number} index
    * @param {number} model
    * @returns {Promise<Found>}
    */
   async grid(tune, index, model) {
-    const request = Tunes.request(tune, index);
-    if (!request) return { reason: tune.bars[index].reason };
-    const source = await this.source(request, this.stored(tune, index), model);
+    const measure = tune.bars[index];
+    const request = Tunes.request(measure);
+    if (!request) return { reason: measure.reason };
+    if (this.contextOf && Tunes.drawingsNear(tune, index).length > 0) {
+      request.context = (await this.contextOf(tune, index)) ?? request.context;
+    }
+    const source = await this.source(request, model);
     if (typeof source === "string") return { reason: source };
-    return { grid: new Grid(source, this.site, model, request, Tunes.written(tune.bars[index])) };
+    return { grid: new Grid(source, this.site, model, request, Tunes.written(measure)) };
   }
 
-  /** @type {(request: Request, stored: StoredGrids | undefined, model: number) => Promise<Source | string>} */
-  async source(request, stored, model) {
+  /** @type {Decoding["open"]} */
+  async source(request, model) {
+    const stored = this.stored(request);
     const path = stored?.paths[model];
     if (path) return this.once(path, async () => new Table(await this.loadData(path)));
     const { decoder, decoded } = this;

@@ -98,6 +98,15 @@ function smoothed(grid, cells) {
 const known = remembered(() => []);
 
 /**
+ * The row that each place on a pad would give if the other dot stayed where the visitor left it.
+ * @type {(state: State, grid: Grid, pad: number) => number[]}
+ */
+export function unlinkedRows(state, grid, pad) {
+  const from = origin(state, grid, pad);
+  return grid.places.map((place) => grid.row(grid.withPad(from, pad, place)));
+}
+
+/**
  * The row that each place on a pad would give, and the rows that must be decoded to know that.
  * @param {State} state
  * @param {Grid} grid
@@ -109,7 +118,7 @@ export function padRows(state, grid, pad) {
   const answers = known(grid);
   if (state.linked && answers[pad]?.from === String(from))
     return { rows: answers[pad].rows, missing: [] };
-  const unmoved = grid.places.map((place) => grid.row(grid.withPad(from, pad, place)));
+  const unmoved = unlinkedRows(state, grid, pad);
   const cells = state.linked ? candidates(grid, pad, from) : [];
   const needed = state.linked && !grid.source.whole ? cells.flat().map(({ row }) => row) : unmoved;
   const missing = needed.filter((row) => !grid.has(row));

@@ -34,7 +34,7 @@ export const along = (level, steps) => (level + 0.5) / steps;
 export const levelAt = (fraction, steps) => clamp(Math.floor(fraction * steps), 0, steps - 1);
 
 /**
- * `rows` are the pad's, for a surface map.
+ * A pad's map of one kind. A map of an attribute measures the bars of `rows`.
  * @param {string} kind
  * @param {number} pad
  * @param {Grid} grid

@@ -17,7 +17,7 @@ export class Table {
     this.position = data.position;
     this.lowest = data.lowest;
     this.codes = data.codes.split(" ");
-    /** For each row, its place among the distinct bars. */
+    /** For each row, the index of its bar among the distinct ones. */
     this.places = new Uint32Array(data.repeats.length);
     for (let [row, count] = [0, 0]; row < this.places.length; row++) {
       this.places[row] = data.repeats[row] ? this.places[row - data.repeats[row]] : count++;

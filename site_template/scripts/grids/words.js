@@ -1,4 +1,4 @@
-/** The sentences that explain a bar. */
+/** The sentences that explain a bar or a take. */
 
 import * as Tunes from "#document/tune.js";
 import * as Linking from "#grids/linking.js";
@@ -6,6 +6,7 @@ import * as Bars from "#music/bars.js";
 
 /** @import { Measure, Tune } from "#document/tune.js" */
 /** @import { Grid } from "#grids/grid.js" */
+/** @import { Take } from "#grids/take.js" */
 /** @import { Bar } from "#music/bars.js" */
 /** @import { State } from "#state.js" */
 
@@ -21,28 +22,18 @@ export const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 const corpus = ({ chart }) => chart.corpus ?? "the training data";
 /** @type {(grid: Grid, test: (control: number) => unknown) => string[]} */
 const labels = (grid, test) =>
-  grid.site.controls
-    .filter((_, index) => test(index))
-    .map((control) => control.label);
+  grid.site.controls.filter((_, index) => test(index)).map((control) => control.label);
 
 /**
- * Rounded as the report rounds: a half goes to the even side.
+ * A control's value as text, rounded as in the report: a half goes to the even side.
  * @param {number} value
  * @param {Grid} grid
  * @param {number} control
  */
-export function number(
-  value,
-  grid,
-  control,
-  places = grid.chart.decimals[control],
-) {
+export function number(value, grid, control, places = grid.chart.decimals[control]) {
   const scale = 10 ** places;
   const scaled = value * scale;
-  const whole =
-    Math.abs(scaled % 1) === 0.5
-      ? 2 * Math.round(scaled / 2)
-      : Math.round(scaled);
+  const whole = Math.abs(scaled % 1) === 0.5 ? 2 * Math.round(scaled / 2) : Math.round(scaled);
   return String(whole / scale);
 }
 
@@ -62,9 +53,7 @@ export function reading(grid, row, control) {
     if (leeway === null || level === undefined) return { gave, accepted: "" };
     const scale = grid.site.controls[control].whole ? 1 : 10 ** places;
     const least = asked[control][0] < 0 ? -Infinity : 0;
-    const low =
-      Math.ceil(Math.max(asked[control][level] - leeway, least) * scale) /
-      scale;
+    const low = Math.ceil(Math.max(asked[control][level] - leeway, least) * scale) / scale;
     const high = Math.floor((asked[control][level] + leeway) * scale) / scale;
     const looksMissed = Number(gave) < low || Number(gave) > high;
     if (looksMissed === isMiss || places > decimals[control] + 2)
@@ -81,8 +70,7 @@ export function reading(grid, row, control) {
  * @param {number} row
  */
 export function changes(grid, row) {
-  if (Bars.same(grid.bar(row), grid.input))
-    return "The same notes as the input.";
+  if (Bars.same(grid.bar(row), grid.input)) return "The same notes as the input.";
   const parts = grid.site.controls.flatMap((control, index) => {
     const rise = grid.value(row, index) - grid.source.inputValues[index];
     const size = number(Math.abs(rise), grid, index);
@@ -90,20 +78,17 @@ export function changes(grid, row) {
     const wording = rise > 0 ? control.more : control.less;
     return wording.replace("{n}", size).replace("{s}", size === "1" ? "" : "s");
   });
-  return sentence(
-    parts.join(", ") || "different notes that measure the same as the input",
-  );
+  return sentence(parts.join(", ") || "different notes that measure the same as the input");
 }
 
 /**
+ * The names of the controls on which a row misses.
  * @param {Grid} grid
  * @param {number} row
  */
 function missed(grid, row) {
   const names = labels(grid, (index) => grid.misses(row) & (1 << index));
-  return names.length === grid.site.controls.length
-    ? "every control"
-    : ALL.format(names);
+  return names.length === grid.site.controls.length ? "every control" : ALL.format(names);
 }
 
 /**
@@ -141,6 +126,7 @@ export function verdict(grid, row) {
 }
 
 /**
+ * A sentence on how few training bars are like a row's. Empty if there are many.
  * @param {Grid} grid
  * @param {number} row
  */
@@ -154,7 +140,7 @@ export function rarity(grid, row) {
 }
 
 /**
- * What the pads' link has done, by the verdict on the cell that it moved a dot away from.
+ * A sentence on what the pads' link does, or on why it has just moved a dot.
  * @param {State} state
  * @param {Grid | null} grid
  */
@@ -165,9 +151,7 @@ export function linking(state, grid) {
     return "The other dot moves only to get away from a miss or a rare bar.";
   }
   const row = grid.row(pull.from);
-  const fault = grid.misses(row)
-    ? `misses on ${missed(grid, row)}`
-    : `is rare in ${corpus(grid)}`;
+  const fault = grid.misses(row) ? `misses on ${missed(grid, row)}` : `is rare in ${corpus(grid)}`;
   return `The ${["left", "right"][pull.pad]} dot moved too: where it was, the bar ${fault}.`;
 }
 
@@ -180,18 +164,18 @@ export const chords = (measure) =>
   measure.chords.map(({ text, name }) => text || `(${name})`).join(" ");
 
 /**
+ * What to know of how the model sees a bar: as one of a group, or not exactly.
  * @param {Grid} grid
  * @param {Measure} measure
  */
 export function caveats(grid, measure) {
   const { reconstructionRow: row } = grid;
   const { length } = measure.lengths;
+  const group = length === 2 ? "two as a pair" : `${length} together`;
   const inexact = grid.has(row) && !Bars.same(grid.bar(row), grid.input);
   return [
-    length > 1 &&
-      `The model takes these ${length === 2 ? "two as a pair" : `${length} together`}.`,
-    inexact &&
-      "The model does not reproduce this bar exactly. Go back to the input to see both.",
+    length > 1 && `The model takes these ${group}.`,
+    inexact && "The model does not reproduce this bar exactly. Go back to the input to see both.",
   ]
     .filter(Boolean)
     .join(" ");
@@ -206,12 +190,7 @@ export function caveats(grid, measure) {
 export function standing(grid, row, measure) {
   const { variation, next } = measure;
   const at = grid.position(row);
-  if (
-    next ||
-    Bars.same(grid.bar(row), Tunes.heard(measure)) ||
-    !(at || variation)
-  )
-    return "";
+  if (next || Bars.same(grid.bar(row), Tunes.heard(measure)) || !(at || variation)) return "";
   if (!variation || String(variation.at) !== String(at))
     return "Not in your tune until you press Keep.";
   return variation.model === grid.model.name
@@ -220,13 +199,33 @@ export function standing(grid, row, measure) {
 }
 
 /**
+ * What a take came to, and which model did what.
+ * @type {(take: Take, before: Tune, after: Tune, model: string) => string}
+ */
+export function takeOutcome({ bars, remarks }, before, after, model) {
+  const changed = after.bars.filter((_, index) => bars[index]).flatMap(({ lengths }) => lengths);
+  let summary = `${model} wrote ${changed.length} of ${size(after)}, and the tune model chose them.`;
+  if (changed.length === 0) summary = "This take changed no bar.";
+  else if (before.bars === after.bars) summary = "This take is the one that you already have.";
+  else if (after.take && !Tunes.isOfCells(after.take)) summary = ""; // Its remarks say who wrote what.
+  return [summary, ...remarks].join(" ").trim();
+}
+
+/**
  * Such as "32 bars", of those that are played.
  * @param {Tune} tune
  */
 export function size(tune) {
-  const bars = tune.bars.filter(
-    (measure) => Tunes.isPlayed(measure) && !measure.read.pickup,
-  );
+  const bars = tune.bars.filter((measure) => Tunes.isPlayed(measure) && !measure.read.pickup);
   const total = bars.reduce((sum, { lengths }) => sum + lengths.length, 0);
   return total > 0 ? count(total, "bar") : "empty";
+}
+
+/**
+ * A sentence that credits the tune model with a bar's written notes. Empty if they are not its.
+ * @param {Measure} measure
+ */
+export function inputsAuthor({ writtenBy }) {
+  if (!writtenBy) return "";
+  return writtenBy === "new" ? "The tune model wrote this bar." : "The tune model fitted this bar.";
 }

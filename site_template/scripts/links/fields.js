@@ -56,7 +56,7 @@ export class Fields {
   }
 
   /**
-   * Counted from 1 in the text, and from 0 in the result.
+   * An index from 0, read from a number that counts from 1.
    * @param {string} part
    * @param {number} length
    */
@@ -106,7 +106,7 @@ export class Fields {
   }
 
   /**
-   * Null for the input's own place, and for damage.
+   * Four levels, rescaled to this site's pads. Null for the input's position, and for damage.
    * @param {string} part
    */
   position(part) {
@@ -127,12 +127,12 @@ export class Fields {
  * What a link of any version comes to.
  * @typedef {object} Opened
  * @property {Tune} tune
- * @property {number} [bar] A place in that tune.
+ * @property {number} [bar] The index of the bar to put on the pads.
  * @property {Position} [at] Without it, the dots go to the bar's variation.
  */
 
 /**
- * A tune with a loose bar on the pads, where it changes nothing that is played until it is kept.
+ * A tune with a loose bar on the pads: a phrase's next bar, or else one that `aside.js` will move.
  * @param {Tune} tune
  * @param {Bar} bar
  * @returns {Opened}

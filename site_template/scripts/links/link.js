@@ -5,6 +5,7 @@ import * as Edits from "#document/edits.js";
 import * as Tunes from "#document/tune.js";
 import * as Maps from "#grids/maps.js";
 import { last } from "#helpers.js";
+import { asidePhrase, withoutAside } from "#links/aside.js";
 import { Fields, phraseOf, withInput } from "#links/fields.js";
 import * as Packing from "#links/packing.js";
 import * as Version1 from "#links/version1.js";
@@ -21,10 +22,12 @@ import * as States from "#state.js";
 /** @import { Opened } from "#links/fields.js" */
 /** @import { Bar } from "#music/bars.js" */
 /** @import { Site } from "#site.js" */
-/** @import { State } from "#state.js" */
+/** @import { Place, State } from "#state.js" */
+
+const MODEL_KEYS = ["at", "input", "drawn", "model", "linked", "maps", "fixed", "hear"];
 
 /**
- * Nothing is written that the visitor did not set.
+ * The fragment for a state. It leaves out each key that has its usual value.
  * @param {State} state
  * @param {Tune} tune
  * @param {{id?: string, packed?: string | null}} naming The tune's name in this browser, or its notes.
@@ -32,8 +35,8 @@ import * as States from "#state.js";
  * @param {Site} site
  */
 export function write(state, tune, naming, output, site) {
-  const usual = States.initial(site);
-  const changed = (/** @type {keyof State} */ key) => String(state[key]) !== String(usual[key]);
+  const usual = States.opening(site);
+  const changed = (/** @type {keyof Place} */ key) => String(state[key]) !== String(usual[key]);
   const measure = tune.bars[state.bar];
   const isBuilt = tune.origin === site.tune.origin && measure.start !== null;
   const input = naming.packed ? null : (measure.edit ?? (isBuilt ? null : measure.input));
@@ -41,6 +44,7 @@ export function write(state, tune, naming, output, site) {
   const { tempo, sound } = naming.packed ? {} : tune.chosen;
   const texts = {
     v: 3,
+    view: Boolean(site.live) && state.view,
     tune: naming.id,
     bar: state.bar !== Sites.firstBar(tune, site) && Sites.counted(tune).indexOf(state.bar) + 1,
     [isBuilt ? "drawn" : "input"]: spelled,
@@ -50,7 +54,7 @@ export function write(state, tune, naming, output, site) {
     linked: changed("linked") && 0,
     maps: changed("maps") && state.maps.join("."),
     fixed: changed("fixed") && 1,
-    hear: changed("hear") && state.hear,
+    hear: changed("hear") && States.HEARD.includes(state.hear) && state.hear,
     chords: changed("accompanied") && 0,
     volume: changed("volume") && state.volume,
     tempo,
@@ -66,6 +70,7 @@ export function write(state, tune, naming, output, site) {
  * @typedef {object} Link
  * @property {Tune | null} tune The one to open. Null if the address says nothing at all.
  * @property {Entry} [entry] That tune's entry, if this browser has it.
+ * @property {Tune} [beside] A second tune that the link brings.
  * @property {Partial<State>} state
  * @property {Bar} [output] What its position gave when it was made.
  * @property {"cut" | "damaged" | "elsewhere" | null} problem
@@ -84,7 +89,8 @@ export async function read(fragment, id, book, library) {
   const text = fragment.replace(/(?:[.,;:!?)\]>"'’”]|%22|%3E|%E2%80%9[9D])+$/i, "");
   const { fields, cut } = intact(text, site);
   const version = fields.get("v", (part) => fields.choice(part, ["1", "2", "3"]));
-  if (text && !version) fields.damaged();
+  const keys = [...fields.params.keys()];
+  if (!version && keys.some((key) => key !== "view")) fields.damaged();
 
   const named = version === "3" ? (fields.params.get("tune") ?? undefined) : undefined;
   const entry = version === "3" ? (book.find(id) ?? book.find(named)) : undefined;
@@ -94,17 +100,34 @@ export async function read(fragment, id, book, library) {
   else if (version === "2") opened = Version2.upgrade(fields, site);
   else opened = await withUnread(Version1.upgrade(fields, site), fields.model() ?? 0, library);
 
-  const { tune, bar = Sites.firstBar(tune, site), at } = opened;
-  const state = { ...States.onBar(tune, bar), ...(at !== undefined && { at }), ...view(fields) };
-  const isBare = [...fields.params.keys()].every((key) => ["v", "end"].includes(key));
+  const { tune, beside, bar } = parted(opened, site);
+  const { at } = opened;
+  const settings = settingsOf(fields);
+  const state = { ...States.onBar(tune, bar), ...(at !== undefined && { at }), ...settings };
+  const isBare = keys.every((key) => ["v", "view", "end"].includes(key));
   const output = fields.get("notes", (part) => fields.bar(part));
   const problem = cut ? "cut" : !fields.whole ? "damaged" : named && !entry ? "elsewhere" : null;
-  if (isBare && !entry) return { tune: null, state: {}, problem };
-  return { tune, entry, state, output, problem };
+  if (isBare && !entry) return { tune: null, state: settings, problem };
+  return { tune, beside, entry, state, output, problem };
 }
 
 /**
- * A link never opens a tune of the receiver's unless it names that very one.
+ * Part a link's tune from any bars that it set aside. The one with the chosen bar opens.
+ * @type {(opened: Opened, site: Site) => {tune: Tune, bar: number, beside?: Tune}}
+ */
+function parted({ tune, bar: chosen }, site) {
+  const bar = chosen ?? Sites.firstBar(tune, site);
+  const phrase = asidePhrase(tune, tune.title, site);
+  if (!phrase) return { tune, bar };
+  const main = withoutAside(tune);
+  const before = tune.bars.slice(0, bar).filter((each) => !main.bars.includes(each)).length;
+  return main.bars.includes(tune.bars[bar])
+    ? { tune: main, bar: bar - before, beside: phrase }
+    : { tune: phrase, bar: before, beside: main };
+}
+
+/**
+ * What a link of this version opens. That is a tune of the receiver's only if the link has its id.
  * @param {Fields} fields
  * @param {Site} site
  * @param {Tune | undefined} own
@@ -135,6 +158,7 @@ async function current(fields, site, own) {
 }
 
 /**
+ * A version 1 tune, with the notes of each bar that its link gave only as a position.
  * @param {ReturnType<typeof Version1.upgrade>} opened
  * @param {number} model
  * @param {Library} library
@@ -168,14 +192,18 @@ function intact(text, site) {
 }
 
 /**
- * The keys that have meant the same in every version.
+ * The parts of the state that are read alike in every version.
  * @param {Fields} fields
  * @returns {Partial<State>}
  */
-function view(fields) {
+function settingsOf(fields) {
   const flag = (/** @type {string} */ part) => fields.choice(part, ["0", "1"]) && part === "1";
   const mapKind = (/** @type {string} */ part) => fields.choice(part, ["none", ...Maps.KINDS]);
+  // A link from before there were two views opens the model view if it points into that.
+  const isOfModel = MODEL_KEYS.some((key) => fields.params.has(key));
+  const named = fields.get("view", (part) => fields.choice(part, ["tune", "model"]));
   const state = {
+    view: fields.site.live ? (named ?? (isOfModel ? "model" : "tune")) : "model",
     model: fields.model(),
     linked: fields.get("linked", flag),
     maps: fields.get("maps", (part) => fields.all(part.split(".").map(mapKind), 2)),

@@ -8,7 +8,9 @@ import { isTune } from "#document/shape.js";
 /** Mail and chat programs are not to be trusted with a longer link. */
 export const LONGEST = 8000;
 const LARGEST_JSON = 500_000;
-const PUBLIC = "signs marks markings order tempo tempoChanges swing program staff excerpt".split(" ");
+const PUBLIC = "signs marks markings order tempo tempoChanges swing program staff excerpt".split(
+  " ",
+);
 
 /** Any other part of a tune's notation is a list of words, and is emptied. */
 const ifPublic = (/** @type {[string, unknown]} */ [name, value]) => [
@@ -20,7 +22,7 @@ const ifPublic = (/** @type {[string, unknown]} */ [name, value]) => [
 const through = (bytes, by) => new Response(new Blob([bytes]).stream().pipeThrough(by));
 
 /**
- * It has the notes, chords and form, and never the words, other parts or file.
+ * A tune as text. It has the notes, chords and form, and never the words, other parts or file.
  * @param {Tune} tune
  * @param {string} title
  * @param {Site} site
@@ -35,6 +37,7 @@ export async function pack(tune, title, site) {
     notation: tune.notation && Object.fromEntries(Object.entries(tune.notation).map(ifPublic)),
     remarks: [],
     file: null,
+    take: undefined,
     steps: site.steps,
   };
   const json = new TextEncoder().encode(JSON.stringify(shared));
@@ -64,6 +67,7 @@ export async function unpack(text, site) {
     return {
       ...tune,
       file: null,
+      take: undefined,
       backing: [],
       ...(tune.origin === origin && { backing, remarks }),
     };

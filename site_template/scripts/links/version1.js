@@ -13,7 +13,7 @@ import * as Sites from "#site.js";
 /** @import { Position } from "#state.js" */
 
 /**
- * That page always wrote these keys in this order, so a link that stops among them was cut.
+ * Version 1 always wrote these keys in this order, so a link that stops among them was cut.
  * @param {Fields} fields
  */
 export function isCutShort({ params }) {
@@ -89,7 +89,7 @@ export function upgrade(fields, site) {
 }
 
 /**
- * Version 1 held every bar as 24 ticks of 4/4, whatever was written.
+ * A saved bar's notes, in the time of the tune's bar. Version 1 held every bar as 24 ticks of 4/4.
  * @param {Measure} measure
  * @param {Bar} bar
  */
@@ -101,7 +101,7 @@ function notesIn(measure, bar) {
 }
 
 /**
- * The hash says so, or else most of the bars that were never moved are still the same.
+ * Whether a link's bars belong to the site's tune: its hash agrees, or most unmoved bars do.
  * @type {(entries: {bar: Bar, slot: number}[], at: Position[], hashAgrees: boolean, site: Site) => boolean}
  */
 function isSameTune(entries, at, hashAgrees, site) {
@@ -120,7 +120,7 @@ function isSameTune(entries, at, hashAgrees, site) {
 }
 
 /**
- * It saved a link. Null if any of that cannot be read.
+ * The phrase that version 1 saved, as a link. Null if any part of it cannot be read.
  * @param {string} text
  * @param {Site} site
  */

@@ -4,7 +4,6 @@
  */
 
 import * as Edits from "#document/edits.js";
-import * as Rebuilt from "#document/rebuilt.js";
 import * as Tunes from "#document/tune.js";
 import { Fields, phraseOf, withInput } from "#links/fields.js";
 import * as Sites from "#site.js";
@@ -25,13 +24,13 @@ export function upgrade(fields, site) {
     /^([0-9a-f]{4})+$/.test(part) ? part.match(/.{4}/g) : fields.damaged();
   const before = fields.get("tune", readPrints) ?? now;
   const counted = Sites.counted(site.tune);
-  /** For each bar that there was, its place in the site's tune if it is still there. */
-  const places = Rebuilt.align(before, now).map((slot) => (slot === null ? null : counted[slot]));
+  /** For each bar of the link's tune, its index in the site's. Null if that has another bar there. */
+  const places = before.map((print, slot) => (print === now[slot] ? counted[slot] : null));
   const isSameTune = 2 * places.filter((place) => place !== null).length >= places.length;
   const slotAt = (/** @type {string} */ part) => fields.index(part, before.length);
 
   /**
-   * A bar that was kept from one of the site's has that one's chords.
+   * A loose bar. If it was kept from one of the site's bars, it has that bar's chords.
    * @type {(bar: Bar, slot?: number) => Measure}
    */
   const keptFrom = (bar, slot = -1) => {
@@ -86,7 +85,7 @@ export function upgrade(fields, site) {
 }
 
 /**
- * It saved each step of a phrase's history as a link. Null if the one that stands is unreadable.
+ * The history that version 2 saved, with a link for each step. Null if the current one is damaged.
  * @param {string} text
  * @param {Site} site
  */

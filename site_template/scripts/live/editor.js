@@ -11,10 +11,11 @@ import * as Sites from "#site.js";
 import { element, find, findField, setAttribute, setFlag, setText } from "#views/dom.js";
 import { Roll } from "#views/roll.js";
 
-/** @import { App } from "#app.js" */
 /** @import { Decoder } from "#live/decoder.js" */
 /** @import { Key } from "#music/bars.js" */
 /** @import { TickBar } from "#music/ticks.js" */
+/** @import { Page } from "#page.js" */
+/** @import { Snapshot } from "#store.js" */
 
 /**
  * The note editor on the input's roll: its tools and its cursor. Each change is an edit of the
@@ -27,11 +28,15 @@ export class EditorView {
   onBar = whenChanged();
 
   /**
-   * @param {App} app
+   * @param {Page} page
+   * @param {Snapshot} now
    * @param {Decoder} decoder
    */
-  constructor(app, decoder) {
-    this.app = app;
+  constructor({ actions, inputRoll, audition }, now, decoder) {
+    this.actions = actions;
+    this.roll = inputRoll;
+    this.audition = audition;
+    this.now = now;
     this.decoder = decoder;
     this.surface = find("#editor-surface");
     const names = [
@@ -57,53 +62,49 @@ export class EditorView {
   }
 
   listen() {
-    const { app, tools } = this;
+    const { actions, tools } = this;
     const { edit, adopt, starter, metre, key, division } = tools;
     edit.onclick = () => {
       this.open(!this.isOpen);
       tools["undo-edit"].scrollIntoView({ block: "nearest" });
     };
-    adopt.onclick = () => {
-      if (!app.grid || app.stale) return;
-      const { ticks } = app.grid.source.cell(app.row);
-      app.edit((tune) => Edits.drawn(tune, app.state.bar, { ...this.bar, ticks }), AT_INPUT);
-    };
-    metre.onchange = () => app.edit((tune) => Edits.inMetre(tune, app.state.bar, metre.value));
+    adopt.onclick = () => actions.makeOutputTheInput();
+    metre.onchange = () => actions.setMetre(metre.value);
     key.onchange = () => {
       const [fifths, mode] = key.value.split(" ");
       this.change({ ...this.bar, key: mode ? { fifths: Number(fifths), mode } : null });
     };
     starter.onchange = () => {
-      const { site, state } = app;
+      const { site, measure: chosen } = this.now;
       const { value } = starter;
       const empty = { ...this.bar, ticks: Ticks.fromNotes([], this.bar.ticks.length) };
       const bar = value === "empty" ? empty : site.live.starters[value]?.bar;
       const own = Edits.copy(last(Sites.newPhrase(site).bars), null);
-      const numbered = app.measure.next ? last(Sites.newPhrase(site).bars) : own;
+      const numbered = chosen.next ? last(Sites.newPhrase(site).bars) : own;
       const measure = bar ? Tunes.loose(Bars.fromTicks(bar)) : numbered;
-      app.edit((tune) => Edits.replaced(tune, state.bar, measure), AT_INPUT);
+      actions.replaceBar(measure);
       starter.value = value;
     };
     division.onchange = () => this.drawCursor();
-    tools["undo-edit"].onclick = () => app.turn(-1);
-    tools["redo-edit"].onclick = () => app.turn(1);
+    tools["undo-edit"].onclick = () => actions.undo();
+    tools["redo-edit"].onclick = () => actions.redo();
     tools["delete-note"].onclick = () => this.remove();
   }
 
   get isOpen() {
-    return !find("#editor-tools").hidden;
+    return this.now.state.drawing;
   }
 
   /** Where each tick that is heard falls, and then where the bar ends. */
   get times() {
-    const { measure } = this.app;
+    const { measure } = this.now;
     const { length } = measure.read;
     return [...Tunes.tickTimes(measure).filter((time) => time < length), length];
   }
 
   /** A bar with notes that no model takes has no ticks to draw on. */
   get canDraw() {
-    const { measure } = this.app;
+    const { measure } = this.now;
     return (
       Tunes.tickTimes(measure).length > 0 &&
       Boolean(measure.input || measure.read.notes.length === 0)
@@ -112,7 +113,7 @@ export class EditorView {
 
   /** @returns {TickBar} */
   get bar() {
-    const { measure } = this.app;
+    const { measure } = this.now;
     const { metre, key } = measure.read;
     const silence = () => Ticks.fromNotes([], Math.max(Tunes.tickTimes(measure).length - 1, 0));
     return this.draft ?? measure.edit ?? measure.input ?? { ticks: silence(), metre, key };
@@ -128,21 +129,17 @@ export class EditorView {
 
   /** Where the roll draws its notes, within the surface. */
   get box() {
-    return this.app.rolls.input.box(this.surface.getBoundingClientRect());
+    return this.roll.box(this.surface.getBoundingClientRect());
   }
 
   open(/** @type {boolean} */ isOpen) {
-    find("#editor-tools").hidden = !isOpen;
-    find(".stage").classList.toggle("editing", isOpen);
-    setAttribute(this.tools.edit, "aria-expanded", isOpen);
-    setText(this.tools.edit, isOpen ? "Done" : "Edit");
-    this.drawCursor();
+    if (isOpen !== this.isOpen) this.actions.showEditor(isOpen);
     if (isOpen) this.prepare();
   }
 
   /** Load the model while the visitor draws. A failure is reported when their bar needs it. */
   prepare() {
-    this.decoder.prepare(this.app.state.model).catch(() => {});
+    this.decoder.prepare(this.now.state.model).catch(() => {});
   }
 
   /**
@@ -160,7 +157,7 @@ export class EditorView {
    */
   point(tick, pitch) {
     this.cursor = { tick, pitch };
-    this.respond();
+    this.showTools();
   }
 
   /**
@@ -168,20 +165,18 @@ export class EditorView {
    * @param {TickBar | null} draft
    */
   sketch(draft) {
-    const { rolls, inputBar } = this.app;
+    const { input } = this.now;
     this.draft = draft;
-    const bar = draft ? { ...inputBar, notes: Bars.fromTicks(draft, this.times).notes } : inputBar;
-    rolls.input.show({ bar, lowest: this.box.lowest });
+    const bar = draft ? { ...input, notes: Bars.fromTicks(draft, this.times).notes } : input;
+    this.roll.show({ bar, lowest: this.box.lowest });
   }
 
   /**
-   * The pads stay where they are.
+   * Make a bar the chosen one's new notes.
    * @param {TickBar} input
    */
   change(input) {
-    const { app } = this;
-    if (JSON.stringify(input) === JSON.stringify(this.bar)) return;
-    app.edit((tune) => Edits.drawn(tune, app.state.bar, input), { at: app.state.at, lead: null });
+    if (JSON.stringify(input) !== JSON.stringify(this.bar)) this.actions.draw(input);
   }
 
   remove() {
@@ -192,26 +187,36 @@ export class EditorView {
   /** Tell a screen reader what is at the cursor. */
   announce() {
     const { times, selected, cursor } = this;
-    const { inputBar, site } = this.app;
-    const [beat] = Metres.beats(inputBar.metre);
+    const { input, site } = this.now;
+    const [beat] = Metres.beats(input.metre);
     const beats = (/** @type {number} */ time) => Number((time / beat).toFixed(2));
     const place = `beat ${1 + beats(times[selected?.start ?? cursor.tick])}`;
-    const name = Bars.pitchName(selected ?? cursor, inputBar.key, site);
+    const name = Bars.pitchName(selected ?? cursor, input.key, site);
     const text = selected
       ? `${name} on ${place}, length ${beats(times[selected.end] - times[selected.start])}`
       : `Rest on ${place}. Enter adds ${name}`;
     setText(find("#editor-said"), text);
   }
 
-  respond() {
-    const { app, cursor, tools, draft } = this;
-    const { measure, book, inputBar } = app;
-    this.onBar([measure, draft, cursor, book.entry.steps, book.entry.step], () => {
+  /** @param {Snapshot} now */
+  respond(now) {
+    this.now = now;
+    this.showTools();
+  }
+
+  showTools() {
+    const { cursor, tools, draft, isOpen } = this;
+    const { measure, book, input } = this.now;
+    this.onBar([measure, draft, cursor, book.canUndo, book.canRedo, isOpen], () => {
+      setFlag(find("#editor-tools"), "hidden", !isOpen);
+      find("body").classList.toggle("editing", isOpen);
+      setAttribute(tools.edit, "aria-expanded", isOpen);
+      setText(tools.edit, isOpen ? "Done" : "Edit");
       const { times, canDraw } = this;
       cursor.tick = Math.max(0, Math.min(cursor.tick, times.length - 2));
       tools.starter.value = "";
-      tools.metre.value = inputBar.metre;
-      tools.key.value = keyValue(inputBar.key);
+      tools.metre.value = input.metre;
+      tools.key.value = keyValue(input.key);
       for (const name of ["starter", "metre", "key"])
         setFlag(tools[name], "hidden", !Tunes.isLoose(measure));
       const triplets = find("[value=triplets]", tools.division);
@@ -220,21 +225,21 @@ export class EditorView {
         tools.division.value = "eighths";
       setFlag(this.surface, "hidden", !canDraw);
       setFlag(tools.key, "disabled", !canDraw);
-      setFlag(tools["undo-edit"], "disabled", !book.canTurn(-1));
-      setFlag(tools["redo-edit"], "disabled", !book.canTurn(1));
+      setFlag(tools["undo-edit"], "disabled", !book.canUndo);
+      setFlag(tools["redo-edit"], "disabled", !book.canRedo);
       setFlag(tools["delete-note"], "disabled", !this.selected);
       this.drawCursor();
     });
   }
 
-  /** @param {App} app */
+  /** @param {Snapshot} now */
   render({ grid, output, stale }) {
     if (!stale) setFlag(this.tools.adopt, "disabled", !grid || Bars.same(output, grid.input));
     this.drawCursor();
   }
 
   drawCursor() {
-    if (!this.app.rolls.input.view) return;
+    if (!this.roll.view) return;
     if (!this.isOpen && document.activeElement !== this.surface) return;
     const { times, box, cursor, selected } = this;
     const { start, end, pitch } = selected ?? {
@@ -243,7 +248,7 @@ export class EditorView {
       pitch: this.within(cursor.pitch),
     };
     const timed = { start: times[start], end: times[end], pitch };
-    const place = Roll.rectangle(timed, this.app.inputBar, box, box.height / box.rows);
+    const place = Roll.rectangle(timed, this.now.input, box, box.height / box.rows);
     const [left, top, width, height] = place.map((pixels) => `${pixels}px`);
     const node = find("#editor-cursor");
     Object.assign(node.style, { left, top, width, height });
@@ -251,11 +256,12 @@ export class EditorView {
   }
 }
 
-const AT_INPUT = { at: null, lead: null };
-
 const keyValue = (/** @type {Key | null} */ key) => (key ? `${key.fifths} ${key.mode}` : "");
 
-/** @param {string} mode */
+/**
+ * A menu's options for every key of one mode.
+ * @param {string} mode
+ */
 function keysOf(mode) {
   const group = element("optgroup", { label: mode });
   for (let fifths = -7; fifths <= 7; fifths++) {

@@ -47,7 +47,7 @@ export class KeyboardEditing {
   }
 
   /**
-   * Of some ticks in order, the next one to the right (1) or left (-1), if there is one.
+   * The first of `ticks` to the right (1) or left (-1) of `from`, if there is one.
    * @param {number[]} ticks
    * @param {number} from
    * @param {number} by
@@ -57,7 +57,7 @@ export class KeyboardEditing {
   }
 
   /**
-   * The cursor visits each note once, and each stop within a rest.
+   * Move the cursor right (1) or left (-1). It visits each note once, and each stop in a rest.
    * @param {number} by
    */
   step(by) {
@@ -69,7 +69,7 @@ export class KeyboardEditing {
     const tick = KeyboardEditing.next(places, selected?.start ?? cursor.tick, by) ?? cursor.tick;
     const note = Drawing.noteAt(bar, tick);
     editor.point(tick, note?.pitch ?? selected?.pitch ?? cursor.pitch);
-    if (note) editor.app.audition(note.pitch);
+    if (note) editor.audition(note.pitch);
   }
 
   add() {
@@ -85,7 +85,7 @@ export class KeyboardEditing {
     const pitch = editor.within((selected ?? cursor).pitch + by);
     if (selected) return this.put({ ...selected, pitch });
     editor.point(cursor.tick, pitch);
-    editor.app.audition(pitch);
+    editor.audition(pitch);
   }
 
   /** @param {number} by */
@@ -111,6 +111,6 @@ export class KeyboardEditing {
     const { bar, selected } = editor;
     editor.change(Drawing.placed(selected ? Drawing.without(bar, selected) : bar, note));
     editor.point(note.start, note.pitch);
-    editor.app.audition(note.pitch);
+    editor.audition(note.pitch);
   }
 }

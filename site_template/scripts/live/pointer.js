@@ -102,7 +102,7 @@ export class PointerEditing {
   }
 
   /**
-   * One step long, or as long as the note that it replaces.
+   * The note that a press adds: one step long, or as long as the note that it replaces.
    * @param {number} tick
    * @param {number} height
    */
@@ -143,13 +143,13 @@ export class PointerEditing {
   }
 
   /**
-   * Always from the bar as it was, so a note dragged through others does them no harm.
+   * Show the note in hand, on the bar as it was, so that dragging it through others spares them.
    * @param {Gesture} gesture
    * @param {Note} note
    */
   show(gesture, note) {
     const { editor } = this;
-    if (note.pitch !== gesture.pitch) editor.app.audition(note.pitch);
+    if (note.pitch !== gesture.pitch) editor.audition(note.pitch);
     gesture.pitch = note.pitch;
     editor.sketch(Drawing.placed(gesture.rest, note));
     editor.point(note.start, note.pitch);
@@ -159,7 +159,7 @@ export class PointerEditing {
   release(event) {
     const { editor, gesture, lastTap } = this;
     if (!gesture) return;
-    const { app } = editor;
+    const { tune } = editor.now;
     const { from, note, moved, rest, press } = gesture;
     const isNear = (/** @type {PointerEvent} */ other) =>
       Math.hypot(event.clientX - other.clientX, event.clientY - other.clientY) < 2 * from.reach;
@@ -169,11 +169,11 @@ export class PointerEditing {
       event.timeStamp - lastTap.event.timeStamp < DOUBLE_PRESS &&
       isNear(lastTap.event);
     const isFinger = event.pointerType === "touch";
-    this.lastTap = moved ? null : { event, start: from.note?.start, tune: app.tune };
+    this.lastTap = moved ? null : { event, start: from.note?.start, tune };
     if (isFinger && !moved) {
-      if (twice && lastTap.tune !== app.tune) app.turn(-1);
+      if (twice && lastTap.tune !== tune) editor.actions.undo();
       if (twice || !isNear(press)) {
-        this.lastTap = { event, tune: app.tune };
+        this.lastTap = { event, tune: editor.now.tune };
         return this.end();
       }
       this.show(gesture, note);
@@ -188,6 +188,6 @@ export class PointerEditing {
   end() {
     this.gesture = null;
     this.editor.sketch(null);
-    this.editor.respond();
+    this.editor.showTools();
   }
 }

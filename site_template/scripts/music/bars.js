@@ -102,7 +102,7 @@ export function beats({ metre, length, pickup }) {
 }
 
 /**
- * Such as "C♯4": as the file spells it, or else as is usual in the key.
+ * A note's name, such as "C♯4": as the file spells it, or else as is usual in the key.
  * @param {{pitch: number, spelling?: string}} note
  * @param {Key | null} key
  * @param {Site} site

@@ -27,7 +27,7 @@ export function beats(metre) {
 }
 
 /**
- * What a tempo counts, and the tick grid divides: quarters, or dotted ones in 6/8.
+ * The length of each pulse, which a tempo counts: quarter notes, or dotted ones in 6/8.
  * @param {string} metre
  * @returns {number[]}
  */

@@ -5,7 +5,7 @@ import * as Metres from "#music/metres.js";
 
 /** @import { Key, Note } from "#music/bars.js" */
 
-/** @typedef {{ticks: number[], metre: string, key: Key | null}} TickBar */
+/** @typedef {{ticks: number[], metre: string, key: Key | null, tiedIn?: boolean}} TickBar */
 
 export const [HOLD, REST] = [-1, -2];
 export const METRES = "4/4 2/4 3/4 5/4 6/4 2/2 3/2 4/2 3/8 6/8 7/8 9/8 12/8".split(" ");
@@ -28,7 +28,7 @@ export function times(metre) {
 }
 
 /**
- * `{start, end, pitch}`, counted in ticks.
+ * A bar's notes, with their times counted in ticks.
  * @param {number[]} ticks
  */
 export function notes(ticks) {
@@ -60,7 +60,8 @@ export function fromNotes(notes, count) {
 }
 
 /**
- * 0 is a rest, 1 a hold, and a letter a pitch from `lowest` up. Others are `_` and hex digits.
+ * Ticks as text. 0 is a rest, 1 a hold, and a letter a pitch from `lowest` up. Any other
+ * pitch is `_` and two hex digits.
  * @param {number[]} ticks
  * @param {number} lowest
  */

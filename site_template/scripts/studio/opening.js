@@ -1,46 +1,50 @@
-import { carried } from "#document/rebuilt.js";
-import { isTune } from "#document/shape.js";
-import * as Tunes from "#document/tune.js";
 import { whenChanged } from "#helpers.js";
-import { element, find, findAll, setAttribute, setFlag, setText } from "#views/dom.js";
+import { element, find, findAll, findField, isTyping, setFlag, setText } from "#views/dom.js";
 
-/** @import { App } from "#app.js" */
-/** @import { OwnFile, Tune } from "#document/tune.js" */
+/** @import { OwnFile } from "#document/tune.js" */
+/** @import { Snapshot } from "#store.js" */
+/** @import { StudioActions } from "#studio/actions.js" */
 /** @import { Python } from "#studio/python.js" */
 
-/** Opening a visitor's own tune, and correcting how it was read. The file stays in the browser. */
+/** Opening a file, pasted ABC or an empty sheet, and correcting how a file was read. */
 export class OpeningView {
-  /**
-   * @param {App} app
-   * @param {Python} python
-   * @param {() => void} onOpen
-   */
-  constructor(app, python, onOpen) {
-    this.onOpen = onOpen;
-    this.app = app;
-    this.python = python;
-    this.form = /** @type {HTMLFormElement} */ (find("#reading"));
-    this.fields = /** @type {(HTMLSelectElement | HTMLInputElement)[]} */ (
-      findAll("[name]", this.form)
-    );
-    this.whenChanged = whenChanged();
-    /** @type {OwnFile | null} The one that the form is about: the tune's, or one that was refused. */
-    this.file = null;
-    this.readings = 0;
+  /** @type {HTMLFormElement} */
+  form = find("#reading");
+  /** @type {(HTMLSelectElement | HTMLInputElement)[]} */
+  fields = findAll("[name]", this.form);
+  /** @type {HTMLSelectElement} */
+  bookTune = find("#book-tune");
+  /** @type {Element | null} The field that holds text which has not been sent yet. */
+  typing = null;
+  onFile = whenChanged();
 
+  /**
+   * @param {StudioActions} actions
+   * @param {Python} python Is loaded while the visitor finds a file or fills in a dialog.
+   */
+  constructor(actions, python) {
+    this.actions = actions;
+    this.python = python;
+    this.bookTune.onchange = () => actions.openFromBook(this.bookTune.value);
     this.form.onsubmit = (event) => event.preventDefault();
-    this.form.onchange = ({ target }) => this.correct(/** @type {HTMLSelectElement} */ (target));
-    this.takeFiles();
-    this.takeText();
+    this.form.oninput = ({ target }) => (this.typing = /** @type {Element} */ (target));
+    this.form.onchange = () => {
+      this.typing = null;
+      const given = this.fields.filter(
+        ({ value, dataset }) => value.trim() && value !== dataset.found,
+      );
+      actions.correct(Object.fromEntries(given.map(({ name, value }) => [name, value.trim()])));
+    };
+    this.listenForFiles();
+    this.listenToDialogs();
   }
 
-  takeFiles() {
-    const chooser = /** @type {HTMLInputElement} */ (find("#open-file"));
-    // Python loads while the visitor looks for their file.
+  listenForFiles() {
+    const chooser = findField("#open-file");
     chooser.onclick = () => this.python.prepare();
     chooser.onchange = () => {
       const [file] = chooser.files ?? [];
-      if (file) this.openFile(file).then(() => (chooser.value = ""));
+      if (file) this.actions.openFile(file).then(() => (chooser.value = ""));
     };
 
     const hasFiles = (/** @type {DragEvent} */ event) =>
@@ -56,108 +60,68 @@ export class OpeningView {
       if (!hasFiles(event)) return;
       event.preventDefault();
       hover(false);
-      for (const file of [...(event.dataTransfer?.files ?? [])]) await this.openFile(file);
+      for (const file of [...(event.dataTransfer?.files ?? [])]) await this.actions.openFile(file);
     });
   }
 
-  takeText() {
-    const dialog = /** @type {HTMLDialogElement} */ (find("#pasting"));
-    const box = /** @type {HTMLTextAreaElement} */ (find("textarea", dialog));
-    const open = (/** @type {string} */ text) => this.openFile(new File([text], "pasted.abc"));
-    find("#paste").onclick = () => (this.python.prepare(), dialog.showModal());
-    find("#open-pasted").onclick = () => box.value && open(box.value);
-    addEventListener("paste", ({ target, clipboardData }) => {
-      if (/** @type {Element} */ (target).closest?.("input:not([type=file]), textarea")) return;
-      const text = clipboardData?.getData("text") ?? "";
-      if (/^\s*K:/m.test(text)) open(text);
-    });
-  }
-
-  /** @param {File} file */
-  async openFile(file) {
-    setAttribute(this.form, "aria-busy", true);
-    // What lies past the largest limit is never read. Python refuses the file by what is left.
-    const bytes = await file
-      .slice(0, this.app.site.live.mostBytes + 1)
-      .arrayBuffer()
-      .catch(() => null);
-    if (!bytes) {
-      setAttribute(this.form, "aria-busy", false);
-      return this.app.notices.show("open", `Cannot read ${file.name}: this is not a file.`);
-    }
-    const own = { name: file.name, bytes: new Uint8Array(bytes), options: {} };
-    await this.read(own, (tune) => (this.onOpen(), this.app.open(tune)));
-  }
-
-  /** @param {HTMLSelectElement} field */
-  correct({ name, value }) {
-    const { app, file } = this;
-    if (!file) return;
-    // What was corrected in one tune of a book says nothing of the next.
-    const others = name === "tune" ? {} : file.options;
-    const options = Object.fromEntries(
-      Object.entries({ ...others, [name]: value.trim() }).filter(([, value]) => value !== ""),
+  listenToDialogs() {
+    const openText = (/** @type {string} */ text) =>
+      text && this.actions.openFile(new File([text], "pasted.abc"));
+    this.setUpDialog("#paste", "#pasting", () => openText(findField("#pasting textarea").value));
+    this.setUpDialog("#new-sheet", "#starting", (form) =>
+      this.actions.newSheet(Object.fromEntries(new FormData(form))),
     );
-    // The next correction may come before this one has been read, and must include it.
-    this.file = { ...file, options };
-    this.read(this.file, (tune) => {
-      const isSameFile = app.tune.file?.bytes === file.bytes;
-      const isSameTune = app.tune.file?.options.tune === options.tune;
-      if (isSameFile && isSameTune) app.edit((old) => carried(old, tune));
-      // Leafing through a book leaves only the tunes that were worked on.
-      else if (isSameFile && !Tunes.hasChanges(app.tune)) app.edit(() => tune);
-      else app.open(tune);
+    addEventListener("paste", (event) => {
+      const text = event.clipboardData?.getData("text") ?? "";
+      if (!isTyping(event) && /^\s*K:/m.test(text)) openText(text);
     });
   }
 
-  /** Of several readings at once, the last one counts.
-   * @param {OwnFile} file @param {(tune: Tune) => unknown} use */
-  async read(file, use) {
-    const { app } = this;
-    const reading = ++this.readings;
-    setAttribute(this.form, "aria-busy", true);
-    await app.attempt("open", "The reader did not load.", async () => {
-      const { name, options } = file;
-      const { tune, choices, fault } = await this.python.ask("read", { name, options }, file);
-      if (reading !== this.readings) return;
-      // Only what can be read back from storage is opened, or work on it would be lost.
-      if (isTune(tune)) return use({ ...tune, file: { ...file, choices } });
-      const beyond = `Cannot open ${name}: its tempo, metre or a bar’s length is out of range.`;
-      app.notices.show("open", fault ?? beyond);
-      if (choices) this.fill({ ...file, choices: { ...choices, ...file.choices } }, []);
-    });
-    if (reading === this.readings) setAttribute(this.form, "aria-busy", false);
+  /** @type {(opener: string, selector: string, submit: (form: HTMLFormElement) => unknown) => void} */
+  setUpDialog(opener, selector, submit) {
+    /** @type {[HTMLDialogElement, HTMLFormElement]} */
+    const [dialog, form] = [find(selector), find(`${selector} form`)];
+    find(opener).onclick = () => {
+      this.python.prepare();
+      dialog.showModal();
+    };
+    find("[data-closes]", dialog).onclick = () => dialog.close();
+    form.onsubmit = () => void submit(form);
   }
 
-  /** @param {App} app */
-  render({ tune }) {
-    this.whenChanged([tune.file], () => this.fill(tune.file, tune.remarks));
-  }
-
-  /** An empty value leaves a thing to the reader, and shows what it found.
-   * @param {OwnFile | null} file @param {string[]} remarks */
-  fill(file, remarks) {
-    const before = this.file?.bytes === file?.bytes ? this.file : null;
-    this.file = file;
-    setFlag(this.form, "hidden", !file);
-    if (!file) return;
-    setText(find("legend bdi", this.form), file.name);
-    setText(find("p", this.form), remarks.join(" "));
-    for (const field of this.fields) {
-      const { found = "", list } = file.choices?.[field.name] ?? {};
-      if (field instanceof HTMLSelectElement) {
-        const labels = list ?? [];
-        const option = (/** @type {string} */ text, /** @type {number} */ index) =>
-          element("option", { text, value: String(index + 1) });
-        field.replaceChildren(...labels.map(option));
-        setFlag(/** @type {HTMLElement} */ (field.parentElement), "hidden", labels.length < 2);
-        field.value = String(file.options[field.name] ?? found);
-      } else {
-        const asked = before?.options[field.name] ?? "";
-        const isHalfTyped = before && field === document.activeElement && field.value !== asked;
-        if (!isHalfTyped) field.value = file.options[field.name] ?? "";
-        field.placeholder = String(found);
+  /** The form always shows the open tune, so a refused value goes. @param {Snapshot} now */
+  render({ tune, book, state }) {
+    const isReading = state.busy.includes("open");
+    this.onFile([book.id, tune.file, tune.remarks, isReading], () => {
+      if (isReading) return;
+      const { file, remarks } = tune;
+      setFlag(find("#reading-menu"), "hidden", !file && remarks.length === 0);
+      find("#reading-menu").classList.toggle("remarked", remarks.length > 0);
+      setText(find("#reading-remarks"), remarks.join(" "));
+      setFlag(this.form, "hidden", !file);
+      setText(find("legend bdi", this.form), file?.name ?? "");
+      fillMenu(this.bookTune, this.bookTune, file, "tune");
+      for (const field of this.fields) {
+        if (field instanceof HTMLSelectElement) {
+          fillMenu(field, /** @type {HTMLElement} */ (field.parentElement), file, field.name);
+        } else {
+          // An empty field leaves the matter to the reader, and shows what that found.
+          field.placeholder = String(file?.choices?.[field.name]?.found ?? "");
+          if (field !== this.typing) field.value = file?.options[field.name] ?? "";
+        }
       }
-    }
+    });
   }
+}
+
+/**
+ * List a file's tunes or tracks. `holder` is hidden if there is no choice.
+ * @type {(menu: HTMLSelectElement, holder: HTMLElement, file: OwnFile | null, name: string) => void}
+ */
+function fillMenu(menu, holder, file, name) {
+  const { found = "", list = [] } = file?.choices?.[name] ?? {};
+  menu.replaceChildren(...list.map((text, at) => element("option", { text, value: `${at + 1}` })));
+  menu.value = String(file?.options[name] ?? found);
+  menu.dataset.found = file?.options[name] ? "" : String(found);
+  setFlag(holder, "hidden", list.length < 2);
 }

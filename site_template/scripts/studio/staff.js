@@ -2,15 +2,18 @@
 import { loadData } from "#browser/data.js";
 import { QUARTER } from "#music/metres.js";
 
+/** @import { Measure } from "#document/tune.js" */
+
 /**
  * Times are in parts, from the start of the staff.
- * @typedef {{start: number, end: number, node: SVGElement | undefined}} DrawnNote Or a rest.
+ * @typedef {{start: number, end: number, node: SVGElement | undefined}} DrawnNote A note or a rest.
  * @typedef {{start: number, line: SVGSVGElement, left: number, right: number, top: number}} DrawnBar
  *   What lies between two bar lines. `top` is the height of the staff's top line.
  */
 
 // In abcjs's units, which are about a pixel each.
 const [NOTE_WIDTH, REST_WIDTH, LETTER_WIDTH, BAR_LINE_WIDTH, CLEF_WIDTH] = [16, 26, 7.5, 16, 90];
+const [BAR_WIDTH, EMPTY_WIDTH] = [240, 130];
 const BARS_IN_LINE = [8, 4, 3, 2];
 const FONTS = {
   gchordfont: "sans-serif 11",
@@ -24,7 +27,10 @@ const FONTS = {
 /** @type {Promise<any> | undefined} */
 let loading;
 
-/** @param {string} path */
+/**
+ * The abcjs library, loaded once.
+ * @param {string} path
+ */
 export const loadAbcjs = (path) =>
   (loading ??= loadData(path).then(
     () => Reflect.get(globalThis, "ABCJS"),
@@ -35,30 +41,8 @@ export const loadAbcjs = (path) =>
   ));
 
 /**
- * Edits and drags outrun Python. So a drawing waits for the one before, and of all that wait only
- * the last is made. `busy` says so meanwhile.
- * @param {() => Promise<void>} draw
- * @param {HTMLElement} busy
- */
-export function oneAtATime(draw, busy) {
-  let [isDrawing, isWanted] = [false, false];
-  return async () => {
-    isWanted = true;
-    if (isDrawing) return;
-    busy.ariaBusy = String((isDrawing = true));
-    try {
-      while (isWanted) {
-        isWanted = false;
-        await draw();
-      }
-    } finally {
-      busy.ariaBusy = String((isDrawing = false));
-    }
-  };
-}
-
-/**
- * Each line is a picture of its own, as wide as `paper`, so that pages break between them.
+ * Draw ABC, and return where its notes and bars are. Each line is an SVG of its own, as wide as
+ * `paper`, so that pages break between them.
  * @param {any} abcjs @param {HTMLElement} paper @param {string} abc
  * @param {number} width Of a line, in abcjs's units.
  * @param {number[]} [starts] When the numbered bars start. A line has a round number of them.
@@ -68,6 +52,7 @@ export function drawStaff(abcjs, paper, abc, width, starts = []) {
     staffwidth: width,
     lineBreaks: [lineBreaks(abcjs.parseOnly(abc)[0], width, starts)],
     oneSvgPerLine: true,
+    expandToWidest: true,
     responsive: "resize",
     selectTypes: false,
     minPadding: 3,
@@ -77,7 +62,7 @@ export function drawStaff(abcjs, paper, abc, width, starts = []) {
   // abcjs has styled these for a single picture, and titled each line for a screen reader.
   paper.removeAttribute("style");
   for (const title of paper.querySelectorAll("title")) title.remove();
-  for (const line of paper.querySelectorAll("svg")) line.ariaHidden = "true";
+  for (const line of paper.querySelectorAll("svg")) line.setAttribute("aria-hidden", "true");
 
   /** @type {{notes: DrawnNote[], bars: DrawnBar[]}} */
   const drawn = { notes: [], bars: [] };
@@ -98,6 +83,31 @@ export function drawStaff(abcjs, paper, abc, width, starts = []) {
     }
   }
   return drawn;
+}
+
+/**
+ * Draw one bar by itself, small, with no time signature and no final bar line.
+ * @param {any} abcjs
+ * @param {HTMLElement} paper
+ * @param {string} abc
+ */
+export function drawBar(abcjs, paper, abc) {
+  const bare = abc.replace(/^M:.*\n/m, "").replace(/\|\]\s*$/, "|");
+  const symbols = [...measures(abcjs.parseOnly(bare)[0])].flatMap(({ symbols }) => symbols);
+  const needed = symbols.reduce((sum, { item }) => sum + room(item), CLEF_WIDTH);
+  return drawStaff(abcjs, paper, bare, Math.max(needed, BAR_WIDTH));
+}
+
+/**
+ * When each numbered bar starts, on a staff that has these bars.
+ * @param {Measure[]} bars
+ */
+export function barStarts(bars) {
+  let time = 0;
+  return bars.flatMap(({ lengths, read }) => {
+    const starts = lengths.map((length) => (time += length) - length);
+    return read.pickup ? [] : starts;
+  });
 }
 
 /**
@@ -129,7 +139,12 @@ function* measures(tune) {
  */
 function lineBreaks(tune, width, starts) {
   const all = [...measures(tune)];
-  const widths = all.map(({ symbols }) => symbols.reduce((sum, { item }) => sum + room(item), 0));
+  // An empty bar has room for the notes that will be written in it.
+  const widths = all.map(({ symbols, start, end }) =>
+    end - start > QUARTER && symbols.every(({ item }) => !item.pitches)
+      ? EMPTY_WIDTH
+      : symbols.reduce((sum, { item }) => sum + room(item), 0),
+  );
   const usual = widths.toSorted((a, b) => a - b)[Math.floor(0.7 * widths.length)];
   const count = BARS_IN_LINE.find((count) => count * usual <= width - CLEF_WIDTH) ?? 1;
   const numbered = new Set(starts);
@@ -152,7 +167,10 @@ function lineBreaks(tune, width, starts) {
   return breaks;
 }
 
-/** The least width that a symbol needs. @param {any} item */
+/**
+ * The least width that a symbol needs.
+ * @param {any} item
+ */
 function room({ el_type, rest, lyric = [], chord = [] }) {
   if (el_type !== "note") return BAR_LINE_WIDTH;
   /** @type {string[]} */

@@ -2,7 +2,7 @@ import { last, whenChanged } from "#helpers.js";
 import { find, findAll } from "#views/dom.js";
 import { Plot } from "#views/plot.js";
 
-/** @import { App } from "#app.js" */
+/** @import { Snapshot } from "#store.js" */
 
 /** A pad's three plots side by side, each with its axes and colour scale. */
 export class AtlasView {
@@ -20,10 +20,11 @@ export class AtlasView {
     );
   }
 
-  /** @param {App} app */
-  render({ grid, state, slices, moving, stale }) {
+  /** @param {Snapshot} now */
+  render({ grid, state, slices, stale }) {
     const slice = slices[this.pad];
-    if (stale || (moving && !this.inView) || (grid && !slice)) return;
+    if (stale || state.view !== "model" || (state.moving && !this.inView) || (grid && !slice))
+      return;
     for (const { plot } of this.figures) plot.showDots(grid, state.at, null);
     this.onSlice([slice], () => {
       for (const { kind, plot } of this.figures)

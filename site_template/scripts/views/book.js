@@ -1,58 +1,44 @@
-import { tuneOf } from "#document/book.js";
 import * as Words from "#grids/words.js";
 import { whenChanged } from "#helpers.js";
-import * as Sites from "#site.js";
-import { find, findField, setFlag, setText } from "#views/dom.js";
+import { find, findField, onSingleClick, setFlag, setText } from "#views/dom.js";
 
-/** @import { App } from "#app.js" */
-/** @import { Book, Entry } from "#document/book.js" */
-/** @import { Measure, Tune } from "#document/tune.js" */
+/** @import { Actions } from "#actions.js" */
+/** @import { Snapshot } from "#store.js" */
 
-/** The open tune's name, the list of the others, and whether they are safe. */
+/** The open tune's name, the list of the others, whether they are safe, and a link to share. */
 export class BookView {
-  /** @type {{tune: Tune, view: string} | undefined} */
-  shared;
+  /** @type {HTMLSelectElement} */
+  list = find("#tunes");
+  /** @type {Snapshot | undefined} */
+  now;
+  onList = whenChanged();
+  onView = whenChanged();
 
-  /** @param {App} app */
-  constructor(app) {
-    const { book, notices } = app;
-    /** @type {HTMLSelectElement} */
-    this.list = find("#tunes");
-    this.onList = whenChanged();
-    this.list.onchange = () => app.show(book.find(this.list.value) ?? book.entry);
-    find("#save").onclick = () => app.inBook(() => book.save());
-    find("#new").onclick = () => app.open(Sites.newPhrase(app.site));
-    find("#delete").onclick = (event) => {
-      // The second half of a double click would delete the tune that took this one's place.
-      if (event.detail > 1) return;
-      const [title, bringBack] = [app.title, book.remove()];
-      app.show(book.entry, {}, false);
-      notices.show("deleted", `“${title}” has been deleted.`, {
-        "Bring it back": () => (bringBack(), app.show(book.entry, {}, false)),
-      });
-    };
-    this.setUpRenaming(app);
-    find("#share").onclick = () => BookView.share(app);
+  /** @param {Actions} actions */
+  constructor(actions) {
+    this.actions = actions;
+    this.list.onchange = () => actions.openSaved(this.list.value);
+    find("#save").onclick = () => actions.saveGuest();
+    onSingleClick(find("#new"), actions.newPhrase);
+    onSingleClick(find("#delete"), actions.deleteTune);
+    find("#share").onclick = () => this.share();
+    this.setUpRenaming();
   }
 
-  /** @param {App} app */
-  setUpRenaming(app) {
+  setUpRenaming() {
     const [button, field] = [find("#rename"), findField("#name")];
-    /** @type {Entry | null} */
-    let entry = null;
+    /** @type {Snapshot["book"] | undefined} As it was when the renaming began. */
+    let before;
     const finish = (/** @type {boolean} */ keep) => {
-      const isWanted = keep && entry === app.book.entry && field.value !== app.title;
-      entry = null;
+      const isWanted = keep && before?.id === this.now?.book.id && field.value !== before?.title;
+      before = undefined;
       [field.hidden, this.list.hidden] = [true, false];
-      if (isWanted) app.inBook(() => app.book.rename(field.value));
+      if (isWanted) this.actions.rename(field.value);
     };
     button.onclick = () => {
-      [entry, field.value, field.hidden, this.list.hidden] = [
-        app.book.entry,
-        app.title,
-        false,
-        true,
-      ];
+      before = this.now?.book;
+      field.value = before?.title ?? "";
+      [field.hidden, this.list.hidden] = [false, true];
       field.focus();
       field.select();
     };
@@ -65,80 +51,73 @@ export class BookView {
     };
   }
 
-  /**
-   * The link is shown as well as copied, since a browser may refuse the clipboard.
-   * @param {App} app
-   */
-  static async share(app) {
-    const [fragment, field] = [await app.link(), findField("#link")];
+  /** Copy a link, and show it too, since a browser may refuse the clipboard. */
+  async share() {
+    const { actions } = this;
+    const [fragment, field] = [await actions.makeLink(), findField("#link")];
     field.hidden = !fragment;
     if (!fragment) {
-      return app.notices.show(
+      return actions.notify(
         "share",
         "This tune is too long for a link. Download it, and send the file.",
       );
     }
     field.value = `${location.href.split("#")[0]}#${fragment}`;
     field.select();
-    const copied = await navigator.clipboard?.writeText(field.value).then(
+    const isCopied = await navigator.clipboard?.writeText(field.value).then(
       () => true,
       () => false,
     );
-    const said = copied
-      ? "The link has been copied."
-      : "The link is ready to copy, beside the button.";
-    const leftOut = app.tune.file
-      ? " It has the title, notes and chords, and no words or other parts."
-      : "";
-    app.notices.show("share", said + leftOut);
+    const isLocal =
+      location.protocol === "file:" || ["localhost", "127.0.0.1"].includes(location.hostname);
+    const sentences = [
+      isCopied ? "The link has been copied." : "The link is ready to copy, beside the button.",
+      isLocal &&
+        "It works only on this computer, since the site is here. To share the tune, download it, or publish the site.",
+      this.now?.tune.file && "It has the title, notes and chords, and no words or other parts.",
+    ];
+    actions.notify("share", sentences.filter(Boolean).join(" "));
   }
 
-  /** @param {App} app */
-  render(app) {
-    if (app.moving) return;
-    const { book, title, tune, committed } = app;
-    const { entry, listed } = book;
-    setText(find("h1 bdi"), title);
+  /** @param {Snapshot} now */
+  render(now) {
+    const { book, tune, state } = (this.now = now);
+    if (state.moving) return;
+    setText(find("h1 bdi"), book.title);
     setText(find("#composer"), tune.composer);
-    setText(find("title"), `${title} · Latent Pads`);
-    setText(find("#book-status"), BookView.status(book));
-    setFlag(find("#save"), "hidden", !entry.guest);
-    setFlag(find("#delete"), "disabled", !entry.edited && !entry.guest);
-    // A link that is on show would no longer be this view's.
-    const view = JSON.stringify(committed);
-    if (this.shared?.tune !== tune || this.shared.view !== view)
-      setFlag(find("#link"), "hidden", true);
-    this.shared = { tune, view };
+    setText(find("title"), `${book.title} · Latent Pads`);
+    setText(find("#book-status"), status(book));
+    setFlag(find("#save"), "hidden", !book.isGuest);
+    setFlag(find("#delete"), "disabled", !book.isSaved && !book.isGuest);
+    // A link that is on show would no longer be to what the page shows.
+    const { view, bar, at, model, maps, linked, fixed } = state;
+    this.onView(
+      [tune, view, bar, at, model, maps, linked, fixed],
+      () => (find("#link").hidden = true),
+    );
 
-    const names = listed.map((each) => each.name ?? tuneOf(each).title);
-    const labels = listed.map((each, at) => {
-      const copy = names.slice(0, at + 1).filter((name) => name === names[at]).length;
-      const from = each.guest ? ", from a link" : "";
-      return `${names[at]}${copy > 1 ? ` ${copy}` : ""} (${Words.size(tuneOf(each))}${from})`;
+    const labels = book.listed.map(({ name, tune, isGuest, isSaved }) => {
+      const source = isGuest ? ", from a link" : ", as built";
+      return `${name} (${Words.size(tune)}${isSaved ? "" : source})`;
     });
-    this.onList([entry, ...listed, ...labels], () => {
-      this.list.replaceChildren(...listed.map(({ id }, at) => new Option(labels[at], id)));
-      this.list.value = entry.id;
+    this.onList([book.id, ...book.listed.map(({ id }) => id), ...labels], () => {
+      this.list.replaceChildren(...book.listed.map(({ id }, at) => new Option(labels[at], id)));
+      this.list.value = book.id;
     });
   }
+}
 
-  /** @param {Book} book */
-  static status({ entry, lasting, unreadable }) {
-    const isSetAside = (/** @type {Measure} */ measure) =>
-      measure.omitted && measure.numbers.length === 0;
-    return [
-      entry.guest && "This came with the link. Your own tunes are untouched, in the list.",
-      entry.unsaved &&
-        "This browser would not save the tune. To keep it, download it or copy its link.",
-      !entry.unsaved &&
-        entry.edited > 0 &&
-        lasting === false &&
-        "Saved, but this browser may clear it. Download what you want to keep.",
-      unreadable && "Something saved in this browser could not be read, and has been left alone.",
-      tuneOf(entry).bars.some(isSetAside) &&
-        "Bars that have no place in this tune are set aside at its end.",
-    ]
-      .filter(Boolean)
-      .join(" ");
-  }
+/**
+ * Sentences on whether the open tune is safe.
+ * @param {Snapshot["book"]} book
+ */
+function status({ isGuest, isSaved, wasRefused, isLasting, unreadable }) {
+  const mayBeCleared = isSaved && !wasRefused && !isLasting;
+  const sentences = [
+    isGuest && "This came with the link. Your own tunes are untouched.",
+    wasRefused && "This browser would not save the tune. To keep it, download it or copy its link.",
+    mayBeCleared && "Saved, but this browser may clear it. Download a copy.",
+    unreadable && "Something saved in this browser could not be read, and has been left alone.",
+  ];
+  return sentences.filter(Boolean).join(" ");
 }

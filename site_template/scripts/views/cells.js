@@ -9,7 +9,7 @@ import { Roll } from "#views/roll.js";
 
 /** @typedef {{left: number, top: number, size: number}} Square */
 
-const LEGIBLE = 19; // Pixels: a smaller cell has no room for a melody or a number.
+const LEGIBLE = 18; // Pixels: a smaller cell has no room for a melody or a number.
 // From dark to light, so that the order shows without colour. `--scale` in the CSS is the same.
 const SCALE = [
   [27, 32, 54],
@@ -45,7 +45,7 @@ function each(side, count, inset, draw) {
 }
 
 /**
- * In whole device pixels, so that neighbouring cells join without a seam.
+ * Fill a square in whole device pixels, so that neighbouring cells join without a seam.
  * @param {Pen} pen
  * @param {Square} square
  * @param {string | CanvasPattern} style

@@ -3,47 +3,48 @@ import { whenChanged } from "#helpers.js";
 import { describeRoll, find, findAll, setFlag, setText } from "#views/dom.js";
 import { Roll } from "#views/roll.js";
 
-/** @import { App } from "#app.js" */
+/** @import { Actions } from "#actions.js" */
+/** @import { Playhead, Snapshot } from "#store.js" */
 
 /** What the other models give at the same position. Their grids load when it is opened. */
 export class ComparisonView {
-  /** @param {App} app */
-  constructor(app) {
-    /** @type {HTMLDetailsElement} */
-    this.root = find(".comparison");
-    this.rows = findAll("[data-model]", this.root).map((root) => {
-      const model = Number(root.dataset.model);
-      const roll = (app.rolls[`model ${model}`] = new Roll(find("canvas", root), { lanes: false }));
-      return {
-        root,
-        model,
-        roll,
-        text: find("p", root),
-        play: find("button", root),
-        onBar: whenChanged(),
-      };
-    });
-    this.onHear = whenChanged();
-    this.root.ontoggle = () => app.render();
+  /** @type {HTMLDetailsElement} */
+  root = find(".comparison");
+  onHear = whenChanged();
+  rows = findAll("[data-model]", this.root).map((root) => ({
+    root,
+    model: Number(root.dataset.model),
+    roll: new Roll(find("canvas", root), { lanes: false }),
+    onBar: whenChanged(),
+  }));
+
+  /** @param {Actions} actions */
+  constructor(actions) {
+    this.root.ontoggle = () => actions.showOtherModels(this.root.open);
   }
 
-  /** @param {App} app */
-  render(app) {
-    this.onHear([app.state.hear], () => (this.root.open ||= app.state.hear === "compared"));
-    if (!this.root.open) return;
-    for (const { root, model, roll, text, play, onBar } of this.rows) {
-      setFlag(root, "hidden", model === app.state.model);
+  /** @param {Snapshot} now */
+  render({ site, state, compared }) {
+    this.onHear([state.hear], () => (this.root.open ||= state.hear === "compared"));
+    if (compared.length === 0) return;
+    for (const { root, model, roll, onBar } of this.rows) {
+      setFlag(root, "hidden", model === state.model);
       if (root.hidden) continue;
-      const { grid, reason } = app.compared(model);
-      const row = grid?.row(app.state.at) ?? 0;
-      setText(text, grid ? Words.changes(grid, row) : reason);
-      setFlag(play, "disabled", !grid);
+      const { grid, reason } = compared[model];
+      const row = grid?.row(state.at) ?? 0;
+      setText(find("p", root), grid ? Words.changes(grid, row) : reason);
+      setFlag(find("button", root), "disabled", !grid);
       setFlag(roll.canvas.node, "hidden", !grid);
       if (!grid) continue;
       onBar([grid, row], () => {
         roll.show({ bar: grid.bar(row), against: grid.input, lowest: grid.source.lowest });
-        describeRoll(roll, app.site);
+        describeRoll(roll, site);
       });
     }
+  }
+
+  /** @param {Playhead} at */
+  playing(at) {
+    for (const { roll } of this.rows) roll.playing(at);
   }
 }

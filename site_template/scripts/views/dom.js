@@ -34,7 +34,7 @@ export function fromTemplate(selector) {
 export const percent = (fraction) => `${(fraction * 100).toFixed(3)}%`;
 
 /**
- * Writing the same text again would still cost a layout, and make a screen reader repeat it.
+ * Set text only if it differs. The same text would cost a layout, and be read aloud again.
  * @param {HTMLElement} node
  * @param {string} text
  */
@@ -59,6 +59,23 @@ export function setAttribute(node, name, value) {
 export function setFlag(node, name, value) {
   if (Reflect.get(node, name) !== Boolean(value)) Reflect.set(node, name, Boolean(value));
 }
+
+/**
+ * Call `act` on a click, but not on the second of a double click.
+ * @param {HTMLElement} node
+ * @param {() => unknown} act
+ */
+export function onSingleClick(node, act) {
+  node.onclick = (event) => event.detail > 1 || act();
+}
+
+/**
+ * Whether a key was pressed in a field that takes text.
+ * @param {Event} event
+ */
+export const isTyping = ({ target }) =>
+  target instanceof Element &&
+  target.matches("textarea, input:is([type=text], [type=number], [type=search], :not([type]))");
 
 /**
  * Say in the DOM what a roll's canvas shows.

@@ -1,54 +1,77 @@
-import { notes } from "#browser/shelf.js";
-import { element, find, fromTemplate, setText } from "#views/dom.js";
+import { texts } from "#browser/shelf.js";
+import { whenChanged } from "#helpers.js";
+import { element, find, fromTemplate, setAttribute, setFlag, setText } from "#views/dom.js";
 
-/** What the visitor is told about a link, or a file that did not load. Each can be dismissed. */
-export class Notices {
-  constructor() {
-    this.root = find("#notices");
-    /** @type {Map<string, HTMLElement>} */
-    this.shown = new Map();
+/** @import { Actions } from "#actions.js" */
+/** @import { Notice } from "#state.js" */
+/** @import { Snapshot } from "#store.js" */
+
+/** What the visitor is told: notices at the top of the page, and the outcome of the last take. */
+export class NoticesView {
+  /** @type {Map<Notice, HTMLElement>} */
+  shown = new Map();
+  onOutcome = whenChanged();
+
+  /** @param {Actions} actions */
+  constructor(actions) {
+    this.actions = actions;
+    find("#outcome > button").onclick = () => actions.dismissOutcome();
   }
 
-  /**
-   * A notice of the same name is replaced.
-   * @param {string} name
-   * @param {string} text
-   * @param {Record<string, () => unknown>} actions By the labels of their buttons.
-   */
-  show(name, text, actions = {}) {
-    const notice = this.shown.get(name) ?? this.root.appendChild(fromTemplate("#notice"));
-    this.shown.set(name, notice);
-    const button = (/** @type {[string, () => unknown]} */ [textContent, action]) => {
-      const onclick = () => (this.hide(name), action());
-      return element("button", { type: "button", textContent, onclick });
-    };
-    notice.dataset.notice = name;
-    setText(find("p", notice), text);
-    find("span", notice).replaceChildren(
-      ...Object.entries({ ...actions, Dismiss() {} }).map(button),
-    );
-  }
+  /** @param {Snapshot} now */
+  render({ state, outcome }) {
+    for (const [notice, node] of this.shown) {
+      if (Object.values(state.notices).includes(notice)) continue;
+      node.remove();
+      this.shown.delete(notice);
+    }
+    for (const [name, notice] of Object.entries(state.notices)) {
+      if (this.shown.has(notice)) continue;
+      const node = find("#notices").appendChild(fromTemplate("#notice"));
+      node.dataset.notice = name;
+      const offers = { ...notice.offers, Dismiss() {} };
+      fill(node, { ...notice, offers }, () => this.actions.dismiss(name));
+      this.shown.set(notice, node);
+    }
 
-  /** @param {string} name */
-  hide(name) {
-    this.shown.get(name)?.remove();
-    this.shown.delete(name);
+    this.onOutcome([outcome], () => {
+      find("#outcome").classList.toggle("empty", !outcome);
+      setFlag(find("#outcome > button"), "hidden", !outcome);
+      fill(find("#outcome"), outcome ?? { text: "" }, this.actions.dismissOutcome);
+    });
   }
 }
 
-const isIntroduced = () => notes.all().has("introduced");
+/**
+ * Put a notice's text and buttons in an element. Each button closes the notice before it acts.
+ * @type {(node: HTMLElement, notice: Notice, close: () => void) => void}
+ */
+function fill(node, { text, offers = {} }, close) {
+  const buttons = Object.entries(offers).map(([textContent, act]) => {
+    const onclick = () => {
+      close();
+      act();
+    };
+    return element("button", { type: "button", textContent, onclick });
+  });
+  setText(find("p", node), text);
+  find("span", node).replaceChildren(...buttons);
+}
+
+const isIntroduced = () => texts.all().has("introduced");
 
 /** The opening sentence stays until it is dismissed. "What is this?" brings it back with more. */
 export function setUpIntroduction() {
   const [introduction, more, toggle] = [find("#introduction"), find("#more"), find("#explain")];
   /** @type {(shown: boolean, expanded: boolean) => void} */
   const show = (shown, expanded) => {
-    [introduction.hidden, more.hidden, toggle.ariaExpanded] = [!shown, !expanded, String(expanded)];
+    [introduction.hidden, more.hidden] = [!shown, !expanded];
+    setAttribute(toggle, "aria-expanded", expanded);
   };
   show(!isIntroduced(), false);
   toggle.onclick = () => show(Boolean(more.hidden) || !isIntroduced(), Boolean(more.hidden));
   find("button", introduction).onclick = () => {
-    notes.set("introduced", "1");
+    texts.set("introduced", "1");
     show(false, false);
     toggle.focus();
   };

@@ -3,41 +3,43 @@ import { whenChanged } from "#helpers.js";
 import { describeRoll, find, findAll, setFlag, setText } from "#views/dom.js";
 import { Roll } from "#views/roll.js";
 
-/** @import { App } from "#app.js" */
+/** @import { Actions } from "#actions.js" */
+/** @import { Playhead, Snapshot } from "#store.js" */
 
 /** The rolls of the input and the output, and the words that go with them. */
 export class ReadingView {
-  /** @param {App} app */
-  constructor(app) {
-    for (const name of ["input", "output"]) app.rolls[name] = new Roll(find(`[data-roll=${name}]`));
-    this.texts = new Map(findAll("[data-says]").map((node) => [node.dataset.says, node]));
-    this.onInput = whenChanged();
-    this.onOutput = whenChanged();
-    this.back = find("#back");
-    this.back.onclick = () => app.set({ at: null, lead: null });
+  inputRoll = new Roll(find("[data-roll=input]"));
+  outputRoll = new Roll(find("[data-roll=output]"));
+  texts = findAll("[data-says]");
+  onInput = whenChanged();
+  onOutput = whenChanged();
+
+  /** @param {Actions} actions */
+  constructor(actions) {
+    find("#back").onclick = () => actions.backToInput();
   }
 
-  /** @param {App} app */
-  respond({ grid, output, inputBar, rolls }) {
+  /** @param {Snapshot} now */
+  respond({ grid, output, input }) {
     const lowest = grid?.source.lowest;
     this.onOutput([output, grid], () =>
-      rolls.output.show({ bar: output, against: grid?.input, lowest }),
+      this.outputRoll.show({ bar: output, against: grid?.input, lowest }),
     );
-    this.onInput([inputBar, lowest], () => rolls.input.show({ bar: inputBar, lowest }));
+    this.onInput([input, lowest], () => this.inputRoll.show({ bar: input, lowest }));
   }
 
-  /** @param {App} app */
-  render(app) {
-    const { site, state, grid, row, reason, rolls, inputBar, measure } = app;
-    describeRoll(rolls.input, site);
-    if (app.stale) return;
-    describeRoll(rolls.output, site);
-    setFlag(this.back, "disabled", !grid);
+  /** @param {Snapshot} now */
+  render({ site, state, grid, row, reason, input, measure, stale, loading }) {
+    describeRoll(this.inputRoll, site);
+    if (stale) return;
+    describeRoll(this.outputRoll, site);
+    setFlag(find("#back"), "disabled", !grid);
     const { title, why } = grid
       ? Words.verdict(grid, row)
-      : { title: app.loading ? "As written." : "Stays as written.", why: reason };
+      : { title: loading ? "As written." : "Stays as written.", why: reason };
+    /** @type {Record<string, string>} */
     const texts = {
-      setting: [Words.setting(inputBar), Words.chords(measure)].filter(Boolean).join(" · "),
+      setting: [Words.setting(input), Words.chords(measure)].filter(Boolean).join(" · "),
       lesson: site.models[state.model].lesson,
       idleness: grid?.chart.faults ?? "",
       linking: Words.linking(state, grid),
@@ -45,8 +47,17 @@ export class ReadingView {
       verdict: title,
       why,
       rarity: grid ? Words.rarity(grid, row) : "",
-      copy: grid ? Words.caveats(grid, measure) : "",
+      standing: grid ? Words.standing(grid, row, measure) : "",
+      copy: [Words.inputsAuthor(measure), grid ? Words.caveats(grid, measure) : ""]
+        .join(" ")
+        .trim(),
     };
-    for (const [name, node] of this.texts) setText(node, Reflect.get(texts, String(name)));
+    for (const node of this.texts) setText(node, texts[String(node.dataset.says)]);
+  }
+
+  /** @param {Playhead} at */
+  playing(at) {
+    this.inputRoll.playing(at);
+    this.outputRoll.playing(at);
   }
 }

@@ -3,6 +3,7 @@ import * as Ticks from "#music/ticks.js";
 import { Canvas } from "#views/canvas.js";
 
 /** @import { Bar, Note } from "#music/bars.js" */
+/** @import { Playhead } from "#store.js" */
 /** @import { Pen, Size } from "#views/canvas.js" */
 /** @import { Square } from "#views/cells.js" */
 
@@ -21,7 +22,7 @@ export class Roll {
   static MARK_COLOURS = { kept: "ink", raised: "teal", lowered: "teal", new: "accent" };
   static BLACK_KEYS = [1, 3, 6, 8, 10];
 
-  /** @param {HTMLCanvasElement} node */
+  /** @param {HTMLCanvasElement} node Its `data-roll` is the name that the playhead knows it by. */
   constructor(node, { lanes = true } = {}) {
     this.lanes = lanes;
     /** @type {number | null} */
@@ -54,6 +55,11 @@ export class Roll {
     if (time === this.playhead) return;
     this.playhead = time;
     this.canvas.draw();
+  }
+
+  /** @param {Playhead} at */
+  playing(at) {
+    this.playAt(at && at.roll === this.canvas.node.dataset.roll ? at.time : null);
   }
 
   /**
@@ -132,7 +138,7 @@ export class Roll {
   }
 
   /**
-   * With a gap that parts the note from the next.
+   * Where a note is drawn, less a gap that parts it from the next.
    * @param {Note} note
    * @param {Bar} bar
    * @param {Box} box
@@ -170,7 +176,7 @@ export class Roll {
   }
 
   /**
-   * A changed note has a sign above it, so that the marks do not depend on colour.
+   * Draw a note. A changed one has a sign above it, so that its mark does not depend on colour.
    * @param {Pen} pen
    * @param {Rectangle} rectangle
    * @param {string | undefined} mark
@@ -199,7 +205,7 @@ export class Roll {
   }
 
   /**
-   * Only the notes, in the pen's colour, centred in a small square.
+   * Draw only a bar's notes, in the pen's colour, centred in a small square.
    * @param {Pen} pen
    * @param {Bar} bar
    * @param {Square} square

@@ -8,8 +8,9 @@ export class Slider {
   static SLOP = 8; // Pixels that a finger travels before its direction is clear.
 
   value = 0;
-  /** @type {{x: number, y: number} | false} A finger whose meaning is not clear yet. */
+  /** @type {{x: number, y: number} | false} Where a finger that may yet scroll came down. */
   touch = false;
+  /** Whether a key is down. */
   held = false;
   /** Whether there is a preview that is not committed. */
   moved = false;

@@ -4,13 +4,15 @@ import { Sampler } from "#audio/sampler.js";
 import * as Tunes from "#document/tune.js";
 import { whenChanged } from "#helpers.js";
 import * as Codes from "#music/codes.js";
+import * as Sites from "#site.js";
 import { find, findAll, setAttribute, setFlag, setText } from "#views/dom.js";
 
-/** @import { App } from "#app.js" */
+/** @import { Piece } from "#audio/piece.js" */
 /** @import { Track } from "#document/tune.js" */
-/** @import { Roll } from "#views/roll.js" */
+/** @import { Page } from "#page.js" */
+/** @import { Playhead, Snapshot } from "#store.js" */
 
-/** The play buttons and the playhead, and what the player is given to play. */
+/** The play buttons, and the sound, which follows the state as any other view does. */
 export class Transport {
   /** @type {ReturnType<typeof Player.forSpeakers> | null} */
   player = null;
@@ -18,86 +20,56 @@ export class Transport {
   sampler = null;
   /** @type {Track[]} */
   backing = [];
-  /** @type {Roll | undefined} The one that has the playhead. */
-  roll;
-  active = false;
-  /** Once the visitor has stopped the sound, a move is heard once, and does not loop. */
-  once = false;
-  stopped = false;
-  /** The model that "compared" plays. */
-  other = -1;
-  /** The tune and the place in it where the music that is playing begins. */
-  place = "";
+  /** Names the tune and the bar at which the music that is playing begins. */
+  beginning = "";
   frame = 0;
-  pending = false;
+  isPending = false;
+  buttons = findAll("[data-hear]");
+  onPlaying = whenChanged();
   onSound = whenChanged();
   onBacking = whenChanged();
   onMusic = whenChanged();
-  onModel = whenChanged();
 
-  /** @param {App} app */
-  constructor(app) {
-    this.app = app;
-    app.audition = (pitch) => this.audition(pitch);
-    this.buttons = findAll("[data-hear]");
+  /**
+   * @param {Pick<Page, "actions" | "library" | "backing">} page
+   * @param {Snapshot} now
+   * @param {(at: Playhead) => void} showPlayhead
+   */
+  constructor(page, now, showPlayhead) {
+    const { actions } = (this.page = page);
+    this.now = now;
+    this.showPlayhead = showPlayhead;
     for (const button of this.buttons) {
-      const { hear = "", other = -1 } = button.dataset;
-      button.onclick = () => this.toggle(hear, Number(other));
+      const { hear, other = -1 } = button.dataset;
+      button.onclick = () => actions.togglePlay(hear, Number(other));
     }
-    this.stopButton = find("#stop");
-    this.stopButton.onclick = () => {
+    find("#stop").onclick = () => {
       find("[data-hear=output]").focus();
-      this.toggle(app.state.hear, this.other);
+      actions.togglePlay();
     };
     addEventListener("keydown", (event) => {
       const { key, target } = event;
-      if (key !== " " || !(target instanceof Element && target.matches(".surface, [type=range]")))
-        return;
+      const isOnPads = target instanceof Element && target.matches(".surface, [type=range]");
+      if (key !== " " || !isOnPads) return;
       event.preventDefault();
-      if (!event.repeat) this.toggle(app.state.hear, this.other);
+      if (!event.repeat) actions.togglePlay();
     });
     // On a touch screen, sound is allowed only once the finger lifts.
-    addEventListener("pointerup", () => this.active && this.player?.context.resume());
+    addEventListener("pointerup", () => this.now.state.playing && this.player?.context.resume());
 
-    // A score takes the room that the instrument would have in the first download.
-    this.awake = !app.site.live || Tunes.isPhrase(app.site.tune);
-    const rouse = () => this.awake || ((this.awake = true), app.started && this.render(app));
+    // A live site's first download has a score in it, so the instrument waits for a sign of life.
+    this.mayLoad = !now.site.live;
+    const startLoading = () => {
+      this.mayLoad = true;
+      this.load();
+    };
     for (const type of ["pointermove", "pointerdown", "keydown", "click"]) {
-      addEventListener(type, rouse, { once: true, capture: true });
+      addEventListener(type, startLoading, { once: true, capture: true });
     }
   }
 
-  /**
-   * @param {string} hear
-   * @param {number} other
-   */
-  isPlaying(hear, other) {
-    return (
-      this.active && hear === this.app.state.hear && (hear !== "compared" || other === this.other)
-    );
-  }
-
-  /**
-   * @param {string} hear
-   * @param {number} other
-   */
-  toggle(hear, other) {
-    this.stopped = this.isPlaying(hear, other);
-    if (this.stopped) this.stop();
-    else this.start(hear, other);
-    this.app.commit(false);
-  }
-
-  /**
-   * Let a move be heard: in its place if the tune is playing, and otherwise by itself.
-   * @param {App} app
-   */
-  moved(app) {
-    const { hear } = app.state;
-    if (this.active && hear === "phrase" && Tunes.isPlayed(app.measure)) app.trying = true;
-    else if (!this.active || !["output", "turns"].includes(hear)) {
-      this.start(hear === "turns" && !this.stopped ? "turns" : "output");
-    }
+  get gain() {
+    return (this.now.state.volume / 100) ** 2; // Closer than a straight line to how loud it seems.
   }
 
   /**
@@ -106,152 +78,133 @@ export class Transport {
    */
   audition(pitch) {
     const { context, output } = this.wake();
-    const { currentTime: now } = context;
-    if (!this.active) output.gain.setValueAtTime(this.gain, now);
-    this.sampler?.play(output, pitch, now + Player.TOO_SOON, now + 0.3);
+    const { currentTime: time } = context;
+    if (!this.now.state.playing) output.gain.setValueAtTime(this.gain, time);
+    this.sampler?.play(output, pitch, time + Player.TOO_SOON, time + 0.3);
   }
 
+  /** The player, ready to sound. A browser allows that only during a gesture. */
   wake() {
-    this.player ??= Player.forSpeakers(this.app.site.backingGain);
+    this.player ??= Player.forSpeakers(this.now.site.backingGain);
     this.player.context.resume();
     return this.player;
   }
 
-  /** @param {string} wanted */
-  start(wanted, other = -1) {
-    const { app } = this;
-    this.wake();
-    this.stop();
-    this.other =
-      other >= 0 ? other : app.site.models.findIndex((_, model) => model !== app.state.model);
-    const hear = app.parts(wanted, this.other).length > 0 ? wanted : "output";
-    app.state = { ...app.state, hear };
-    [this.active, this.once, this.onMusic] = [true, this.stopped, whenChanged()];
-    this.loadBacking();
-    this.update();
-    this.frame = requestAnimationFrame(() => this.animate());
-  }
-
-  stop() {
-    this.active = this.app.trying = false;
-    this.player?.stop();
-    cancelAnimationFrame(this.frame);
-    this.point(null);
-  }
-
-  /** A long backing waits until something is played. */
-  loadBacking() {
-    const { app } = this;
-    const { backing } = app.tune;
-    if (!this.active && !(this.awake && app.site.isBackingShort)) return;
-    this.onBacking([backing], () => {
-      this.backing = typeof backing === "string" ? [] : backing;
-      app.attempt("tracks", "The accompaniment did not load.", async () => {
-        const tracks = await app.backing();
-        if (backing === app.tune.backing) this.backing = tracks;
-        this.update();
-      });
+  /** @param {Snapshot} now */
+  respond(now) {
+    const { playing } = (this.now = now).state;
+    this.onPlaying([playing], () => {
+      this.player?.stop();
+      cancelAnimationFrame(this.frame);
+      this.showPlayhead(null);
+      if (!playing) return;
+      this.wake();
+      this.onMusic = whenChanged();
+      this.frame = requestAnimationFrame(() => this.animate());
     });
-  }
-
-  /**
-   * Nothing waits for an instrument: the last one plays on until it has come.
-   * @param {string} name
-   */
-  loadSound(name) {
-    const { app } = this;
-    const { label, asset } = app.site.sounds.filter((sound) => sound.name === name)[0];
-    const say = (/** @type {string} */ text) =>
-      name === app.sound && setText(find("#sound-status"), text);
-    app.attempt("sound", `The ${label} sound did not load.`, async () => {
-      say(`Loading ${label}…`);
-      const sampler = await Sampler.load(app.library, asset).catch((error) => {
-        say(`${label} did not load.`);
-        if (name === app.sound) throw error;
-      });
-      if (!sampler || name !== app.sound) return;
-      say("");
-      this.sampler = sampler;
-      this.update();
-    });
-  }
-
-  get gain() {
-    return (this.app.state.volume / 100) ** 2; // Closer than a straight line to how loud it seems.
-  }
-
-  /** Bring what sounds into line with what is shown. */
-  update() {
-    const { app, player, sampler, backing, gain, once } = this;
-    const { hear, accompanied } = app.state;
-    if (!this.active || !player || !sampler || (app.stale && hear !== "phrase")) return;
-    const parts = app.parts(hear, this.other);
-    if (parts.length === 0) return this.stop();
-    const bars =
-      hear === "phrase"
-        ? [app.tune.bars, app.trying && app.output]
-        : parts.map(({ bar }) => Codes.write(bar));
-    this.onMusic(
-      [app.tempo, sampler, backing, gain, accompanied, parts[0].measure, ...bars],
-      () => {
-        const piece = Pieces.join(parts, backing);
-        const music = { piece, tempo: app.tempo, sampler, gain, unaccompanied: !accompanied, once };
-        // Another bar or tune starts from its beginning, so that its chord is struck.
-        const place = `${app.book.entry.id} ${parts[0].measure.start}`;
-        if (player.music && place === this.place) player.change(music);
-        else player.start(music);
-        this.place = place;
-      },
-    );
-  }
-
-  /** The roll is painted first. The sound loses nothing by waiting for the end of the frame. */
-  respond() {
-    if (this.pending) return;
-    this.pending = true;
+    // The roll is painted first. The sound loses nothing by waiting for the end of the frame.
+    if (this.isPending) return;
+    this.isPending = true;
     setTimeout(() => {
-      this.pending = false;
+      this.isPending = false;
       this.update();
     });
   }
 
-  /** @param {App} app */
-  render(app) {
-    // After the model switch, what sounds is the model on the switch.
-    this.onModel([app.state.model], () => {
-      if (!this.active || app.state.hear !== "compared") return;
-      this.start("output");
-      app.committed = app.state;
-    });
-    if (this.awake) this.onSound([app.sound], () => this.loadSound(app.sound));
-    this.loadBacking();
+  /** @param {Snapshot} now */
+  render({ state, tune }) {
+    const { playing } = state;
+    this.load();
     this.update();
     for (const button of this.buttons) {
-      const { hear = "", other } = button.dataset;
-      setAttribute(button, "aria-pressed", this.isPlaying(hear, Number(other)));
-      if (hear === "phrase") setFlag(button, "disabled", !app.tune.bars.some(Tunes.isPlayed));
+      const { hear, other } = button.dataset;
+      const isHeard =
+        hear === state.hear && (hear !== "compared" || Number(other) === playing?.model);
+      setAttribute(button, "aria-pressed", Boolean(playing) && isHeard);
+      if (hear !== "phrase") continue;
+      const name = Tunes.isPhrase(tune) ? "Play the phrase" : "Play the tune";
+      for (const attribute of ["aria-label", "title"]) setAttribute(button, attribute, name);
+      setFlag(button, "disabled", state.view === "model" && !tune.bars.some(Tunes.isPlayed));
     }
-    setFlag(this.stopButton, "hidden", !this.active || app.state.hear === "output");
-    setFlag(find("#muted"), "hidden", app.state.volume > 0);
+    setFlag(find("#stop"), "hidden", !playing || state.hear === "output");
+    setFlag(find("#muted"), "hidden", state.volume > 0);
+  }
+
+  /** Load the instrument and the other parts. Nothing waits for them. */
+  load() {
+    const { site, state, sound, tune } = this.now;
+    if (!this.mayLoad) return;
+    this.onSound([sound], () => this.loadSound(sound));
+    if (!state.playing && !site.isBackingShort) return;
+    this.onBacking([tune.backing], () => {
+      this.backing = typeof tune.backing === "string" ? [] : tune.backing;
+      if (this.backing === tune.backing) return;
+      this.page.actions.attempt("tracks", "The accompaniment did not load.", async () => {
+        const tracks = await this.page.backing();
+        if (tune.backing === this.now.tune.backing) this.backing = tracks;
+      });
+    });
+  }
+
+  /** The last instrument plays on until this one has come. @param {Snapshot["sound"]} sound */
+  loadSound(sound) {
+    const isWanted = () => sound === this.now.sound;
+    const say = (/** @type {string} */ text) => isWanted() && setText(find("#sound-status"), text);
+    this.page.actions.attempt("sound", `The ${sound.label} sound did not load.`, async () => {
+      say(`Loading ${sound.label}…`);
+      const sampler = await Sampler.load(this.page.library, sound.asset).catch((error) => {
+        say(`${sound.label} did not load.`);
+        if (isWanted()) throw error;
+      });
+      if (!sampler || !isWanted()) return;
+      say("");
+      this.sampler = sampler;
+    });
+  }
+
+  /** Bring what sounds into line with the snapshot. */
+  update() {
+    const { now, player, sampler, backing, gain } = this;
+    const { hear, accompanied, playing, click, countIn, trying, at } = now.state;
+    if (!playing || !player || !sampler || (now.stale && hear !== "phrase")) return;
+    // A bar that is heard only once must wait for its cell.
+    if (hear === "inPlace" && now.grid && now.grid.row(at) !== now.row) return;
+    const parts = Pieces.toHear(now);
+    if (parts.length === 0) return this.page.actions.finishPlaying();
+    const bars =
+      hear === "phrase"
+        ? [now.tune.bars, trying && now.output]
+        : parts.map(({ bar }) => Codes.write(bar));
+    const keys = [now.tempo, sampler, backing, gain, accompanied, click, parts[0].measure, ...bars];
+    this.onMusic(keys, () => {
+      const joined = Pieces.join(parts, backing);
+      const music = {
+        ...{ tempo: now.tempo, sampler, gain, unaccompanied: !accompanied, once: playing.once },
+        piece: hear === "loop" && click ? Pieces.withClicks(joined) : joined,
+        countIn: hear === "loop" && countIn ? Pieces.countIn(joined) : [],
+      };
+      // Another bar or tune starts from its beginning, so that its chord is struck.
+      const beginning = `${now.book.id} ${parts[0].measure.start}`;
+      if (player.music && beginning === this.beginning) player.change(music);
+      else player.start(music, this.firstBeat(joined));
+      this.beginning = beginning;
+    });
+  }
+
+  /** On the score, the tune plays from the chosen bar, as in a score editor. @param {Piece} piece */
+  firstBeat({ clock }) {
+    const { state, tune, site } = this.now;
+    const isFromStart = state.view !== "tune" || state.bar <= Sites.firstBar(tune, site);
+    if (state.hear !== "phrase" || isFromStart) return 0;
+    return clock.find(({ part }) => part.roll === state.bar)?.beat ?? 0;
   }
 
   animate() {
     const { player } = this;
     const beat = player?.music && player.place();
-    if (player?.music && beat === null) {
-      this.stop();
-      return this.app.render();
-    }
+    if (player?.music && beat === null) return this.page.actions.finishPlaying();
     this.frame = requestAnimationFrame(() => this.animate());
-    if (player?.music) this.point(Pieces.placeOf(player.music.piece, beat ?? 0));
-  }
-
-  /** @param {{roll: string | number, time: number} | null} at */
-  point(at) {
-    const { app } = this;
-    const roll = app.rolls[at?.roll ?? ""];
-    if (roll !== this.roll) this.roll?.playAt(null);
-    (this.roll = roll)?.playAt(at?.time ?? null);
-    for (const view of app.views) view.playing?.(app, at);
+    if (!player?.music) return;
+    this.showPlayhead(player.isCountingIn ? null : Pieces.placeOf(player.music.piece, beat ?? 0));
   }
 }

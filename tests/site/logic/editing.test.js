@@ -3,6 +3,7 @@
 import { deepEqual as same, equal, match, notDeepEqual, ok } from "node:assert/strict";
 import { test } from "node:test";
 
+import { actionsOf } from "#actions.js";
 import * as Pieces from "#audio/piece.js";
 import * as Edits from "#document/edits.js";
 import { isTune } from "#document/shape.js";
@@ -11,7 +12,6 @@ import * as Words from "#grids/words.js";
 import * as Bars from "#music/bars.js";
 import * as Codes from "#music/codes.js";
 import * as Metres from "#music/metres.js";
-import { makeTake } from "#studio/takes.js";
 
 import {
   AT_FIRST,
@@ -30,7 +30,7 @@ import {
 } from "./visitor.js";
 
 const LIVE = { model: "works" };
-const standing = ({ app }) => Words.standing(app.grid, app.row, app.measure);
+const standing = ({ now }) => Words.standing(now.grid, now.row, now.measure);
 
 test("a tune changes by Keep alone, in place", async () => {
   const tab = await (await visit("", "tune")).moveTo(AT_FIRST);
@@ -38,22 +38,22 @@ test("a tune changes by Keep alone, in place", async () => {
     [tab.bars, standing(tab)],
     [[SOURCE, SILENCE, OTHER], "Not in your tune until you press Keep."],
   );
-  await (await varyTwo(tab)).does((app) => app.set({ model: 2 }));
+  await (await varyTwo(tab)).does(({ chooseModel }) => chooseModel(2));
   same([tab.output, tab.bars], [OTHER, [FIRST, SILENCE, SECOND]]);
   match(standing(tab), /another model/);
   const again = await tab.browser.open();
   same([again.output, standing(again)], [FIRST, ""]);
-  await again.does((app) => app.edit((tune) => Edits.without(Edits.restored(tune, 0), 2)));
+  await again.does(({ restore, leaveOut }) => (restore(), leaveOut(2)));
   same([again.output, again.bars, again.leftOut], [SOURCE, [SOURCE, SILENCE], [SECOND]]);
-  same((await again.does((app) => app.edit(Edits.cleared))).bars, [SOURCE, SILENCE, OTHER]);
+  same((await again.does(({ startOver }) => startOver())).bars, [SOURCE, SILENCE, OTHER]);
 });
 
 test("a drawing stays on its bar, with its chords, and Keep varies it there", async () => {
   const tab = await (await visit("", "released-reel", LIVE)).choose(2);
-  const [before, { chords }] = [tab.bars, tab.app.measure];
+  const [before, { chords }] = [tab.bars, tab.now.measure];
   tab.draw(THIRD);
   await (await tab.choose(3)).choose(2);
-  same([tab.input, tab.bars, tab.app.measure.chords], [THIRD, before.with(2, THIRD), chords]);
+  same([tab.input, tab.bars, tab.now.measure.chords], [THIRD, before.with(2, THIRD), chords]);
   await tab.keep([2, 2, 2, 2]);
   same([tab.input, tab.bars], [THIRD, before.with(2, tab.output)]);
   same(
@@ -62,19 +62,21 @@ test("a drawing stays on its bar, with its chords, and Keep varies it there", as
   );
 });
 
-test("a bar's context follows what is drawn on it and beside it", () => {
-  const { tune } = builtSite("four-bars").site;
-  const context = [0, 1, 2, 3, 24, 145];
-  const closing = { ...tune, bars: tune.bars.map((measure) => ({ ...measure, context })) };
-  const drawn = Edits.drawn(
-    closing,
-    1,
-    Bars.toTicks(Codes.read("55.h11111j11111111111l11111.4-4.2maj")),
-  );
-  same(
-    drawn.bars.map((_, index) => Tunes.request(drawn, index).context),
-    [[0, 1, 62, 3, 24, 145], [2, 1, 2, 6, 24, 145], [0, 66, 2, 3, 24, 145], context],
-  );
+test("Python is asked for a bar's context once a drawing may have changed it", async () => {
+  const tab = await visit("", "four-bars", LIVE);
+  tab.store.library.contextOf = async (_, index) => [index];
+  (await tab.choose(1)).draw(THIRD);
+  const contexts = [];
+  for (const index of [0, 1, 2, 3])
+    contexts.push((await tab.choose(index)).now.grid.request.context);
+  same(contexts, [[0], tab.tune.bars[1].context, [2], tab.tune.bars[3].context]);
+});
+
+test("drawing on a varied bar says that its variation has gone, and can bring it back", async () => {
+  const tab = await (await visit("", "tune", LIVE)).keep(AT_FIRST);
+  tab.draw(THIRD);
+  match(tab.state.outcome.text, /in place of its variation/);
+  equal((await tab.does(tab.state.outcome.offers["Bring the variation back"])).bars[0], FIRST);
 });
 
 test("a bar drawn while the model loads is saved, addressed and kept, even if it fails", async () => {
@@ -82,23 +84,23 @@ test("a bar drawn while the model loads is saved, addressed and kept, even if it
   const tab = await visit("", "bar", { model: new Promise((resolve) => (fail = resolve)) });
   tab.draw(THIRD);
   ok(tab.hash.includes(THIRD));
-  await tab.app.keep();
-  same([tab.app.loading, tab.bars], [true, [THIRD]]);
+  await tab.actions.keep();
+  same([tab.now.loading, tab.bars], [true, [THIRD]]);
   await tab.does(() => fail("fails"));
   same([tab.input, tab.notices, (await tab.browser.open()).input], [THIRD, ["grid"], THIRD]);
   tab.browser.model = "works";
-  await tab.does(tab.shown.get("grid").actions["Try again"]);
+  await tab.accepts("grid", "Try again");
   same([(await tab.moveTo(AT_FIRST)).output, tab.notices], [FIRST, []]);
 });
 
 test("a cell that failed to decode can be asked for again", async () => {
   const tab = await visit();
-  const [{ source }, row] = [tab.app.grid, tab.app.grid.row(AT_FIRST)];
+  const [{ source }, row] = [tab.now.grid, tab.now.grid.row(AT_FIRST)];
   source.has = (each) => each !== row;
   source.fetch = () => Promise.reject(new Error("The worker stopped"));
   same([(await tab.moveTo(AT_FIRST)).output, tab.notices], [SOURCE, ["cells"]]);
   source.fetch = async () => delete source.has;
-  await tab.does(tab.shown.get("cells").actions["Try again"]);
+  await tab.accepts("cells", "Try again");
   equal(tab.output, FIRST);
 });
 
@@ -112,7 +114,7 @@ test("the address of a drawn bar brings a friend to it", async () => {
 test("there is one undo, for drawing and keeping alike", async () => {
   const tab = await (await visit("", "bar", LIVE)).keep(AT_FIRST);
   tab.draw(FIRST);
-  await tab.does((app) => app.turn(-1));
+  await tab.does(({ undo }) => undo());
   same([tab.input, tab.bars], [SOURCE, [FIRST]]);
 });
 
@@ -166,69 +168,97 @@ test("swing, and a change of tempo inside a bar, are played as Python plays them
   same(Pieces.placeOf(piece, start + 0.5), { roll: 2, time: 1.25 * Metres.QUARTER });
 });
 
+test("a loop plays the chosen bars and the one being tried, after a bar of clicks", async () => {
+  const tab = await visit("", "jig", LIVE);
+  await tab.does(({ chooseBar, tryCell }) => (chooseBar(1, [2]), tryCell(AT_FIRST)));
+  const loop = Pieces.toHear(tab.now, "loop");
+  same(
+    loop.map(({ bar }) => spelled(bar)),
+    [tab.output, tab.bars[2]],
+  );
+  same(
+    Pieces.toHear(tab.now).map(({ roll }) => roll),
+    [0, 1, 2],
+  );
+  const piece = Pieces.join(loop);
+  const clicks = [
+    ...Pieces.countIn(piece),
+    ...Pieces.withClicks(piece).events.slice(piece.events.length),
+  ];
+  same(
+    clicks.map(({ start }) => start),
+    [-2, -1, 0, 1, 2, 3],
+  );
+  same(
+    clicks.map(({ pitch }) => pitch > clicks[1].pitch),
+    [true, false, true, false, true, false],
+  );
+});
+
 test("each kind of take, with each seed, is the one that Python makes", async () => {
   const tab = await visit("", "takes");
   for (const { kind, amount, seed, bars } of answers("takes")) {
-    await tab.does((app) => app.edit(Edits.cleared));
-    same((await tab.does((app) => app.take(kind, amount, seed))).bars, bars);
+    await tab.does(({ startOver }) => startOver());
+    same((await tab.take(kind, amount ?? undefined, seed)).bars, bars);
     equal(tab.output, bars[0]);
   }
   const last = tab.bars;
-  await tab.does((app) => app.take("free", 1, 0));
-  notDeepEqual(tab.bars, last);
-  same((await tab.does((app) => app.turn(-1))).bars, last);
+  notDeepEqual((await tab.take("simple")).bars, last);
+  same((await tab.does(({ undo }) => undo())).bars, last);
+});
+
+test("another take is of the last one's kind, after Undo and after a reload", async () => {
+  const tab = await (await visit("", "takes")).take("simple");
+  await (await tab.does(({ undo }) => undo())).reload();
+  const asked = [];
+  const { anotherTake } = actionsOf(
+    tab.store,
+    async (_, options) => (asked.push(options), { bars: [], remarks: [] }),
+  );
+  await anotherTake();
+  same(
+    asked.map(({ kind, seed }) => [kind, seed]),
+    [["simple", 1]],
+  );
 });
 
 test("a bar can be held through takes, as written or as varied", async () => {
-  const tab = await (await visit("", "five-bars")).keep(AT_SECOND);
-  await tab.does((app) => app.edit((tune) => Edits.changed(tune, 1, { held: true })));
-  const { bars, app } = await tab.does(() => tab.app.take("free", 2, 0));
-  same([bars[0], bars[1], bars[2] === SOURCE], [SECOND, OTHER, false]);
-  match(app.takeRemarks, /^The model lsr wrote these bars, and the tune model chose them./);
+  const free = (await (await visit("", "takes")).take("free", 2)).bars;
+  const tab = await (await visit("", "takes")).keep(AT_SECOND);
+  const index = free.findIndex((bar, at) => at > 0 && bar !== tab.bars[at]);
+  const before = (await tab.does(({ toggleHold }) => toggleHold([index]))).bars;
+  same((await tab.take("free", 2)).bars, free.with(0, SECOND).with(index, before[index]));
 });
 
 test("after a take and Back, or in a second tab, every bar is where the take put it", async () => {
-  const tab = await (await visit("", "four-bars")).choose(1);
-  await tab.does((app) => app.take("free", 2, 0));
+  const tab = await (await (await visit("", "takes")).choose(1)).take("free", 2);
   const other = await tab.browser.open();
-  await tab.does((app) => app.take("free", 4, 1));
-  await other.does((app) => app.catchUp());
+  await tab.take("free", 4, 1);
+  await other.does(() => other.store.catchUp());
   await tab.travel(-1);
   for (const each of [tab, other]) {
-    for (const index of [3, 2, 1, 0])
+    for (const index of [...tab.bars.keys()].reverse())
       same([standing(await each.choose(index)), each.output], ["", tab.bars[index]]);
   }
 });
 
 test("a take of a tune that has changed meanwhile is dropped", async () => {
   const tab = await visit("", "tune", LIVE);
-  const taking = tab.app.take("free", 2, 0);
+  const taking = tab.take("free", 2);
   tab.draw(THIRD);
   await taking;
   same([tab.bars, tab.notices], [[THIRD, SILENCE, OTHER], ["take"]]);
 });
 
-test("a take that another has overtaken changes nothing", async () => {
-  const tab = await (await visit("", "tune")).does((app) => app.take("free", 2, 0));
-  const { app, bars } = tab;
-  app.site.live = { names: [] };
-  const python = { prepare() {}, ask: async () => ({ bars: [{ cell: [2, 6, 1, 9] }], remarks: [] }) };
-  app.takes = (tune, options) => makeTake(app, python, { open() {} }, tune, options);
-  await Promise.all([app.take("free", 2, 1), app.take("free", 2, 2)]);
-  same([tab.bars, tab.notices], [[FIRST, SILENCE, OTHER], []]);
-  same((await tab.does(() => app.turn(-1))).bars, bars);
-});
-
 test("a take that varies nothing leaves the take that was there", async () => {
-  const tab = await (await visit("", "tune")).does((app) => app.take("free", 2, 0));
+  const tab = await (await visit("", "takes")).take("free", 2);
   const { bars } = tab;
-  notDeepEqual(bars, [SOURCE, SILENCE, OTHER]);
-  await tab.does((app) => app.set({ model: 2 }));
-  same((await tab.does((app) => app.take("free", 2, 0))).bars, bars);
+  await (await tab.does(({ chooseModel }) => chooseModel(2))).take("free", 2);
+  same([tab.bars, Tunes.hasChanges(tab.tune)], [bars, true]);
+  match(tab.state.outcome.text, /changed no bar/);
 });
 
 test("an edit never leaves a pick-up on the pads", async () => {
-  const [tab, { site }] = [await visit("", "tune"), builtSite("released-reel")];
-  await tab.does((app) => app.edit(() => site.tune));
-  equal(Tunes.label(tab.app.tune, tab.app.state.bar), "Bar 1");
+  const tab = await (await visit("", "tune")).edits(builtSite("released-reel").site.tune);
+  equal(Tunes.label(tab.tune, tab.state.bar), "Bar 1");
 });

@@ -5,6 +5,7 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
 import * as Pieces from "#audio/piece.js";
+import { tuneOf } from "#document/book.js";
 import * as Tunes from "#document/tune.js";
 import * as Links from "#links/link.js";
 import * as Packing from "#links/packing.js";
@@ -22,6 +23,7 @@ import {
   SOURCE,
   THIRD,
   answers,
+  builtSite,
   keepTwo,
   varyTwo,
   visit,
@@ -44,9 +46,9 @@ const RELEASED = JSON.parse(readFileSync(new URL("../released/visits.json", impo
 
 for (const { version, site, link, storage, pitches, starts } of RELEASED) {
   /** The melody is the one that the old page downloaded. */
-  function isWhole({ app, notices }) {
+  function isWhole({ tune, notices }) {
     // Version 1 dropped a tune's pick-up, and neither version played its repeats.
-    const parts = Pieces.played({ ...app.tune, form: null });
+    const parts = Pieces.played({ ...tune, form: null });
     const { melody } = Pieces.join(parts.filter(({ bar }) => version > 1 || !bar.pickup));
     const gaps = melody.map(({ start }, at) => start / Metres.QUARTER - (starts[at] - starts[0]));
     same(
@@ -64,7 +66,7 @@ for (const { version, site, link, storage, pitches, starts } of RELEASED) {
     const tab = await visit(`#${link}`, `released-${site}`);
     for (const each of [tab, await visit(tab.hash, `released-${site}`)]) {
       isWhole(each);
-      same([each.app.tempo, each.app.sound], [96, "fiddle"]);
+      same([each.now.tempo, each.now.sound.name], [96, "fiddle"]);
     }
   });
 
@@ -76,40 +78,100 @@ for (const { version, site, link, storage, pitches, starts } of RELEASED) {
     await browser.open();
     for (browser.site of [browser.site, "tune"]) {
       const tab = await browser.open();
-      const saved = tab.app.book.entries.filter(({ edited }) => edited);
+      const { saved } = tab.book;
       equal(saved.length, 1);
-      isWhole(await tab.does((app) => app.show(saved[0])));
+      isWhole(await tab.shows(saved[0]));
       equal(saved[0].steps.length, version > 1 ? JSON.parse(text).steps.length : 1);
     }
     const tab = await browser.open();
-    await tab.does((app) => app.show(app.book.entries.find(({ edited }) => edited)));
-    await tab.does((app) => app.book.remove());
-    same(
-      (await browser.open()).app.book.entries.filter(({ edited }) => edited),
-      [],
-    );
+    await (await tab.shows(tab.book.saved[0])).does(({ deleteTune }) => deleteTune());
+    same((await browser.open()).book.saved, []);
   });
 }
+
+const VERSION_3 = JSON.parse(
+  readFileSync(new URL("../released/version3.json", import.meta.url)),
+  (_, value) => (Array.isArray(value?.bytes) ? Uint8Array.from(value.bytes) : value),
+);
+
+for (const { name, id, title, tempo, address, link, pitches, starts, aside } of VERSION_3.visits) {
+  /** The melody is the one that 0.3 downloaded, and any bars that it set aside are a phrase. */
+  async function isWhole(tab) {
+    const { melody } = Pieces.join(Pieces.played(tab.tune));
+    const quarters = melody.map(
+      ({ start }) => (start - melody[0].start) / Metres.QUARTER + starts[0],
+    );
+    same([melody.map(({ pitch }) => pitch), quarters], [pitches, starts]);
+    same([tab.now.book.title, tab.now.tempo], [title, tempo]);
+    if (aside.length === 0) return;
+    const phrases = tab.now.book.listed.filter((each) => each.name.endsWith("set aside"));
+    same([phrases.length, tab.leftOut], [1, []]);
+    const { tune } = await tab.shows(phrases[0]);
+    same(
+      Pieces.played(tune).map(({ bar }) => bar.notes.map(({ pitch }) => pitch)),
+      aside,
+    );
+  }
+
+  test(`what version 3 saved opens whole, on any site and only once: ${name}`, async () => {
+    const browser = new Browser("released-jig", {
+      stored: new Map(structuredClone(VERSION_3.stored)),
+    });
+    await isWhole(await browser.open(`#${address}`));
+    browser.site = "tune";
+    await isWhole(await (await browser.open()).shows({ id }));
+    for (const [key, value] of VERSION_3.stored) same(browser.stored.get(key), value);
+    const tab = await (await browser.open()).shows({ id });
+    await isWhole(await (await tab.does(({ toggleHold }) => toggleHold())).reload());
+    equal(
+      new Set(tab.book.saved.map((entry) => `${entry.name ?? tuneOf(entry).title} ${entry.copy}`))
+        .size,
+      5,
+    );
+  });
+
+  test(`a link that version 3 made opens whole, and a cell in the model view: ${name}`, async () => {
+    const tab = await visit(`#${link}`, "released-jig", { model: "works" });
+    equal(tab.state.view, link.includes("&at=") ? "model" : "tune");
+    await isWhole(tab);
+  });
+}
+
+test("a live site opens on the tune view, and no other site has one", async () => {
+  const viewOf = async (link, model) => {
+    const { state, notices } = await visit(link, "tune", { model });
+    same(notices, []);
+    return state.view;
+  };
+  for (const [link, view] of [
+    ["", "tune"],
+    ["#view=model", "model"],
+    ["#v=3&view=tune&at=1.1.1.1&end", "tune"],
+    ["#v=2&at=1.1.1.1&end", "model"],
+  ]) {
+    same([await viewOf(link, "works"), await viewOf(link)], [view, "model"], link);
+  }
+});
 
 test("saved variations that first meet another tune still find their own", async () => {
   const { storage } = RELEASED.at(-1);
   const browser = new Browser("tune", { released: storage });
-  ok((await browser.open()).app.isSiteTune);
+  ok((await browser.open()).isAsBuilt);
   browser.site = "released-jig";
-  equal((await browser.open()).app.tune.bars.filter(({ variation }) => variation).length, 4);
+  equal((await browser.open()).tune.bars.filter(({ variation }) => variation).length, 4);
 });
 
 test("every key of a version 1 link counts", async () => {
-  const { app, bars, notices, output } = await visit(VERSION_1_LINK);
-  const { at, model, maps, fixed, hear, volume } = app.state;
+  const { now, bars, notices, output } = await visit(VERSION_1_LINK);
+  const { at, model, maps, fixed, hear, volume } = now.state;
   same([at, model, maps, fixed, hear, volume], [AT_FIRST, 2, ["training", "y"], true, "turns", 55]);
-  same([bars, output, app.tempo, app.sound, notices], [[TRIPLETS], SOURCE, 96, "flute", []]);
+  same([bars, output, now.tempo, now.sound.name, notices], [[TRIPLETS], SOURCE, 96, "flute", []]);
 });
 
 test("a version 2 link has its varied, omitted and kept bars", async () => {
-  const { app, bars, leftOut, notices } = await visit(VERSION_2_LINK, "tune");
+  const { now, bars, leftOut, notices } = await visit(VERSION_2_LINK, "tune");
   same([bars, leftOut], [[FIRST, OTHER, "60.a11111_6411111111111111111"], [SILENCE]]);
-  same([app.state.at, app.state.model, app.tempo, notices], [AT_FIRST, 1, 96, []]);
+  same([now.state.at, now.state.model, now.tempo, notices], [AT_FIRST, 1, 96, []]);
 });
 
 test("a version 1 tune opens from storage, from a link, and from positions alone", async () => {
@@ -129,28 +191,39 @@ test("old links lose no bar and gain none on a rebuilt site", async () => {
   same([rebuilt.bars, rebuilt.leftOut], [[FIRST, OTHER, TRIPLETS], [THIRD]]);
   same((await visit(`#${VERSION_1_TUNE}`, "jig")).bars, [FIRST, OTHER, TRIPLETS]);
   const moved = await visit(VERSION_2_LINK.replace("tune=5321", "tune=0000"), "tune");
-  same([moved.bars[0], moved.leftOut], [SOURCE, [SILENCE, FIRST]]);
+  same([moved.bars[0], moved.leftOut, moved.notices], [SOURCE, [SILENCE], ["link"]]);
+  same((await moved.shows(moved.now.book.listed.find(({ tune }) => Tunes.isPhrase(tune)))).bars, [
+    FIRST,
+  ]);
 });
 
 test("an old link's own bar goes on the pads beside its tune", async () => {
   const link = VERSION_2_LINK.replace("&at", `&input=${THIRD}&at`);
   const tab = await visit(link, "tune", { model: "works" });
-  same([tab.input, tab.app.state.at, tab.bars.length], [THIRD, AT_FIRST, 3]);
-  match((await visit(`#v=1&input=${THIRD}`)).app.reason, /--live/);
+  same([tab.input, tab.state.at], [THIRD, AT_FIRST]);
+  equal(
+    (
+      await tab.shows(
+        tab.now.book.listed.find(({ tune, isGuest }) => isGuest && !Tunes.isPhrase(tune)),
+      )
+    ).bars.length,
+    3,
+  );
+  match((await visit(`#v=1&input=${THIRD}`)).now.reason, /--live/);
 });
 
 test("a link carries the whole tune to another browser, on any site", async () => {
   const sender = await varyTwo(await visit("", "jig"), 3);
-  await sender.does((app) => app.edit((tune) => ({ ...tune, chosen: { tempo: 121 } })));
-  await sender.does((app) => app.set({ maps: ["y", "none"] }));
-  const link = `#${await sender.app.link()}`;
+  await sender.edits({ chosen: { tempo: 121 } });
+  await sender.does(({ toggleMap }) => toggleMap(0, "y"));
+  const link = `#${await sender.actions.makeLink()}`;
   for (const site of ["jig", "bar"]) {
     const friend = await visit(link, site);
     same(
-      Pieces.join(Pieces.played(friend.app.tune), []).events,
-      Pieces.join(Pieces.played(sender.app.tune), []).events,
+      Pieces.join(Pieces.played(friend.tune), []).events,
+      Pieces.join(Pieces.played(sender.tune), []).events,
     );
-    same([friend.app.tempo, friend.app.state, friend.notices], [121, sender.app.state, []]);
+    same([friend.now.tempo, friend.state], [121, sender.state]);
     same((await friend.reload()).bars, sender.bars);
     equal(friend.browser.stored.size, 0);
   }
@@ -165,14 +238,14 @@ test("the address says where one is looking, and a stranger is told that it is n
 });
 
 test("a link has no words, file, remarks or other parts", async () => {
-  const { app } = await visit("", "tune");
+  const { site } = builtSite("tune");
   const own = {
     ...answers("song"),
     remarks: ["secret"],
     backing: [{ name: "secret", notes: [] }],
     file: { name: "secret", bytes: new Uint8Array(3), options: {} },
   };
-  const sent = await Packing.unpack(await Packing.pack(own, "A song", app.site), app.site);
+  const sent = await Packing.unpack(await Packing.pack(own, "A song", site), site);
   same(JSON.parse(JSON.stringify(own.bars)), sent.bars);
   const { notation } = own;
   same([notation.words.length, notation.moreWords.length], [2, 1]);
@@ -186,24 +259,24 @@ test("a tune of 4,001 bars opens, is saved, and is too long for a link", async (
   const again = await tab.browser.open();
   same([again.bars.length, again.bars.at(-1)], [4001, tab.output]);
   ok(tab.output !== SOURCE && tab.hash.length < 200);
-  equal(await tab.app.link(), null);
-  const prints = tab.app.site.fingerprints.version2.join("");
+  equal(await tab.actions.makeLink(), null);
+  const prints = tab.now.site.fingerprints.version2.join("");
   equal((await visit(`#v=2&varied=4001~${FIRST}~~&tune=${prints}&end`, "long")).bars.at(-1), FIRST);
 });
 
 test("a link neither changes the receiver's own tune nor plays it", async () => {
   const own = await varyTwo(await visit("", "tune"));
-  await own.does((app) => app.edit((tune) => ({ ...tune, chosen: { tempo: 70 } })));
+  await own.edits({ chosen: { tempo: 70 } });
   for (const [link, tempo] of [
     ["#v=2&bar=3&end", 120],
     ["#v=3&at=1.1.1.1&end", 120],
     ["#v=1&tempo=200", 200],
   ]) {
     const tab = await own.browser.open(link);
-    same([tab.bars, tab.app.tempo], [[SOURCE, SILENCE, OTHER], tempo]);
+    same([tab.bars, tab.now.tempo], [[SOURCE, SILENCE, OTHER], tempo]);
     await tab.keep(AT_SECOND);
-    await own.does((app) => app.catchUp());
-    same([own.bars, own.app.tempo], [[FIRST, SILENCE, SECOND], 70]);
+    await own.does(() => own.store.catchUp());
+    same([own.bars, own.now.tempo], [[FIRST, SILENCE, SECOND], 70]);
   }
 });
 
@@ -233,18 +306,18 @@ test("a damaged link opens a working page with what could be read", async () => 
 });
 
 test("a link's tune with any part of the wrong kind is refused, or else works", async () => {
-  const { app } = await (await visit("", "jig")).keep(AT_FIRST);
-  const tune = JSON.parse(JSON.stringify({ ...app.tune, bars: app.tune.bars.slice(0, 2) }));
+  const { now } = await (await visit("", "jig")).keep(AT_FIRST);
+  const tune = JSON.parse(JSON.stringify({ ...now.tune, bars: now.tune.bars.slice(0, 2) }));
   let [refused, opened] = [0, 0];
   async function spoil(holder) {
     for (const key of Object.keys(holder).slice(0, Array.isArray(holder) ? 2 : Infinity)) {
       const right = holder[key];
       for (holder[key] of right === tune.bars ? [[]] : [null, "x", -1, 1e30, []]) {
-        const link = `#v=3&bars=${await Packing.pack(tune, tune.title, app.site)}&end`;
+        const link = `#v=3&bars=${await Packing.pack(tune, tune.title, now.site)}&end`;
         const tab = await visit(link, "released-bar");
         if (tab.notices.length > 0) refused++;
-        else opened += Number(Number.isFinite(Pieces.join(Pieces.played(tab.app.tune), []).beats));
-        tab.app.tune.bars.forEach((measure) => Bars.beats(Tunes.heard(measure)));
+        else opened += Number(Number.isFinite(Pieces.join(Pieces.played(tab.tune), []).beats));
+        tab.tune.bars.forEach((measure) => Bars.beats(Tunes.heard(measure)));
       }
       holder[key] = right;
       if (right && typeof right === "object" && key !== "notation") await spoil(right);
@@ -264,28 +337,33 @@ test("punctuation after a link changes nothing", async () => {
 });
 
 test("a link that is cut short anywhere says so", async () => {
-  const { app } = await keepTwo(await visit());
+  const { store } = await keepTwo(await visit());
   async function unnoticed(link, from) {
     const found = [];
     for (let end = from; end < link.length; end++) {
-      const { problem } = await Links.read(link.slice(0, end), undefined, app.book, app.library);
+      const { problem } = await Links.read(
+        link.slice(0, end),
+        undefined,
+        store.book,
+        store.library,
+      );
       if (!problem) found.push(link.slice(0, end).split("&").at(-1));
     }
     return found;
   }
-  same(await unnoticed(await app.link(), 1), []);
+  same(await unnoticed(await store.link(), 1), []);
   same(await unnoticed(VERSION_2_LINK.slice(1), 1), []);
   // Version 1 had no end mark, so what is left can be a link that someone might have typed.
   same(await unnoticed(VERSION_1_LINK.slice(1), VERSION_1_LINK.indexOf("&hear") + 5), ["phrase="]);
   const cut = await visit("#v=2&at=3.7.2.1");
   equal(cut.output, SOURCE);
-  match(cut.shown.get("link").text, /cut short/);
+  match(cut.state.notices.link.text, /cut short/);
 });
 
 test("where a position now gives other notes, the link's bar is offered", async () => {
   const { hash } = await (await visit()).moveTo(AT_FIRST);
   const tab = await visit(hash, "other-bar");
   same([tab.output, tab.notices], [OTHER, ["linkedBar"]]);
-  await tab.does(tab.shown.get("linkedBar").actions["Add that bar to the phrase"]);
+  await tab.accepts("linkedBar", "Add that bar to the phrase");
   same(tab.bars, [FIRST]);
 });

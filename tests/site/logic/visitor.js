@@ -1,16 +1,16 @@
-/** A browser with no screen: the page's app, with storage and history kept in memory. */
+/** A browser with no screen: the page's store and actions, with storage and history kept in memory. */
 
 import { readFileSync } from "node:fs";
 
-import { App } from "#app.js";
-import * as Edits from "#document/edits.js";
+import { actionsOf } from "#actions.js";
 import * as Tunes from "#document/tune.js";
 import { Table } from "#grids/table.js";
+import { pick } from "#grids/take.js";
 import { Address } from "#links/address.js";
 import { arrive } from "#links/arrival.js";
 import * as Bars from "#music/bars.js";
 import * as Codes from "#music/codes.js";
-import * as Sites from "#site.js";
+import { Store } from "#store.js";
 
 globalThis.requestAnimationFrame = setImmediate;
 globalThis.cancelAnimationFrame = clearImmediate;
@@ -34,7 +34,7 @@ export function builtSite(name) {
     }
     return payloads.get(path);
   };
-  return { site: Sites.prepare(JSON.parse(data)), loadData };
+  return { site: JSON.parse(data), loadData };
 }
 
 const tick = () => new Promise(setImmediate);
@@ -47,6 +47,7 @@ export class Browser {
   model = null;
 
   shelf = {
+    folder: "/site/",
     read: async (known) => {
       const value = (key) => (known.has(key) ? undefined : structuredClone(this.stored.get(key)));
       return new Map([...this.stored.keys()].map((key) => [key, value(key)]));
@@ -89,15 +90,17 @@ class Tab {
   async reload() {
     const { browser } = this;
     const { site, loadData } = builtSite(browser.site);
-    const shown = (this.shown = new Map());
-    const notices = {
-      show: (name, text, actions) => shown.set(name, { text, actions }),
-      hide: (name) => shown.delete(name),
-    };
-    if (this.app) this.app.address.write = () => {};
+    if (this.store) this.store.host.address.write = () => {};
     const address = new Address({ history: this, location: this });
     address.later = address.flush; // These visits are quicker than any hand.
-    const app = (this.app = new App(site, { shelf: browser.shelf, address, notices, loadData }));
+    if (browser.model) site.live = {};
+    const store = (this.store = new Store(site, {
+      shelf: { ...browser.shelf },
+      address,
+      loadData,
+    }));
+    this.actions = actionsOf(store, pick.bind(null, store.library));
+    this.book = store.book;
     // Any bar gets the cells of the site's first.
     const open = async (request) => {
       if ((await browser.model) === "fails") throw new Error("The model did not load");
@@ -105,20 +108,20 @@ class Tab {
       if (request.input.ticks.length !== 24) return "Only bars of four beats.";
       return new Table(await loadData(site.grids[0].paths[0]));
     };
-    if (browser.model) app.library.decoder = { open };
-    await app.book.load();
+    if (browser.model) store.library.decoder = { open };
+    await store.book.load();
     return this.arrive();
   }
 
   async arrive() {
-    await arrive(this.app, this.hash.slice(1), this.past[this.place].state);
+    await arrive(this.store, this.hash.slice(1), this.past[this.place].state);
     return this.settle();
   }
 
   async settle() {
-    await this.app.loaded;
-    await this.app.book.saving;
-    await this.app.packing;
+    await this.store.loader.loaded;
+    await this.book.saving;
+    await this.store.packing;
     await tick();
     return this;
   }
@@ -135,52 +138,105 @@ class Tab {
     return this.arrive();
   }
 
-  /** Do something to the app, and wait for all that follows from it. */
-  async does(action) {
-    await action(this.app);
+  /** Call a function with the actions, and wait for all that follows from it. */
+  async does(act) {
+    await act(this.actions);
     return this.settle();
   }
 
+  /** Change the state as no single action does. */
+  sets(changes) {
+    this.store.commit(changes, { push: true });
+    return this.settle();
+  }
+
+  edits(changes) {
+    this.store.edit({ ...this.tune, ...changes });
+    return this.settle();
+  }
+
+  /** Save a tune, as opening a file does. */
+  opens(tune) {
+    this.store.show(this.book.addSaved(tune));
+    return this.settle();
+  }
+
+  shows({ id }) {
+    return this.does(({ openSaved }) => openSaved(id));
+  }
+
   moveTo(at) {
-    return this.does((app) => app.set({ at, lead: null }));
+    return this.sets({ at, lead: null });
   }
 
   async keep(at) {
     if (at) await this.moveTo(at);
-    return this.does((app) => app.keep());
+    return this.does(({ keep }) => keep());
   }
 
   choose(index) {
-    return this.does((app) => app.chooseBar(index));
+    return this.does(({ chooseBar }) => chooseBar(index));
+  }
+
+  take(kind, amount, seed = 0) {
+    return this.does(({ take }) => take({ kind, amount, seed }));
   }
 
   draw(code) {
-    const input = Bars.toTicks(Codes.read(code));
-    this.app.edit((tune) => Edits.drawn(tune, this.app.state.bar, input));
+    this.actions.draw(Bars.toTicks(Codes.read(code)));
+  }
+
+  /** Press a notice's button. */
+  accepts(name, label) {
+    const act = this.state.notices[name].offers[label];
+    this.actions.dismiss(name);
+    return this.does(act);
+  }
+
+  get now() {
+    return this.store.snapshot;
+  }
+
+  get state() {
+    return this.store.state;
+  }
+
+  get tune() {
+    return this.store.tune;
   }
 
   get notices() {
-    return [...this.shown.keys()];
+    return Object.keys(this.state.notices);
   }
 
   get input() {
-    return spelled(this.app.inputBar);
+    return spelled(this.now.input);
   }
 
   get output() {
-    return spelled(this.app.output);
+    return spelled(this.now.output);
   }
 
   /** The bars that are played. */
   get bars() {
-    return this.app.tune.bars.filter(Tunes.isPlayed).map(Tunes.heard).map(spelled);
+    return this.tune.bars.filter(Tunes.isPlayed).map(Tunes.heard).map(spelled);
   }
 
   get leftOut() {
-    return this.app.tune.bars
+    return this.tune.bars
       .filter((each) => each.omitted)
       .map(Tunes.heard)
       .map(spelled);
+  }
+
+  /** Whether the open tune is the site's, with nothing done to it. */
+  get isAsBuilt() {
+    return this.tune === this.store.site.tune;
+  }
+
+  /** The names under "Your tunes". */
+  get names() {
+    return this.now.book.listed.map(({ name }) => name);
   }
 }
 

@@ -3,7 +3,6 @@
 import { deepEqual as same, equal, ok } from "node:assert/strict";
 import { test } from "node:test";
 
-import * as Edits from "#document/edits.js";
 import * as Tunes from "#document/tune.js";
 
 import { Browser, OTHER, SOURCE, THIRD, spelled } from "./visitor.js";
@@ -58,8 +57,8 @@ class Visit {
     return Math.floor((this.seed / 2147483647) * count);
   }
 
-  get app() {
-    return this.tab.app;
+  get actions() {
+    return this.tab.actions;
   }
 
   get bars() {
@@ -67,51 +66,52 @@ class Visit {
   }
 
   get isPhrase() {
-    return Tunes.isPhrase(this.app.tune);
+    return Tunes.isPhrase(this.tab.tune);
   }
 
   /** The open tune must be just as the visitor left it, and the pads must be on one of its bars. */
   async look(unknown = new History(asBuilt(this.browser.site))) {
-    const { app } = await this.tab.settle();
-    const { id } = app.book.entry;
+    const { now } = await this.tab.settle();
+    const { id } = now.book;
     if (!this.histories.has(id)) this.histories.set(id, unknown);
     this.history = this.histories.get(id);
-    const bars = app.tune.bars.map((measure) => ({
+    const bars = now.tune.bars.map((measure) => ({
       written: spelled(Tunes.written(measure)),
       heard: spelled(Tunes.heard(measure)),
       played: Tunes.isPlayed(measure),
       held: Boolean(measure.held),
     }));
-    same({ bars, tempo: app.tempo }, this.history.now);
-    equal(this.tab.input, bars[app.state.bar].written);
-    equal(spelled(app.grid?.input ?? app.output), this.tab.input);
-    ok(app.book.entry.guest || this.tab.hash.length < 200);
+    same({ bars, tempo: now.tempo }, this.history.now);
+    equal(this.tab.input, bars[now.state.bar].written);
+    equal(spelled(now.grid?.input ?? now.output), this.tab.input);
+    ok(now.book.isGuest || this.tab.hash.length < 200);
   }
 
   /** Make an edit, and expect these bars. One that changes nothing is no step. */
   async edits(action, bars) {
-    const before = this.app.tune;
-    await action(this.app);
-    if (this.app.tune !== before) this.history.edit({ bars });
+    const before = this.tab.tune;
+    await action();
+    if (this.tab.tune !== before) this.history.edit({ bars });
     else same(bars, this.bars);
   }
 
-  changes(action, fields, index = this.app.state.bar) {
+  changes(action, fields, index = this.tab.state.bar) {
     return this.edits(action, this.bars.with(index, { ...this.bars[index], ...fields }));
   }
 
   move() {
-    this.app.move(this.below(2), [this.below(4), this.below(4)]);
-    this.app.commit();
+    this.actions.movePad(this.below(2), [this.below(4), this.below(4)]);
+    this.actions.endMove();
   }
 
   keep() {
     const { output: heard } = this.tab;
-    if (!this.app.grid && !this.app.measure.next) return this.edits((app) => app.keep(), this.bars);
-    if (!this.app.measure.next)
-      return this.changes((app) => app.keep(), { heard, played: true, held: true });
+    if (!this.tab.now.grid && !this.tab.now.measure.next)
+      return this.edits(this.actions.keep, this.bars);
+    if (!this.tab.now.measure.next)
+      return this.changes(this.actions.keep, { heard, played: true, held: true });
     return this.edits(
-      (app) => app.keep(),
+      this.actions.keep,
       this.bars.toSpliced(-1, 0, row(this.tab.input, { heard })),
     );
   }
@@ -125,16 +125,13 @@ class Visit {
   }
 
   async passThroughAMetre() {
-    if (!this.app.measure.next) return;
+    if (!this.tab.now.measure.next) return;
     const [{ bars }, { input }] = [this, this.tab];
-    this.app.edit((tune) => Edits.inMetre(tune, bars.length - 1, "2/4"));
+    this.actions.setMetre("2/4");
     const short = this.tab.input;
     equal(short.slice(0, 15), input.slice(0, 15));
     this.history.edit({ bars: bars.with(-1, row(short, { played: false })) });
-    await this.edits(
-      (app) => app.edit((tune) => Edits.inMetre(tune, bars.length - 1, "4/4")),
-      bars,
-    );
+    await this.edits(() => this.actions.setMetre("4/4"), bars);
     // Bars of two beats cannot be drawn on by `draw`, so Undo must not stop there.
     this.history.steps[this.history.step - 1].isPassing = true;
   }
@@ -143,57 +140,54 @@ class Visit {
     if (this.isPhrase) return;
     const index = this.below(this.bars.length);
     const held = !this.bars[index].held;
-    return this.changes(
-      (app) => app.edit((tune) => Edits.changed(tune, index, { held })),
-      { held },
-      index,
-    );
+    return this.changes(() => this.actions.toggleHold([index]), { held }, index);
   }
 
   remove() {
     const index = this.below(this.bars.length - Number(this.isPhrase));
-    const action = (app) => app.edit((tune) => Edits.without(tune, index));
+    const action = () => this.actions.leaveOut(index);
     if (!this.isPhrase) return this.changes(action, { played: false }, index);
     if (this.bars.length > 1) return this.edits(action, this.bars.toSpliced(index, 1));
   }
 
   clear() {
     return this.edits(
-      (app) => app.edit(Edits.cleared),
+      this.actions.startOver,
       this.isPhrase ? this.bars.slice(-1) : asBuilt("tune"),
     );
   }
 
   /** A take may give any notes, but only to bars that are played and not held. */
-  async take({ app } = this.tab) {
+  async take(tab = this.tab) {
     if (this.isPhrase) return;
-    const before = app.tune;
-    await app.take("free", 1 + this.below(5), this.below(1000));
-    const heard = (index) => spelled(Tunes.heard(app.tune.bars[index]));
+    const before = tab.tune;
+    await tab.take("free", 1 + this.below(5), this.below(1000));
+    const heard = (index) => spelled(Tunes.heard(tab.tune.bars[index]));
     const bars = this.bars.map((bar, index) =>
       bar.held || !bar.played ? bar : { ...bar, heard: heard(index) },
     );
-    if (app.tune !== before) this.history.edit({ bars });
+    if (tab.tune !== before) this.history.edit({ bars });
   }
 
   async takeInAnotherTab() {
     if (!this.history.saved) return;
-    const other = await this.browser.open(`#v=3&tune=${this.app.book.entry.id}&end`);
+    const other = await this.browser.open(`#v=3&tune=${this.tab.now.book.id}&end`);
     await this.take(other);
-    await this.app.catchUp();
+    await this.tab.store.catchUp();
   }
 
   tempo() {
-    const tempo = this.app.tempo === 300 ? 50 : this.app.tempo + 1;
-    this.app.edit((tune) => ({ ...tune, chosen: { tempo } }));
+    const tempo = this.tab.now.tempo + 1;
+    this.actions.previewTempo(tempo);
+    this.actions.keepTempo();
     this.history.edit({ tempo });
   }
 
   turn(by) {
     const { history } = this;
-    equal(this.app.book.canTurn(by), history.step + by in history.steps);
+    equal(this.tab.now.book[by < 0 ? "canUndo" : "canRedo"], history.step + by in history.steps);
     if (history.step + by in history.steps) history.step += by;
-    this.app.turn(by);
+    this.actions[by < 0 ? "undo" : "redo"]();
     if (history.now.isPassing) this.turn(by);
   }
 
@@ -206,11 +200,11 @@ class Visit {
   }
 
   model() {
-    this.app.set({ model: this.below(3) });
+    this.actions.chooseModel(this.below(3));
   }
 
   bar() {
-    this.app.chooseBar(this.below(this.bars.length));
+    this.actions.chooseBar(this.below(this.bars.length));
   }
 
   /** An address of a tune that was never saved spells it out, or else means the built one. */
@@ -260,14 +254,18 @@ class Visit {
   }
 
   switchTune() {
-    const { listed } = this.app.book;
-    this.app.show(listed[this.below(listed.length)]);
+    const { listed } = this.tab.now.book;
+    this.actions.openSaved(listed[this.below(listed.length)].id);
+  }
+
+  switchView() {
+    this.actions.showView(this.below(2) ? "tune" : "model");
   }
 }
 
 const OFTEN = { move: 5, keep: 6, draw: 3, bar: 3, undo: 2, back: 3, forward: 2, take: 2 };
 const OTHERS = `adopt passThroughAMetre hold remove clear takeInAnotherTab tempo redo model reload
-  reopen rebuild loseOrRegainTheModel followALink switchTune`;
+  reopen rebuild loseOrRegainTheModel followALink switchTune switchView`;
 const CHOICES = [
   ...Object.entries(OFTEN).flatMap(([action, weight]) => Array(weight).fill(action)),
   ...OTHERS.split(/\s+/),
@@ -293,7 +291,7 @@ for (let seed = 0; seed < VISITS; seed++) {
     ok(saved.reduce((sum, [, history]) => sum + history.steps.length, 0) > 12);
     await session.reopen();
     for (const [id, history] of saved) {
-      session.app.show(session.app.book.find(id));
+      session.actions.openSaved(id);
       await session.look();
       while (history.step > 0) await (session.undo(), session.look());
     }
