@@ -1,7 +1,6 @@
 """The instrument page's files and data. docs/site-data.md and `scripts/site.js` describe them."""
 
 import json
-import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
@@ -9,6 +8,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
+from rcssmin import cssmin
 
 from generator.analysis import verdicts
 from generator.analysis.grid import CONTROLS, PADS, STEPS, Grid, ModelGrids, Space
@@ -258,7 +258,6 @@ def instrument_files(
 
     extra = live or PageExtension(None, "main.js", (), {})
     css = "\n".join(template_source(f"styles/{name}.css") for name in (*STYLES, *extra.styles))
-    css = re.sub(r"/\*(?s:.*?)\*/|^ +|(?<=[;{}])\n", "", css, flags=re.MULTILINE)
     page = render_page(
         "index.html",
         site=site,
@@ -267,7 +266,7 @@ def instrument_files(
         editor=extra.markup,
         styles=[
             assets.add(template_asset("base.css")),
-            assets.add(hashed_asset("instrument.css", css.encode())),
+            assets.add(hashed_asset("instrument.css", cssmin(css).encode())),
         ],
         script=assets.add(script_asset(extra.script)),
     )

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from rjsmin import jsmin
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -22,10 +23,7 @@ ENVIRONMENT = Environment(
     keep_trailing_newline=True,
 )
 
-_IMPORT = re.compile(r'(?:\bfrom |\bimport\(?\s*)"#([\w/.-]+)"')
-_COMMENT = re.compile(r"/\*\* ?(?s:.*?)\*/|(^| )// .*$", re.MULTILINE)
-# Either a string, which stays, or punctuation, whose white space goes. No template may nest.
-_SPACING = re.compile(r"""("(?:\\.|[^"\\\n])*"|`[^`]*`)|\s*([{}()\[\],;:=<>?&|])\s*""")
+_IMPORT = re.compile(r'\b(?:from|import\(?)"#([\w/.-]+)"')
 
 
 class Asset(NamedTuple):
@@ -84,16 +82,11 @@ def script_asset(entry: str) -> Asset:
     while wanted:
         name = wanted.pop()
         if f"#{name}" not in sources:
-            sources[f"#{name}"] = minified(template_source(f"scripts/{name}"))
+            sources[f"#{name}"] = jsmin(template_source(f"scripts/{name}"))
             wanted += _IMPORT.findall(sources[f"#{name}"])
     loader = template_source("loader.js").rstrip().removesuffix(";")
     code = f"({loader})(...{json.dumps([sources, f'#{entry}'], sort_keys=True)});\n"
     return hashed_asset(PurePosixPath(entry).name, code.encode())
-
-
-def minified(source: str) -> str:
-    """One of our scripts without its comments and spacing, which halves what a visitor loads."""
-    return _SPACING.sub(lambda match: match[1] or match[2], _COMMENT.sub("", source))
 
 
 def data_asset(name: str, data: Any) -> Asset:

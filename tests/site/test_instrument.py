@@ -5,13 +5,14 @@ import re
 from dataclasses import replace
 
 import numpy as np
+from rjsmin import jsmin
 
 from generator.analysis.grid import Tie
 from generator.formats.reader import read_bytes
 from generator.music.attributes import measure
 from generator.music.bar import Bar, codes, transpose
 from generator.site.page import grid_data
-from generator.site.templates import ENVIRONMENT, minified, script_asset, template_source
+from generator.site.templates import ENVIRONMENT, script_asset, template_source
 from generator.site.wording import model_labels
 from tests.site import made_up
 from tests.site.in_node import node
@@ -74,7 +75,7 @@ def test_every_module_is_imported_by_some_page():
 
 def test_minifying_changes_no_scripts_meaning(tmp_path):
     names = [name for name in ENVIRONMENT.list_templates(["js"]) if name.startswith("scripts/")]
-    pairs = {name: [source := template_source(name), minified(source)] for name in names}
+    pairs = {name: [source := template_source(name), jsmin(source)] for name in names}
     (tmp_path / "pairs.json").write_text(json.dumps(pairs))
     assert (
         node("--input-type=module", "-e", _DIFFERING, PAIRS=str(tmp_path / "pairs.json")) == "[]\n"
