@@ -43,15 +43,15 @@ class StepContext(NamedTuple):
 class BarRows(np.ndarray):
     """An array of bars or of their latents, which remembers the bar that each row stands for.
 
-    So it can be measured, encoded or decoded with no more said. A copy, a choice of rows, or a sum
-    of the same shape remembers too. Anything else is as a plain array, with no `requests`.
+    So it can be measured, encoded or decoded with no more said. A copy, a choice of rows, a shuffle
+    or a sum of the same shape remembers too. Anything else is as a plain array, with no `requests`.
     """
 
-    requests: Requests | None = None
     steps: int | None = None
     """Steps to a quarter note, if the bars are not on ticks."""
-    tunes: Ticks | None = None
-    """For a corpus's bars, a number for each row's tune."""
+    _requests: Requests | None = None
+    _tunes: Ticks | None = None
+    _last_seen: NDArray[Any] | None = None
 
     @classmethod
     def of(
@@ -62,17 +62,41 @@ class BarRows(np.ndarray):
         tunes: Ticks | None = None,
     ) -> Self:
         array = rows.view(cls)
-        array.requests, array.steps, array.tunes = requests, steps, tunes
+        array._requests, array.steps, array._tunes = requests, steps, tunes
+        array._last_seen = np.array(rows)
         return array
+
+    @property
+    def requests(self) -> Requests | None:
+        self._follow_shuffle()
+        return self._requests
+
+    @property
+    def tunes(self) -> Ticks | None:
+        """For a corpus's bars, a number for each row's tune."""
+        self._follow_shuffle()
+        return self._tunes
 
     @property
     def context(self) -> StepContext | None:
         """The rows' contexts, as a model's `context` argument holds them."""
         return self.requests and StepContext.of(self.requests, self.steps)
 
+    def _follow_shuffle(self) -> None:
+        """NumPy reorders rows without telling us, so see whether they have changed places."""
+        now, before = np.asarray(self), self._last_seen
+        if before is None or not self._requests or np.array_equal(now, before):
+            return
+        order, old_order = np.lexsort(now.T), np.lexsort(before.T)
+        if np.array_equal(now[order], before[old_order]):
+            origins = old_order[np.argsort(order)]
+            self._requests = self._requests.take(origins)
+            self._tunes = None if self._tunes is None else self._tunes[origins]
+        self._last_seen = now.copy()
+
     def __getitem__(self, index: Any) -> Any:
         part = np.asarray(self)[index]
-        if not self.requests or isinstance(index, tuple) or np.ndim(part) != 2:
+        if isinstance(index, tuple) or np.ndim(part) != 2 or not self.requests:
             return part
         rows = np.arange(len(self))[index]
         tunes = None if self.tunes is None else self.tunes[rows]

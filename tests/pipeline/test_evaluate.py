@@ -3,6 +3,7 @@
 import csv
 import json
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -283,8 +284,11 @@ def test_training_bars_come_with_their_contexts_and_tunes(tmp_path):
         (tmp_path / f"{k}.abc").write_text(text)
     rows = training_bars(tmp_path, "6/8", steps=2)
     assert sorted(rows.tunes) == [0, 0, 1, 1, 2, 2, 3, 3]
-    for tune in range(4):
-        own = rows[rows.tunes == tune]
+    shuffled = rows.copy()
+    np.random.default_rng(1).shuffle(shuffled)
+    assert (shuffled != rows).any()
+    for bars, tune in product([rows, shuffled, np.roll(rows, 1, 0)], range(4)):
+        own = bars[bars.tunes == tune]
         root = own.max() % 12
         assert own.context.harmony[..., [root, (root + 4) % 12]].all()
         assert measure(own, "density").tolist() == [[4], [4]]
