@@ -1,7 +1,12 @@
 """The formats, and which of them a file is in.
 
-Each has a folder of its name, with a `reader`, a `writer` and a `replacer` module. These are
-imported on first use, since each format that a job does not need would cost it 10 to 20 ms.
+Each has a folder of its name, with a `reader`, a `writer` and a `replacer` module:
+
+- `reader.read(data)` gives an `Entry` for each tune, which parses to a `Score`.
+- `writer.file_bytes(tune)` writes afresh, and `writer.left_out(tune)` names what that drops.
+- `replacer.replace(origin, written, varied)` changes the varied bars in the source.
+
+They are imported on first use, since each needless format would cost a job 10 to 20 ms.
 """
 
 import io

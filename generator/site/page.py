@@ -85,7 +85,13 @@ def chart_data(
 
 
 def grid_data(grid: Grid, space: Space) -> dict[str, Any]:
-    """One model's decoded cells for one bar, as JSON for the page."""
+    """One model's decoded cells for one bar, as JSON for the page.
+
+    - `repeats`: for each row, how far back the same bar last came, or 0 for a new distinct bar.
+    - `codes`: the distinct bars, spelled as in links from the pitch `lowest`.
+    - `values`, `valueIndex`: each control's values, and each distinct bar's place among them.
+    - `similar`: a digit for each distinct bar, which counts the training bars like it, up to 5.
+    """
     parts = grid.cells, grid.surfaces, grid.reconstruction.array
     table = np.concatenate([part.reshape(-1, grid.cells.shape[-1]) for part in parts])
     rows = distinct(table)[1]

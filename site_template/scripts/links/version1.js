@@ -1,4 +1,11 @@
-/** Links and saved phrases of version 1, where a phrase's bars followed the pads. */
+/**
+ * Links and saved phrases of version 1, where a phrase's bars followed the pads. They have no
+ * `end`, and their lists are joined by commas.
+ *
+ * - `tune` is one hash of the built tune.
+ * - `phrase` has all the bars, and `~N` marks the tune's bar N.
+ * - `at` has a position for every bar. With no `phrase`, it varies each.
+ */
 
 import * as Edits from "#document/edits.js";
 import * as Tunes from "#document/tune.js";

@@ -1,6 +1,11 @@
 /**
  * Links and saved phrases of version 2. They hold the visitor's bars, and know the built tune only
- * by a fingerprint of each of its bars.
+ * by a fingerprint of each of its bars. Their lists are joined by commas.
+ *
+ * - `tune` has four hexadecimal digits for each built bar, and `at` a position for each.
+ * - `phrase` has the kept bars, and `~N` gives one the chords of bar N.
+ * - `varied` has `N~BAR~LEVELS~MODEL` for each varied bar, then `~take` if a take chose it.
+ * - `omitted` has the bars left out, and `aside` the variations that a rebuild set aside.
  */
 
 import * as Edits from "#document/edits.js";
