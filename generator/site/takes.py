@@ -12,6 +12,7 @@ import json
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from itertools import islice
 from types import coroutine
 from typing import Any
 
@@ -32,10 +33,11 @@ from generator.takes.gap import Predict
 from generator.takes.make import make_take
 from generator.takes.plan import alternatives as ideas_for
 from generator.takes.rules import Rules
-from generator.takes.take import FROM_CELLS, Decoder, Pads, Take, parse_range
+from generator.takes.take import FROM_CELLS, Cell, Decoder, Pads, Take, parse_range
 from generator.takes.tokens import UNKNOWN, Vectors
 
 ALTERNATIVES = 4
+_ALTERNATIVE_AMOUNTS = (2, 4)  # levels from the input: the second only if the first gives too few
 _MOST_REASONS = 2
 # The cells that are tried for an echo, from the nearest to where the kept one lies.
 _ECHO_BATCHES = (slice(0, 32), slice(32, 256))
@@ -185,14 +187,20 @@ async def best_cells(slots: list[Slot], decoder: Decoder, predict: Predict) -> D
     if not slots:
         return {"alternatives": [], "remarks": []}
     (slot,) = slots
-    ideas = await ideas_for(Take(), slot, [], decoder, predict)
-    if not (cells := [idea[slot] for idea in ideas[:ALTERNATIVES]]):
+    found: dict[Bar, Cell] = {}
+    for amount in _ALTERNATIVE_AMOUNTS:
+        ideas = await ideas_for(Take(amount=amount), slot, [], decoder, predict)
+        if cells := [idea[slot] for idea in ideas]:
+            (decoded,) = await decoder.decode({slot: np.array(cells)})
+            for cell, ticks in zip(cells, decoded, strict=True):
+                found.setdefault(Bar.from_array(ticks, slot.bar.metre, slot.key), cell)
+        if not ideas or len(found) >= ALTERNATIVES:
+            break
+    if not found:
         reason = Rules(slot, Take(only=True)).obstacle() or Reason.NO_CELL
         return {"alternatives": [], "remarks": [reason.remark(slot.numbers)]}
-    (decoded,) = await decoder.decode({slot: np.array(cells)})
     offered = []
-    for cell, ticks in zip(cells, decoded, strict=True):
-        bar = Bar.from_array(ticks, slot.bar.metre, slot.key)
+    for bar, cell in islice(found.items(), ALTERNATIVES):
         changed = [parts(slot.tick_times[n.start]) for n in bar.notes if n not in slot.bar.notes]
         offered.append({"at": cell, "abc": _bar_abc(slot, bar), "changed": changed})
     return {"alternatives": offered, "remarks": []}

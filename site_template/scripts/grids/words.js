@@ -204,7 +204,7 @@ export function standing(grid, row, measure) {
  */
 export function takeOutcome({ bars, remarks }, before, after, model) {
   const changed = after.bars.filter((_, index) => bars[index]).flatMap(({ lengths }) => lengths);
-  let summary = `${model} wrote ${changed.length} of ${size(after)}, and the tune model chose them.`;
+  let summary = `${changed.length} of ${size(after)} changed: the ${model} model’s notes, as the tune model chose.`;
   if (changed.length === 0) summary = "This take changed no bar.";
   else if (before.bars === after.bars) summary = "This take is the one that you already have.";
   else if (after.take && !Tunes.isOfCells(after.take)) summary = ""; // Its remarks say who wrote what.

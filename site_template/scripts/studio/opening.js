@@ -97,7 +97,6 @@ export class OpeningView {
       const { file, remarks } = tune;
       setFlag(find("#reading-menu"), "hidden", !file && remarks.length === 0);
       find("#reading-menu").classList.toggle("remarked", remarks.length > 0);
-      setText(find("#reading-remarks"), remarks.join(" "));
       setFlag(this.form, "hidden", !file);
       setText(find("legend bdi", this.form), file?.name ?? "");
       fillMenu(this.bookTune, this.bookTune, file, "tune");

@@ -9,16 +9,18 @@ import { QUARTER } from "#music/metres.js";
  * @typedef {{start: number, end: number, node: SVGElement | undefined}} DrawnNote A note or a rest.
  * @typedef {{start: number, line: SVGSVGElement, left: number, right: number, top: number}} DrawnBar
  *   What lies between two bar lines. `top` is the height of the staff's top line.
+ * @typedef {{symbols: {item: any}[], start: number, end: number}} Symbols Those of one bar.
  */
 
 // In abcjs's units, which are about a pixel each.
-const [NOTE_WIDTH, REST_WIDTH, LETTER_WIDTH, BAR_LINE_WIDTH, CLEF_WIDTH] = [16, 26, 7.5, 16, 90];
+const [NOTE_WIDTH, REST_WIDTH, LETTER_WIDTH, BAR_LINE_WIDTH, CLEF_WIDTH] = [16, 26, 7, 16, 90];
 const [BAR_WIDTH, EMPTY_WIDTH] = [240, 130];
+const [WIDE, MOST_SHRINKING] = [640, 1.5];
 const BARS_IN_LINE = [8, 4, 3, 2];
 const FONTS = {
   gchordfont: "sans-serif 11",
   annotationfont: "sans-serif 10 italic",
-  vocalfont: "serif 11",
+  vocalfont: "serif 10",
   partsfont: "sans-serif 11 bold",
   tempofont: "sans-serif 10",
   repeatfont: "sans-serif 9",
@@ -44,13 +46,22 @@ export const loadAbcjs = (path) =>
  * Draw ABC, and return where its notes and bars are. Each line is an SVG of its own, as wide as
  * `paper`, so that pages break between them.
  * @param {any} abcjs @param {HTMLElement} paper @param {string} abc
- * @param {number} width Of a line, in abcjs's units.
+ * @param {number} least The width of a line in abcjs's units, unless the music needs more.
  * @param {number[]} [starts] When the numbered bars start. A line has a round number of them.
  */
-export function drawStaff(abcjs, paper, abc, width, starts = []) {
+export function drawStaff(abcjs, paper, abc, least, starts = []) {
+  const bars = [...measures(abcjs.parseOnly(abc)[0])].map((bar) => ({
+    ...bar,
+    needs: roomFor(bar),
+  }));
+  const usual = bars.map(({ needs }) => needs).sort((a, b) => a - b)[Math.floor(0.7 * bars.length)];
+  // On a wide sheet, busy bars are drawn smaller so that a line still has four.
+  const forFour = CLEF_WIDTH + 4 * usual;
+  const width =
+    least >= WIDE && forFour <= MOST_SHRINKING * least ? Math.max(least, forFour) : least;
   const [tune] = abcjs.renderAbc(paper, abc, {
     staffwidth: width,
-    lineBreaks: [lineBreaks(abcjs.parseOnly(abc)[0], width, starts)],
+    lineBreaks: [lineBreaks(bars, usual, width, starts)],
     oneSvgPerLine: true,
     expandToWidest: true,
     responsive: "resize",
@@ -93,8 +104,8 @@ export function drawStaff(abcjs, paper, abc, width, starts = []) {
  */
 export function drawBar(abcjs, paper, abc) {
   const bare = abc.replace(/^M:.*\n/m, "").replace(/\|\]\s*$/, "|");
-  const symbols = [...measures(abcjs.parseOnly(bare)[0])].flatMap(({ symbols }) => symbols);
-  const needed = symbols.reduce((sum, { item }) => sum + room(item), CLEF_WIDTH);
+  const bars = [...measures(abcjs.parseOnly(bare)[0])];
+  const needed = bars.reduce((sum, bar) => sum + roomFor(bar), CLEF_WIDTH);
   return drawStaff(abcjs, paper, bare, Math.max(needed, BAR_WIDTH));
 }
 
@@ -135,17 +146,12 @@ function* measures(tune) {
 /**
  * Which bar lines end a line, counted from 0. The wrapping of abcjs counts a pick-up as a bar, and
  * can take minutes on a long tune.
- * @param {any} tune @param {number} width @param {number[]} starts
+ * @param {(Symbols & {needs: number})[]} all
+ * @param {number} usual The width that most bars need.
+ * @param {number} width
+ * @param {number[]} starts
  */
-function lineBreaks(tune, width, starts) {
-  const all = [...measures(tune)];
-  // An empty bar has room for the notes that will be written in it.
-  const widths = all.map(({ symbols, start, end }) =>
-    end - start > QUARTER && symbols.every(({ item }) => !item.pitches)
-      ? EMPTY_WIDTH
-      : symbols.reduce((sum, { item }) => sum + room(item), 0),
-  );
-  const usual = widths.toSorted((a, b) => a - b)[Math.floor(0.7 * widths.length)];
+function lineBreaks(all, usual, width, starts) {
   const count = BARS_IN_LINE.find((count) => count * usual <= width - CLEF_WIDTH) ?? 1;
   const numbered = new Set(starts);
   // A pick-up, or a repeat sign that stands alone, stays with the bar after it.
@@ -153,7 +159,7 @@ function lineBreaks(tune, width, starts) {
   const opensEnding = all.map(({ symbols }) => symbols.at(-1)?.item.startEnding);
   const breaks = [];
   let [bars, used] = [0, CLEF_WIDTH];
-  for (const [index, needed] of widths.entries()) {
+  for (const [index, { needs: needed }] of all.entries()) {
     const isEnding = opensEnding[index - 1] || (leads[index] && opensEnding[index]);
     const isLast = index === all.length - 1;
     const isDue = !isEnding && !isLast && (bars >= count || (leads[index] && bars > count / 2));
@@ -165,6 +171,15 @@ function lineBreaks(tune, width, starts) {
     used += needed;
   }
   return breaks;
+}
+
+/**
+ * The least width that a bar needs. An empty one has room for the notes that will be written in it.
+ * @param {Symbols} bar
+ */
+function roomFor({ symbols, start, end }) {
+  const isEmpty = end - start > QUARTER && symbols.every(({ item }) => !item.pitches);
+  return isEmpty ? EMPTY_WIDTH : symbols.reduce((sum, { item }) => sum + room(item), 0);
 }
 
 /**

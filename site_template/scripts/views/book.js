@@ -1,9 +1,12 @@
 import * as Words from "#grids/words.js";
 import { whenChanged } from "#helpers.js";
-import { find, findField, onSingleClick, setFlag, setText } from "#views/dom.js";
+import { find, findField, onSingleClick, setAttribute, setFlag, setText } from "#views/dom.js";
 
 /** @import { Actions } from "#actions.js" */
 /** @import { Snapshot } from "#store.js" */
+
+/** A hymn's credits can run to a paragraph. All of them are printed. */
+const MOST_CREDIT_WORDS = 8;
 
 /** The open tune's name, the list of the others, whether they are safe, and a link to share. */
 export class BookView {
@@ -84,7 +87,10 @@ export class BookView {
     const { book, tune, state } = (this.now = now);
     if (state.moving) return;
     setText(find("h1 bdi"), book.title);
-    setText(find("#composer"), tune.composer);
+    const credit = tune.composer.split(" ");
+    const isLong = credit.length > MOST_CREDIT_WORDS;
+    setText(find("#composer"), credit.slice(0, MOST_CREDIT_WORDS).join(" ") + (isLong ? "…" : ""));
+    setAttribute(find("#composer"), "title", tune.composer);
     setText(find("title"), `${book.title} · Latent Pads`);
     setText(find("#book-status"), status(book));
     setFlag(find("#save"), "hidden", !book.isGuest);

@@ -78,7 +78,7 @@ export class EditsView {
       setText(find("#phrase-length"), Words.size(tune));
       this.showBars(tune, state.bar);
       setFlag(find(".remarks"), "hidden", tune.remarks.length === 0);
-      find(".remarks ul").replaceChildren(
+      find("#remarks").replaceChildren(
         ...tune.remarks.map((textContent) => element("li", { textContent })),
       );
     });
