@@ -195,8 +195,10 @@ function composing(base, store, python, takes) {
 
   /** @param {TakeOptions} options */
   async function take(options) {
-    if (Tunes.isPhrase(store.tune)) await revise({});
-    if (!Tunes.isPhrase(store.tune)) await base.take(options);
+    if (!Tunes.isPhrase(store.tune)) return base.take(options);
+    // A take would leave the opening bar alone, and a phrase may have no other.
+    await revise({});
+    await base.take({ ...options, only: options.only ?? [...store.tune.bars.keys()] });
   }
 
   /** New bars differ each time that they are asked for. @param {number[]} only */
