@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import chardet
 
+_OTHER_LETTER = "[\u0370-\u06ff]"  # Greek, Cyrillic, Armenian, Hebrew or Arabic.
+
 
 class Edit(NamedTuple):
     """Replace the characters from `start` to `end` of a decoded file with `text`."""
@@ -41,4 +43,10 @@ def _encoding(data: bytes) -> str:
     # Notes and tags are no language, and would drown the few words that show the encoding.
     words = re.sub(rb"(\A<\?xml[^>]*>)|(?<!\S)(?:[!-~]++(?:\s+|\Z))++", rb"\1", data)
     found = chardet.detect(words, max_bytes=len(words) or 1, prefer_superset=True)
-    return found["encoding"] or "utf-8"
+    encoding = found["encoding"] or "utf-8"
+    # On so little, chardet may take "Café" for Greek. Latin words do not hold other alphabets.
+    text = words.decode(encoding, "replace")
+    is_mixed = re.search(f"[A-Za-z]{_OTHER_LETTER}", text) and not re.search(
+        _OTHER_LETTER * 3, text
+    )
+    return "cp1252" if is_mixed and len(text) == len(words) else encoding

@@ -64,8 +64,19 @@ def test_encodings_and_line_ends_change_nothing(read, name, line_end, encoding):
     assert tune.title in ("Café d'été", "Étude")
 
 
-def test_one_accent_among_many_notes_is_enough(read):
-    assert read("X:1\nT:Café\nK:C\nCDEF GABc|".encode("latin-1")).title == "Café"
+@pytest.mark.parametrize(
+    ("encoding", "title"),
+    [
+        ("latin-1", "Café"),
+        ("latin-1", "Café waltz"),
+        ("latin-1", "Sí Bheag Sí Mór"),
+        ("latin-1", "Bourrée à deux temps"),
+        ("cp1251", "Калинка"),
+        ("utf-8", "Waltz in Aμ"),
+    ],
+)
+def test_one_accent_among_many_notes_is_enough(read, encoding, title):
+    assert read(f"X:1\nT:{title}\nK:C\nCDEF GABc|".encode(encoding)).title == title
 
 
 @pytest.mark.parametrize(

@@ -57,10 +57,10 @@ export class Transport {
     // On a touch screen, sound is allowed only once the finger lifts.
     addEventListener("pointerup", () => this.now.state.playing && this.player?.context.resume());
 
-    // A live site's first download has a score in it, so the instrument waits for a sign of life.
-    this.mayLoad = !now.site.live;
+    // The tune view has a score to download, so there the instrument waits for a sign of life.
+    this.hasSeenLife = false;
     const startLoading = () => {
-      this.mayLoad = true;
+      this.hasSeenLife = true;
       this.load();
     };
     for (const type of ["pointermove", "pointerdown", "keydown", "click"]) {
@@ -133,7 +133,7 @@ export class Transport {
   /** Load the instrument and the other parts. Nothing waits for them. */
   load() {
     const { site, state, sound, tune } = this.now;
-    if (!this.mayLoad) return;
+    if (state.view === "tune" && !this.hasSeenLife) return;
     this.onSound([sound], () => this.loadSound(sound));
     if (!state.playing && !site.isBackingShort) return;
     this.onBacking([tune.backing], () => {
