@@ -29,7 +29,7 @@ def open_page(browser: Browser, url: str) -> tuple[Page, list[str]]:
     requests: list[str] = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(url, wait_until="networkidle")
-    page.wait_for_selector(".stage:not([inert], [aria-busy=true])")
+    page.wait_for_selector(".stage:not([inert], [aria-busy=true])", state="attached")
     return page, requests
 
 
