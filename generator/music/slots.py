@@ -197,6 +197,10 @@ class TuneView:
         """Each pitch class of the melody, with its spelling."""
         return {(note.pitch % 12, note.spelling) for note in self.tune.notes}
 
+    @cached_property
+    def has_triplets(self) -> bool:
+        return any(note.start.denominator % 3 == 0 for note in self.tune.notes)
+
     def syllables(self, start: Fraction, end: Fraction) -> list[Fraction]:
         """The times from `start` up to `end` at which a syllable of any verse starts."""
         times = self._syllable_times

@@ -47,6 +47,7 @@ class Candidates(NamedTuple):
     cells: Ticks
     bars: Ticks
     faults: Ticks
+    """How many each adds. In a free take, one that adds none and mends one has -1."""
     misses: Ticks
     """By how many notes each one misses what was asked for."""
     edits: Ticks
@@ -109,11 +110,13 @@ class Search:
         rows = rows[rules.met(bars[rows])]
         rows = rows[self._suit_the_take(bars[rows])]
         faults, misses = rules.faults(bars[rows]), self._misses(bars[rows])
+        if take.kind == "free" and not take.is_forced:
+            faults -= (faults == 0) & (misses <= 1) & rules.mends(bars[rows])
         best = np.lexsort((misses, faults))
         if take.kind == "simple":  # Its notes are the tune's own, so its faults matter less.
             best, faults = np.lexsort((faults, misses)), 0 * faults
         elif not take.is_forced:
-            best = best[faults[best] == 0]
+            best = best[faults[best] <= 0]
         rows = rows[best]
         edits = self._echoes.edits(rules.slot, bars[rows])
         return Candidates(cells[rows], bars[rows], faults[best], misses[best], edits)

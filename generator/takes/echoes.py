@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from generator.music.bar import HOLD, Ticks, onsets, pulses
+from generator.music.key import octave_of
 from generator.music.shape import ANY_METRE
 from generator.music.similarity import SCALES
-from generator.music.slots import Slot
+from generator.music.slots import Slot, sounding
 from generator.music.tune_ticks import bar_indices
 from generator.takes.tokens import DEGREES
 
@@ -106,21 +107,28 @@ def _degrees(ticks: Ticks, scale: int) -> Ticks:
     return 7 * octaves + DEGREES[pitch_classes]
 
 
+def _staff_places(slot: Slot, pitches: Ticks) -> Ticks:
+    """The line or space of each of the slot's written pitches, which goes by its spelling."""
+    notes = sounding(slot.view.tune.notes, slot.start, slot.end)
+    names = {note.pitch: note.spelling or slot.key.spell(note.pitch) for note in notes}
+    return np.array([7 * octave_of(p, names[p]) + "CDEFGAB".index(names[p][0]) for p in pitches])
+
+
 def _links(slots: Sequence[Slot]) -> Iterator[tuple[Part, Part, int]]:
     """Pairs of parts that echo, with the steps along the scale from the first to the second."""
     first_equal: dict[Hashable, list[Part]] = {}
     alike: dict[Hashable, list[tuple[int, int, list[Part]]]] = defaultdict(list)
-    for number, place, parts, ticks in _units(slots):
-        scale, struck = parts[0][0].key.scale, onsets(ticks)
+    for index, place, parts, ticks in _units(slots):
+        struck = onsets(ticks)
         equal = first_equal.setdefault((place, ticks.clip(HOLD).tobytes()), parts)
         yield from ((one, other, 0) for one, other in zip(equal, parts, strict=True))
-        degrees = _degrees(ticks[struck], scale)
-        earlier = alike[place, scale, struck.tobytes(), np.diff(degrees).tobytes()]
-        for other_number, degree, others in earlier[-_SEQUENCE_REACH:]:
-            if number - other_number <= _SEQUENCE_REACH:
+        degrees = _staff_places(parts[0][0], ticks[struck])
+        earlier = alike[place, struck.tobytes(), np.diff(degrees).tobytes()]
+        for other_index, degree, others in earlier[-_SEQUENCE_REACH:]:
+            if index - other_index <= _SEQUENCE_REACH:
                 steps = int(degrees[0] - degree)
                 yield from ((one, other, steps) for one, other in zip(others, parts, strict=True))
-        earlier.append((number, degrees[0], parts))
+        earlier.append((index, degrees[0], parts))
 
 
 def _units(slots: Sequence[Slot]) -> Iterator[tuple[int, Hashable, list[Part], Ticks]]:

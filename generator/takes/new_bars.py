@@ -29,20 +29,25 @@ async def new_bars(take: Take, view: TuneView, slots: Sequence[Slot], predict: P
     remarks = [reason.remark(r.slot.numbers) for r in every if (reason := r.obstacle())]
     tune, index_of = TuneTicks.of(view.tune), bar_indices(view.tune)
     to_write = {index_of[rules.slot.start]: rules for rules in every if not rules.obstacle()}
-    has_triplets = any(note.start.denominator % 3 == 0 for note in view.tune.notes)
+    runs = (range(start, start + _LONG_PASSAGE) for start in to_write)
+    passages = {index for run in runs if all(each in to_write for each in run) for index in run}
     hidden, bars, ties = set(to_write), {}, []
     for index, rules in to_write.items():
         slot = rules.slot
-        is_passage = all(index - back in to_write for back in range(_LONG_PASSAGE))
+        is_passage = index in passages
         closes = index == len(index_of) - 1 or (is_passage and index + 1 not in to_write)
-        allowed = _allowed(rules, closes, has_triplets)
+        allowed = _allowed(rules, closes)
         if index - 1 in to_write and tune.ticks[index - 1, tune.heard[index - 1] - 1] != REST:
             allowed = allowed._replace(tie=slot.start not in rules.syllables)
         # The seed counts through the first bar's drafts, so that even one bar has several takes.
         batch, place = divmod(take.seed, DRAFTS) if len(hidden) == len(to_write) else (take.seed, 0)
         gap = Gap(predict, tune, index, hidden, REACH)
         drafts = await gap.drafts(allowed, np.random.default_rng([batch, index]))
-        drafts = _most_typical_first(drafts, _sound(rules, drafts, closes))
+        rivals = drafts.ticks[:, : len(rules.written)]
+        wishes = [*(_closing(rules, rivals) if closes else ()), rules.is_readable(rivals)]
+        if is_passage:
+            wishes += _lively(drafts.ticks, tune.ticks[index - 1])
+        drafts = _most_typical_first(drafts, _granted(onsets(rivals).any(1), wishes))
         hidden.remove(index)
         if not len(drafts.ticks):
             remarks.append(Reason.NO_DRAFT.remark(slot.numbers))
@@ -52,7 +57,7 @@ async def new_bars(take: Take, view: TuneView, slots: Sequence[Slot], predict: P
         if drafts.tied_in[place] and not tune.tied_in[index]:
             tune.tied_in[index] = 1
             ties.append(slot.start)
-        bar = Bar.from_array(drafts.ticks[place, : len(rules.written)], slot.bar.metre, slot.key)
+        bar = Bar.from_array(tune.ticks[index, : len(rules.written)], slot.bar.metre, slot.key)
         if bar != slot.bar or slot.start in ties[-1:]:
             bars[slot] = bar
         else:
@@ -61,7 +66,7 @@ async def new_bars(take: Take, view: TuneView, slots: Sequence[Slot], predict: P
     return Outcome(_tied(_with_bars(view.tune, bars), set(ties)), bars, {}, merged(remarks), failed)
 
 
-def _allowed(rules: Rules, closes: bool, has_triplets: bool) -> Allowed:
+def _allowed(rules: Rules, closes: bool) -> Allowed:
     """The rules of every take, and those of a new bar, for `WIDTH` ticks."""
     pitches, hold, rest, last_pitches, tie = rules.allowed
     classes, must_stay = np.arange(128) % 12, (pitches.sum(1) == 1)[:, None]
@@ -70,9 +75,10 @@ def _allowed(rules: Rules, closes: bool, has_triplets: bool) -> Allowed:
         may_start = rules.needed.copy()
         may_start[0] |= rules.written[0] >= 0  # The last bar's syllable may go on here.
         pitches &= may_start[:, None]
-    is_triplet = np.array([time.denominator % 3 == 0 for time in rules.slot.tick_times[:-1]])
-    if not has_triplets:
-        pitches &= ~is_triplet[:, None]
+        # A singer breathes only where the tune did, and a bar with words alone keeps sounding.
+        is_sung = np.logical_or.accumulate(rules.needed) & ~rules.kept
+        rest = rest & ((rules.written == REST) if rules.notes else ~is_sung)
+    pitches &= ~rules.foreign_triplets[:, None] | rules.needed[:, None]
     if closes and not rules.slot.closings and last_pitches.all():
         last_pitches = _closing_chord(rules)[classes]
     padding = (0, WIDTH - len(hold))
@@ -92,17 +98,24 @@ def _closing_chord(rules: Rules) -> Flags:
     return chords[-1] if len(chords) else np.arange(12) == keynote
 
 
-def _sound(rules: Rules, drafts: Drafts, closes: bool) -> Flags:
-    """The drafts that have a note and, as far as any do, close well and are easy to read."""
-    bars = drafts.ticks[:, : len(rules.written)]
-    sound, wishes = onsets(bars).any(1), [rules.is_readable(bars)]
-    if closes:
-        last = latest_pitches(bars)[:, -1]
-        longest = bars[np.arange(len(bars)), closing_ticks(bars, rules.request.metre)]
-        wishes = [_closing_chord(rules)[last % 12], *wishes, last == longest]
+def _closing(rules: Rules, bars: Ticks) -> list[Flags]:
+    """Whether each bar's last note is in the last chord, and whether it is the longest."""
+    last = latest_pitches(bars)[:, -1]
+    longest = bars[np.arange(len(bars)), closing_ticks(bars, rules.request.metre)]
+    return [_closing_chord(rules)[last % 12], last == longest]
+
+
+def _lively(bars: Ticks, bar_before: Ticks) -> list[Flags]:
+    """With nothing to copy, the most typical bar would rock on two notes, and then do so again."""
+    variety = np.array([len(set(bar[onsets(bar)])) for bar in bars])
+    return [variety > np.minimum(onsets(bars).sum(1) / 3, 3), (bars != bar_before).any(1)]
+
+
+def _granted(allowed: Flags, wishes: Sequence[Flags]) -> Flags:
+    """Those allowed that meet each wish in turn, passing over any wish that none of them meets."""
     for wish in wishes:
-        sound = sound & wish if (sound & wish).any() else sound
-    return sound
+        allowed = allowed & wish if (allowed & wish).any() else allowed
+    return allowed
 
 
 def _most_typical_first(drafts: Drafts, sound: Flags) -> Drafts:

@@ -163,18 +163,20 @@ async def plan(
     decoded = {slot: np.zeros((0, 4 + len(slot.bar.ticks)), np.int64) for slot in searches}
     lacking = list(searches)
     batches = {slot: search.batches() for slot, search in searches.items()}
-    for batch in range(len(BATCHES)):
+    # The written notes come back only near a simple bar's own attributes.
+    for batch in range(2 if take.kind == "simple" else len(BATCHES)):
         cells = {slot: batches[slot][batch] for slot in lacking if len(batches[slot][batch])}
         for slot, bars in zip(cells, await decoder.decode(cells), strict=True):
             decoded[slot] = np.vstack([decoded[slot], np.hstack([cells[slot], bars])])
             candidates[slot] = searches[slot].candidates(*np.hsplit(decoded[slot], [4]))
         ideas = _ideas(take, candidates, echoes, first)
         # The first batch should hold just what was asked for. After that, any idea will do.
+        is_choosy = batch == 0 and take.kind != "simple"
         found = {
             slot
             for idea in ideas
             for slot, row in idea.rows.items()
-            if batch or not candidates[slot].misses[row] + candidates[slot].faults[row]
+            if not is_choosy or candidates[slot].misses[row] + candidates[slot].faults[row] <= 0
         }
         lacking = [slot for slot in searches if slot not in found]
         if not lacking or first in found or len(found) >= _CHOICE * _wanted(take, view):
@@ -273,7 +275,7 @@ def _carried(
             edits[motif] = edit
     counted = rows if take.kind == "simple" else [first]
     misses = np.mean([candidates[slot].misses[rows[slot]] for slot in counted])
-    faults = max(candidates[slot].faults[row] for slot, row in rows.items())
+    faults = sum(candidates[slot].faults[row] for slot, row in rows.items()) / len(rows)
     return Idea(rows, edits, (faults, misses, len(broken)))
 
 

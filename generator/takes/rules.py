@@ -133,6 +133,7 @@ class Rules:
     def faults(self, bars: Ticks) -> Ticks:
         """How many things a player would object to in each bar, beyond any in the written one."""
         both, context = np.vstack([self.written, bars]), self.request.context
+        is_played_decoration = self.take.kind == "decorated" and not self.syllables
         counts = np.column_stack(
             [
                 clashes(both, context),
@@ -140,10 +141,18 @@ class Rules:
                 is_awkward(np.abs(intervals(both)[0])).sum(1),
                 self.notes_among(self.against_chords | ~self.in_tune, both),
                 repeats(both).sum(1) * (self.take.kind != "simple"),
+                # Only an instrument's decoration may bring triplets into a straight tune.
+                onsets(both)[:, self.foreign_triplets].any(1) * (not is_played_decoration),
                 (both == REST).sum(1) > (self.written == REST).sum(),
             ]
         )
         return (counts[1:] - counts[0]).clip(0).sum(1)
+
+    def mends(self, bars: Ticks) -> Flags:
+        """Whether each bar has fewer clashes and awkward joins than the written one."""
+        both, context = np.vstack([self.written, bars]), self.request.context
+        counts = clashes(both, context) + is_awkward(joins(both, context)).sum(1)
+        return counts[1:] < counts[0]
 
     @cached_property
     def in_chords(self) -> Flags:
@@ -170,6 +179,12 @@ class Rules:
             natural = {self._in_key((name or key.spell(pitch))[0]) for pitch, name in names}
             in_tune[list(natural - {pitch for pitch, _ in names})] = False
         return in_tune | self.in_chords
+
+    @cached_property
+    def foreign_triplets(self) -> Flags:
+        """The ticks of triplets, if the tune has none."""
+        is_triplet = np.array([time.denominator % 3 == 0 for time in self.slot.tick_times[:-1]])
+        return is_triplet & (not self.view.has_triplets)
 
     def notes_among(self, pitch_classes: Flags, bars: Ticks) -> Ticks:
         """How many notes of each bar start on these pitch classes (ticks, 12)."""
