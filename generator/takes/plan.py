@@ -67,7 +67,8 @@ class Plan:
 
     def choose(self, seed: int) -> dict[Slot, int]:
         """The row of `candidates` for each slot that changes."""
-        wanted, forced = _wanted(self.take, self.view), self.take.is_forced
+        smallest = min((len(idea.rows) for idea in self.ideas), default=0)
+        wanted, forced = max(_wanted(self.take, self.view), smallest / 2), self.take.is_forced
         chosen: dict[Slot, int] = {}
         edits: dict[int, int] = {}
         ends = _Ends(self.view)
@@ -77,7 +78,7 @@ class Plan:
             if not forced and (
                 len(rows) < len(idea.rows)
                 or any(edits.get(motif, edit) != edit for motif, edit in idea.edits.items())
-                or (chosen and len(chosen) + len(rows) / 2 >= wanted)
+                or len(chosen) + len(rows) / 2 > wanted
                 or (self.take.kind != "simple" and ends.join_awkwardly(bars))
             ):
                 continue
@@ -112,7 +113,7 @@ class Plan:
         """A take that varies only some bars names the others only if it fell short."""
         wanted, reasons = _wanted(self.take, self.view), dict(self.reasons)
         if self.take.share_of_bars == 1:
-            reasons |= {s: Reason.ECHO for s in self.candidates if s not in (*chosen, *reasons)}
+            reasons = dict.fromkeys(self.candidates.keys() - chosen, Reason.ECHO) | reasons
         elif chosen and len(chosen) + 1 > 0.8 * wanted:
             return []
         in_order = sorted(reasons.items(), key=lambda pair: pair[0].start)
