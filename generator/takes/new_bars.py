@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
@@ -25,50 +26,59 @@ _MOST_FITS = 24
 
 async def new_bars(take: Take, view: TuneView, slots: Sequence[Slot], predict: Predict) -> Outcome:
     """These slots written afresh, in order. Each is one bar, and may be silent."""
-    every = [Rules(slot, take) for slot in slots]
-    remarks = [reason.remark(r.slot.numbers) for r in every if (reason := r.obstacle())]
     tune, index_of = TuneTicks.of(view.tune), bar_indices(view.tune)
-    to_write = {index_of[rules.slot.start]: rules for rules in every if not rules.obstacle()}
-    runs = (range(start, start + _LONG_PASSAGE) for start in to_write)
-    passages = {index for run in runs if all(each in to_write for each in run) for index in run}
-    hidden, bars, ties = set(to_write), {}, []
+    asked = {index_of[slot.start]: Rules(slot, take) for slot in slots}
+    reasons = {index: reason for index in asked if (reason := asked[index].obstacle())}
+    remarks = [reason.remark(asked[index].slot.numbers) for index, reason in reasons.items()]
+    to_write = {index: rules for index, rules in asked.items() if index not in reasons}
+    runs = (range(start, start + _LONG_PASSAGE) for start in asked)
+    passages = {index for run in runs if all(each in asked for each in run) for index in run}
+    hidden, bars, ties = set(to_write), {}, set[Fraction]()
     for index, rules in to_write.items():
-        slot = rules.slot
-        is_passage = index in passages
-        closes = index == len(index_of) - 1 or (is_passage and index + 1 not in to_write)
-        allowed = _allowed(rules, closes)
-        if index - 1 in to_write and tune.ticks[index - 1, tune.heard[index - 1] - 1] != REST:
-            allowed = allowed._replace(tie=slot.start not in rules.syllables)
+        slot, is_first = rules.slot, len(hidden) == len(to_write)
+        closes = index == len(index_of) - 1 or (index in passages and index + 1 not in asked)
+        may_tie = index - 1 in to_write and _may_tie(tune, index, to_write[index - 1], rules)
         # The seed counts through the first bar's drafts, so that even one bar has several takes.
-        batch, place = divmod(take.seed, DRAFTS) if len(hidden) == len(to_write) else (take.seed, 0)
-        gap = Gap(predict, tune, index, hidden, REACH)
-        drafts = await gap.drafts(allowed, np.random.default_rng([batch, index]))
+        draw, place = divmod(take.seed, DRAFTS) if is_first else (take.seed, 0)
+        drafts = await Gap(predict, tune, index, hidden, REACH).drafts(
+            _allowed(rules, closes, may_tie), np.random.default_rng([draw, index])
+        )
+        hidden.remove(index)
         rivals = drafts.ticks[:, : len(rules.written)]
         wishes = [*(_closing(rules, rivals) if closes else ()), rules.is_readable(rivals)]
-        if is_passage:
+        if index in passages:
             wishes += _lively(drafts.ticks, tune.ticks[index - 1])
         drafts = _most_typical_first(drafts, _granted(onsets(rivals).any(1), wishes))
-        hidden.remove(index)
-        if not len(drafts.ticks):
+        if not (count := len(drafts.ticks)):
             remarks.append(Reason.NO_DRAFT.remark(slot.numbers))
             continue
-        place %= len(drafts.ticks)
-        tune.ticks[index] = drafts.ticks[place]
-        if drafts.tied_in[place] and not tune.tied_in[index]:
+        if place >= count and len(to_write) == 1:
+            same_as = take.seed - place + place % count
+            remarks.append(Kind.SEED_REPEATS.remark(seed=take.seed, same_as=same_as))
+        tune.ticks[index] = drafts.ticks[place % count]
+        if drafts.tied_in[place % count]:
             tune.tied_in[index] = 1
-            ties.append(slot.start)
+            ties.add(slot.start)
         bar = Bar.from_array(tune.ticks[index, : len(rules.written)], slot.bar.metre, slot.key)
-        if bar != slot.bar or slot.start in ties[-1:]:
+        if bar != slot.bar or slot.start in ties:
             bars[slot] = bar
         else:
             remarks.append(Kind.WRITTEN_AGAIN.remark(slot.numbers))
     failed = not bars and all(each.kind is not Kind.WRITTEN_AGAIN for each in remarks)
-    return Outcome(_tied(_with_bars(view.tune, bars), set(ties)), bars, {}, merged(remarks), failed)
+    return Outcome(_tied(_with_bars(view.tune, bars), ties), bars, {}, merged(remarks), failed)
 
 
-def _allowed(rules: Rules, closes: bool) -> Allowed:
+def _may_tie(tune: TuneTicks, index: int, before: Rules, rules: Rules) -> bool:
+    """Whether the last note of one new bar may be held into the next, which has this index."""
+    last = tune.heard[index - 1] - 1
+    are_joined = before.slot.end == rules.slot.start and tune.bars_before[index] > 0
+    is_free = not (before.kept[last] or rules.needed[0])
+    return bool(are_joined and is_free and tune.ticks[index - 1, last] != REST)
+
+
+def _allowed(rules: Rules, closes: bool, may_tie: bool) -> Allowed:
     """The rules of every take, and those of a new bar, for `WIDTH` ticks."""
-    pitches, hold, rest, last_pitches, tie = rules.allowed
+    pitches, hold, rest, last_pitches, _ = rules.allowed
     classes, must_stay = np.arange(128) % 12, (pitches.sum(1) == 1)[:, None]
     pitches = pitches & ((rules.in_tune & ~rules.against_chords)[:, classes] | must_stay)
     if rules.syllables:
@@ -87,7 +97,7 @@ def _allowed(rules: Rules, closes: bool) -> Allowed:
         np.pad(hold, padding),
         np.pad(rest, padding),
         last_pitches,
-        tie,
+        may_tie,
     )
 
 
@@ -214,7 +224,7 @@ def _with_bars(tune: Tune, bars: Mapping[Slot, Bar]) -> Tune:
     return replace_notes(tune, melodies)  # type: ignore[arg-type]
 
 
-def _tied(tune: Tune, times: set[object]) -> Tune:
+def _tied(tune: Tune, times: set[Fraction]) -> Tune:
     """The tune with the notes that start at these times tied to the ones before."""
     notes: list[WrittenNote] = []
     for note in tune.notes:

@@ -261,19 +261,18 @@ def _carried(
         motifs = echoes.motifs_of(slot)
         if slot != first:
             row = _matching(take, candidates.get(slot), [edits.get(each, -1) for each in motifs])
-        own = (
-            list(zip(motifs, candidates[slot].edits[row].tolist(), strict=True)) if row >= 0 else []
-        )
-        if row < 0 or (len(set(own)) > len(set(motifs)) and not take.is_forced):
+        if row < 0:
             if not take.is_forced:
                 return None
             broken.add(slot)
             continue
         rows[slot] = row
-        for motif, edit in own:
+        for motif, edit in zip(motifs, candidates[slot].edits[row].tolist(), strict=True):
             if edit and motif not in edits:
                 waiting += [other for other, _ in echoes.motifs[motif]]
-            edits[motif] = edit
+            # Two bars of one slot may echo each other.
+            if edits.setdefault(motif, edit) != edit and not take.is_forced:
+                return None
     counted = rows if take.kind == "simple" else [first]
     misses = np.mean([candidates[slot].misses[rows[slot]] for slot in counted])
     faults = sum(candidates[slot].faults[row] for slot, row in rows.items()) / len(rows)
