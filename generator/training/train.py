@@ -53,7 +53,7 @@ from generator.output.files import writing_to
 from generator.progress import say
 from generator.training.destination import Destination
 from generator.training.loop import Run, repeatable
-from generator.training.tune_recipe import MOST_STEPS, STEPS_PER_TUNE, TuneObjective, bits_per_note
+from generator.training.tune_recipe import MOST_STEPS, TuneObjective, bits_per_note
 from generator.words import counted, listed, percent
 
 _MOST_BARS, _REQUESTS = 1000, 2000
@@ -184,7 +184,7 @@ def _train_tune_model(
         )
     with _seeded(seed):
         network = TuneNetwork(TuneConfig()).to(where)
-    steps = steps or min(STEPS_PER_TUNE * len(training), MOST_STEPS)
+    steps = steps or min(len(training), MOST_STEPS)
     settings = {
         "corpus": _digest(b"".join(np.column_stack(each).tobytes() for each in training)),
         "recipe": TUNE_RECIPE,

@@ -15,7 +15,8 @@ from generator.music.key import MAJOR_SCALE
 from generator.music.tune_ticks import TuneTicks
 from generator.takes.tokens import DEGREES, REACH, Tokenizer, Tokens, Vectors
 
-STEPS_PER_TUNE, MOST_STEPS = 3, 7000
+# A run takes a step for each tune, up to this many. After 7,000 the bundled model overfitted.
+MOST_STEPS = 2000
 _LEARNING_RATE, _BATCH = 0.004, 10
 _MOST_TOKENS, _MOST_BARS = 200, 3 * REACH // 2  # in an example
 # The shares of the examples that are changed in each way.
