@@ -162,7 +162,7 @@ class Reason(Template):
 
     STARTS_WITH_CLOSE = "{bars:it/each} starts with its closing note"
     LONG_NOTE = "{bars:it/each} holds a long note or a pause"
-    OPENING = "the tune opens there"
+    OPENING = "the tune opens there, and --only does not name it"
     ECHO = "a change could not be carried to the bars that echo {bars:it/them}"
     OFF_TICKS = "the model's ticks cannot hold {bars:its/their} notes"
     WORDS_OFF_TICKS = "the model cannot keep the words in time"
@@ -213,6 +213,7 @@ PAGE = Wording(
     lambda option: f"“{option.capitalize()}”",
     {
         Kind.SEED_REPEATS: "This take has come before.",
+        Reason.OPENING: "the tune opens there",
         Kind.NO_SILENT_BAR: "No bar is silent.",
     },
     most_named=4,

@@ -57,7 +57,7 @@ def test_a_passage_can_be_varied_and_the_variation_saved(jig, steered):
     variation = vary(read_tune(jig, bars=2), checkpoint=steered)
     save_midi(variation, jig.with_name("a.mid"))
     assert heard(read_tune(jig.with_name("a.mid"), bars="all").tune) == heard(variation.tune)
-    assert variation.varied == (1, 2)
+    assert variation.varied == (2,)
 
 
 def test_a_conversion_does_not_wait_for_torch(jig):
@@ -67,9 +67,9 @@ def test_a_conversion_does_not_wait_for_torch(jig):
 
 
 @pytest.mark.parametrize("amount", [0.01, 2, 30])
-def test_every_bar_changes_and_all_else_is_kept(jig, steered, amount):
+def test_every_named_bar_changes_and_all_else_is_kept(jig, steered, amount):
     out = jig.with_name("out.abc")
-    variation = vary(jig, out, amount=amount, checkpoint=steered)
+    variation = vary(jig, out, amount=amount, only=range(1, 9), checkpoint=steered)
     assert changed(jig, variation) == list(variation.varied) == [1, 2, 3, 4, 5, 7]
     assert "Bar 8 stays as written: it starts with its closing note." in variation.changes
     assert "Bar 6 stays as written: the melody rests." in variation.changes
@@ -88,7 +88,7 @@ def test_each_variation_is_a_usual_cell_of_its_bars_grid(jig, steered):
     usual = usual_cells(steered.space.names, axes.asked(10), bar.metre, axes.attribute_density)
     cells = bars_at(steered, steered.encode(request), np.argwhere(usual)).tolist()
     for seed in range(4):
-        variation = vary(jig, bars=1, amount=6, seed=seed, checkpoint=steered)
+        variation = vary(jig, bars=1, only=[1], amount=6, seed=seed, checkpoint=steered)
         assert list(by_number(variation.tune)[1].ticks) in cells
 
 
@@ -133,7 +133,8 @@ def test_a_four_beat_model_varies_a_jig_in_pairs_and_says_so(jig):
 
 def test_midi_keeps_its_other_tracks_and_takes_a_tempo_and_an_instrument(tmp_path, steered):
     (tmp_path / "a.mid").write_bytes(midi(run([72, 74, 76, 77] * 2), run([36] * 8, channel=9)))
-    vary(tmp_path / "a.mid", tmp_path / "b.mid", tempo=80, instrument="flute", checkpoint=steered)
+    options = {"tempo": 80, "instrument": "flute", "only": [2], "checkpoint": steered}
+    vary(tmp_path / "a.mid", tmp_path / "b.mid", **options)
     tune = read_tune(tmp_path / "b.mid", bars="all").tune
     assert (tune.tempo, tune.program, len(tune.backing[0].notes)) == (80, 73, 8)
     assert "drums" in vary(tmp_path / "a.mid", tmp_path / "b.xml", amount=0).changes[-1]

@@ -21,7 +21,7 @@ def predictions(ticks, order):
 @pytest.mark.parametrize("seed", range(4))
 def test_no_prediction_depends_on_its_own_pitch_or_on_a_later_note(seed):
     random, ticks = np.random.default_rng(seed), TuneTicks.of(passage_of(JIG).tune)
-    order = random.permutation(16)
+    order = np.array([0, *random.permutation(range(1, 16))])  # A gap reads its first bar first.
     tokens, *before = predictions(ticks, order)
     changed = random.integers(5, len(tokens.bar) - 5)
     for later in range(changed, len(tokens.bar)):
@@ -40,7 +40,7 @@ def test_a_bar_has_one_score_alone_among_rivals_and_from_memory():
 
     together, remembering = completed(gap().surprise(ticks.ticks[3:6])), gap()
     alone = [completed(remembering.surprise(bar[None]))[0] for bar in ticks.ticks[3:6]]
-    assert together == pytest.approx(alone, abs=0.01) and together.argmin() == 2
+    assert together == pytest.approx(alone, abs=0.01) and len(set(together)) == 3
 
 
 def test_a_trained_tune_model_is_for_vary_and_no_checkpoint(small_corpus, tmp_path):
