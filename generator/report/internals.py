@@ -160,7 +160,10 @@ def examine_dimensions(
     if leaks := [(trace.leak, trace.label) for trace in traces if trace.leak is not None]:
         leak, label = max(leaks)
         sentences.append(f"From {probed}, a line reads “{label}” best (R² {coefficient(leak)}).")
-    if ties := [(trace.nearest[0][::-1], trace.label) for trace in traces if trace.nearest]:
+    ties = [(trace.nearest[0][::-1], trace.label) for trace in traces if trace.nearest]
+    if len(ties) < sum(each.name in probing.nearest for each in attributes):
+        notes.append("n/a: the dimensions that the checkpoint lists are all on the pads.")
+    elif ties:
         (tie, dimension), label = max(ties)
         closest = f"dimension {dimension} to “{label}” (R² {coefficient(tie)})"
         sentences.append(f"Off the pads, the closest single tie is of {closest}.")

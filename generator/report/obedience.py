@@ -92,7 +92,7 @@ def examine_controls(grid: Grid, space: Space) -> Obedience:
     kinds = {"All cells": np.ones_like(possible)}
     if best is not None:
         kinds["Cells that some bar can meet"] = possible
-    kinds["Usual cells, which are common in the corpus"] = usual
+    kinds["Usual cells"] = usual
     counts = {name: (int((missed[of] == 0).sum()), int(of.sum())) for name, of in kinds.items()}
 
     moved = [attribute.label for attribute in attributes]
@@ -167,11 +167,9 @@ def _verdict(
             faults.append(f"{name} is reversed: turning it up lowers it.")
         elif answer is Response.OBEYS:
             obedient.append(k)
-            remarks += [
-                f"As a side effect, {name} moves “{moved[j]}” by {_of_span(effect)}."
-                for j, effect in enumerate(effects[k])
-                if j != k and abs(effect) >= _SIDE_EFFECT
-            ]
+            large = (j for j in range(CONTROLS) if j != k and abs(effects[k, j]) >= _SIDE_EFFECT)
+            if sides := [f"“{moved[j]}” by {_of_span(effects[k, j])}" for j in large]:
+                remarks.append(f"As a side effect, {name} moves {listed(sides)}.")
         elif answer is Response.IDLE:
             vague[answer].append(name)
         elif correlations[k] < OBEDIENT:
