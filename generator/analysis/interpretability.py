@@ -210,10 +210,16 @@ def _modularity(information: Floats, draws: Draws) -> tuple[Estimate | None, Est
     A dimension scores 1 if it informs of one attribute alone, and 0 if of all equally. For one that
     informs of none, the score is a ratio of two errors, so the weighted mean leaves it out.
     """
+
+    def lead_and_most(squares: Floats) -> tuple[Floats, Floats]:
+        most = squares.max(-1)
+        return most - (squares.sum(-1) - most) / (squares.shape[-1] - 1), most
+
     squares = np.square(information.clip(0))
-    most = squares.max(-1)
-    lead = most - (squares.sum(-1) - most) / (squares.shape[-1] - 1)
-    field = Estimate(float((lead[0] / most[0].clip(1e-24)).mean()))
+    lead, most = lead_and_most(squares[0])
+    field = Estimate(float((lead / most.clip(1e-24)).mean()))
+    # An estimate's square is too large by its variance.
+    lead, most = lead_and_most((squares - information.var(0)).clip(0))
     informative = (information > _STANDARD_ERRORS * information.std(0)).sum(-1) > 0
     if draws.tunes == 1 or not informative[0].any():
         return None, field
