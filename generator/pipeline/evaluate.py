@@ -274,10 +274,9 @@ def _results(model: Model, trial: _Trial, training: BarsByMetre, averaged: list[
     other = trial.other and as_taken(trial.other, model.shape)
     sets = audition_sets(unseen, other) if unseen.bars else {}
     auditioned = _SAMPLED_AUDITION if trial.cells else MOST_AUDITIONED
-    if trial.cells:
-        sets = {
-            name: sets[name] for k, name in enumerate(sets) if k == 0 or name == OTHER_COLLECTION
-        }
+    if trial.cells:  # no sets by metre
+        first = next(iter(sets), None)
+        sets = {name: each for name, each in sets.items() if name in (first, OTHER_COLLECTION)}
 
     def plan(metre: MetreOrSpan, index: int) -> Plan:
         if not trial.cells:
