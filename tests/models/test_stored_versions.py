@@ -56,7 +56,11 @@ def test_version_2_decodes_the_same_cells_in_any_context(recipe, metre, key, tmp
 
 
 @pytest.mark.parametrize(
-    "path", [*sorted(BUNDLED.glob("*.pt")), STORED.with_name("version_2") / "steered.pt"]
+    "path",
+    [
+        *(BUNDLED / f"{name}.pt" for name in ("lsr", "paper", "plain")),
+        STORED.with_name("version_2") / "steered.pt",
+    ],
 )
 def test_every_stored_finding_is_read_into_its_part(path):
     stored = json.loads(load_tensors(path)["findings"])
