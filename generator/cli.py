@@ -193,6 +193,7 @@ def commands() -> None:
 @click.option("--no-mp3", is_flag=True, help="Leave out the cells' MP3s. The page still plays.")
 @click.option("--render-all", is_flag=True, help="Write cells' files for every bar, not the first.")
 @click.option("--live", is_flag=True, help="Let visitors enter a melody. Publishes the weights.")
+@click.option("--blind", is_flag=True, help="Make a study: hide which model is which, and log use.")
 @click.option("--title", help="[default: the tune's own]")
 @click.option("--out", default="build", metavar="FOLDER")
 @jobs_option

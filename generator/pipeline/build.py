@@ -42,6 +42,7 @@ from generator.render.instruments import (
     sampled_pitches,
 )
 from generator.site.packages import Pack, load_packages
+from generator.site.study import check_study, on_shared_bars
 from generator.site.templates import PageExtension, template_source
 from generator.words import listed, printable
 from generator.workers import in_background
@@ -73,6 +74,7 @@ def build(
     mp3: bool = True,
     render_all: bool = False,
     live: bool = False,
+    blind: bool = False,
     title: str | None = None,
     out: str | Path = "build",
     device: Device = "auto",
@@ -87,6 +89,8 @@ def build(
     """
     # 1. Make the checks that take no time.
     sources = choose_models(checkpoint, model, compare)
+    if blind:
+        check_study(len(sources), live=live, render_all=render_all)
     played_on = find_instrument(instrument, any_program=soundfont is not None)
     check_folder(Path(out))
 
@@ -100,7 +104,9 @@ def build(
 
     # 3. Open the models. That imports torch, which takes as long as the workers take to start.
     with in_background(_sound_calls(passage, bank), jobs) as prepared:
-        models = open_models(sources, corpus=corpus, controls=controls, device=device, survey=True)
+        models = open_models(
+            sources, corpus=corpus, controls=controls, device=device, survey=not blind
+        )
         sounds = list(prepared)
     extension = _live_extension(packages, models, steps) if packages else None
 
@@ -115,6 +121,8 @@ def build(
     passage = published(passage)
     grids = decode_grids(models, groups, steps)
     report_gaps(grids, groups)
+    if blind:
+        grids = on_shared_bars(grids)
     _release_memory()
 
     # 5. Write the cells' files and the pages.
@@ -125,32 +133,32 @@ def build(
         from generator.report.page import report_files
         from generator.site.page import instrument_files
 
-        return {
-            **instrument_files(
-                title=heading,
-                passage=passage,
-                shape=shape,
-                models=grids,
-                tempo=tempo,
-                sounds=sounds,
-                live=extension,
-                tables=tables,
-            ),
-            **report_files(
+        pages = instrument_files(
+            title=heading,
+            passage=passage,
+            shape=shape,
+            models=grids,
+            tempo=tempo,
+            sounds=sounds,
+            live=extension,
+            blind=blind,
+            tables=tables,
+        )
+        if not blind:
+            pages |= report_files(
                 title=heading,
                 tempo=tempo,
                 models=models,
                 grids=grids,
                 slots=groups,
                 sound=sounds[0],
-            ),
-            "NOTICE.txt": _notice(bank),
-        }
+            )
+        return pages | {"NOTICE.txt": _notice(bank)}
 
     quarters_per_minute = tempo * pulse_length(passage.tune.first_bar.metre)
     cell_files = CellFiles(
         passage.tune,
-        groups,
+        [] if blind else groups,
         grids,
         tempo=quarters_per_minute,
         bank=bank,
@@ -161,7 +169,7 @@ def build(
     table = cells_csv(grids, groups, cell_files)
     inputs = [Path(file)] if isinstance(file, str | Path) else []
     return write_site(
-        Path(out), cell_files, make_pages, table, cells=cells, jobs=jobs, inputs=inputs
+        Path(out), cell_files, make_pages, table, cells=cells, jobs=jobs, inputs=inputs, blind=blind
     )
 
 

@@ -35,9 +35,9 @@ PAGES_BYTES = 10**9  # GitHub Pages' limit for a site
 GITHUB_FILE_BYTES = 100 * 2**20  # GitHub refuses a push that holds a larger file
 _BYTES_PER_CELL = 110  # in `cells.csv` and the page's data together
 _TABLE = "cells.csv"
-_PAGES = ("NOTICE.txt", "report.html", "index.html")
 # The only names that stay the same from build to build, in the order in which they are replaced.
-_ENTRIES = (_TABLE, *_PAGES)
+_ENTRIES = (_TABLE, "NOTICE.txt", "report.html", "index.html")
+_BLIND_ENTRIES = ("NOTICE.txt", "index.html")
 # A worker holds a whole batch in memory, so both its bars and its seconds of sound are limited.
 _BATCH_BARS, _BATCH_SECONDS = 200, 400
 
@@ -175,33 +175,36 @@ def write_site(
     cells: int,
     jobs: int | None,
     inputs: Sequence[Path],
+    blind: bool = False,
 ) -> Built:
     """Write the site to `root`. Workers render the cells' files while this process makes pages.
 
     `make_pages` is given the paths at which visitors find the table. `inputs` are never removed.
+    A `blind` site has no table and no report.
     """
+    entries = _BLIND_ENTRIES if blind else _ENTRIES
     if (estimate := cell_files.estimated_bytes() + cells * _BYTES_PER_CELL) > PAGES_BYTES:
         say(
             f"This site will take about {estimate / 1e9:.1f} GB, past GitHub Pages' limit of 1 GB. "
             "To publish it there, use --no-mp3 or fewer --bars or --steps."
         )
     with open_folder(root, inputs) as folder:
-        batches = deque(cell_files.batches(folder.claim([*_ENTRIES, *cell_files.paths()])))
+        batches = deque(cell_files.batches(folder.claim([*entries, *cell_files.paths()])))
         rendered = sum(batch.bars_to_render for batch in batches)
         calls = [batch.call(folder.writer) for batch in batches]
         with (
             progress_bar("Rendering", rendered, "bar") as progress,
             in_background(calls, jobs) as finished,
         ):
-            pages = make_pages(_stage_table(folder, table))
+            pages = make_pages([] if blind else _stage_table(folder, table))
             folder.writer.write({asset: pages[asset] for asset in folder.claim(pages)})
-            for name in _PAGES:
+            for name in pages.keys() & entries:
                 folder.stage(name, [pages[name]])
             for pieces in finished:
                 batch = batches.popleft()  # so that its MP3 pieces can be freed
                 folder.writer.write(batch.mp3_files(pieces))
                 progress.update(batch.bars_to_render)
-        folder.publish(_ENTRIES)
+        folder.publish(entries)
         return Built(root / "index.html", cells, len(cell_files), rendered, folder.size())
 
 

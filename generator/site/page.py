@@ -26,6 +26,7 @@ from generator.render.instruments import Sound
 from generator.render.mixer import BACKING_GAIN
 from generator.site.document import tune_data
 from generator.site.studio import score
+from generator.site.study import lettered_models, study_key, unjudged
 from generator.site.takes import best_cells, pads_from
 from generator.site.templates import (
     Assets,
@@ -201,12 +202,14 @@ def instrument_files(
     tempo: float,
     sounds: Sequence[Sound],
     live: PageExtension | None = None,
+    blind: bool = False,
     tables: Sequence[str] = ("cells.csv",),
 ) -> dict[str, bytes]:
     """`index.html` and the hashed assets that it names, by path relative to the site's folder.
 
     `models` starts with the main one, and each has an entry for every slot. `sounds` starts with
     the instrument that the page opens with. `tables` is `cells.csv`, or else its parts.
+    With `blind`, the page is a study's, and every model must have grids for the same slots.
     """
     assets = Assets()
     main, view = models[0], TuneView(passage.tune, shape)
@@ -214,10 +217,10 @@ def instrument_files(
     tune = tune_data(passage, shape, title=title, tempo=tempo)
     backing = tune["backing"]
     tune["backing"] = backing and assets.add(data_asset("backing.js", backing))
-    # A phrase has no takes, and a live page makes its own.
-    has_takes = len(slots) > 1 and not live
+    # A phrase has no takes, a live page makes its own, and in a study the visitor chooses.
+    has_takes = len(slots) > 1 and not live and not blind
     paths, takes = zip(
-        *(_add_grids(model, view, assets, has_takes) for model in models), strict=True
+        *(_add_grids(model, view, assets, has_takes, blind) for model in models), strict=True
     )
     stored = (
         {
@@ -260,9 +263,14 @@ def instrument_files(
         "score": score(shape, b"", played) if live else None,
         "alternatives": _first_alternatives(main, view) if live else None,
         "live": live.data if live else None,
+        "study": None,
     }
 
     extra = live or PageExtension(None, "main.js", (), {})
+    if blind:
+        site["models"] = lettered_models(len(models), control_labels(main.space))
+        site["study"] = assets.add(data_asset("key.js", study_key(models, paths)))
+        extra = PageExtension(None, "study/main.js", ("study",), {})
     css = "\n".join(template_source(f"styles/{name}.css") for name in (*STYLES, *extra.styles))
     page = render_page(
         "index.html",
@@ -284,6 +292,7 @@ def _add_grids(
     view: TuneView,
     assets: Assets,
     has_takes: bool,
+    blind: bool,
 ) -> tuple[list[str | None], str | None]:
     """Add a model's grids and takes to `assets`. Return each slot's grid's path, and the takes'."""
     paths: dict[int, str] = {}
@@ -293,6 +302,8 @@ def _add_grids(
     for grid in grids.values():
         if id(grid) not in paths:  # Repeated bars share their grid.
             data = grid_data(grid, model.space)
+            if blind:
+                data = unjudged(data, grid.steps)
             paths[id(grid)] = assets.add(data_asset("grid.js", data))
             usual[id(grid)] = data["chart"]["usual"]
     listed = None

@@ -24,6 +24,7 @@ import { Transport } from "#views/transport.js";
 /** @import { Actions, Taker } from "#actions.js" */
 /** @import { Track } from "#document/tune.js" */
 /** @import { Library } from "#grids/library.js" */
+/** @import { Site } from "#site.js" */
 /** @import { Snapshot, View } from "#store.js" */
 /** @import { Content } from "#views/downloads.js" */
 /** @import { Roll } from "#views/roll.js" */
@@ -38,18 +39,20 @@ import { Transport } from "#views/transport.js";
  * @property {(pitch: number) => void} audition
  * @property {Extension["writeTune"]} [writeTune]
  *
- * What a live site adds.
+ * What a live site or a blind study adds.
  * @typedef {object} Extension
- * @property {Taker} makeTake
- * @property {(now: Snapshot, type: string) => Promise<Content> | null} writeTune Null for a file
+ * @property {Taker} [makeTake]
+ * @property {(now: Snapshot, type: string) => Promise<Content> | null} [writeTune] Null for a file
  *   that the page makes by itself.
  * @property {(base: Actions) => Actions} addActions
  * @property {(page: Page) => View[]} views
  */
 
+/** @returns {Site} */
+export const builtSite = () => JSON.parse(find("#site").textContent);
+
 /** @param {(store: Store) => Extension} [extend] */
-export async function start(extend) {
-  const site = JSON.parse(find("#site").textContent);
+export async function start(extend, site = builtSite()) {
   const host = { shelf, loadData, address: new Address(window), reload: () => location.reload() };
   const store = new Store(site, host);
   const { library, book, snapshot } = store;

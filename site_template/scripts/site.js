@@ -25,6 +25,7 @@ import * as Tunes from "#document/tune.js";
  * @property {{abc: string, echoes: Record<number, number[]>}} score On a live site, the built tune's.
  * @property {Alternatives} alternatives On a live site, those of the bar that it opens on.
  * @property {any} live What `--live` adds, or null.
+ * @property {string | null} study With `--blind`, the asset that has the models' real names.
  *
  * @typedef {object} StoredGrids Each list has an item for each model.
  * @property {(string | null)[]} paths

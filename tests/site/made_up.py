@@ -173,6 +173,7 @@ def files(
     metres=METRES,
     tempo=120,
     first_sound=0,
+    blind=False,
 ):
     """`music` is a `Tune` or its bars. `grids` is the models, or makes them from the bars."""
     tune = music if isinstance(music, Tune) else tune_of(music)
@@ -186,6 +187,7 @@ def files(
         models=grids(bars) if callable(grids) else grids,
         tempo=tempo,
         sounds=[sounds.pop(first_sound), *sounds],
+        blind=blind,
     )
 
 

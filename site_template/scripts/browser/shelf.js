@@ -2,7 +2,7 @@
 
 /** @import { Shelf } from "#document/book.js" */
 
-const [DATABASE, STORE, PREFIX] = ["latent-pads", "tunes", "latent-pads:"];
+const [STORE, PREFIX] = ["tunes", "latent-pads:"];
 
 /** Small texts in `localStorage`. */
 export const texts = {
@@ -35,7 +35,7 @@ const answer = (request) =>
 let database = null;
 
 async function open() {
-  const request = indexedDB.open(DATABASE);
+  const request = indexedDB.open(shelf.database);
   request.onupgradeneeded = () => request.result.createObjectStore(STORE);
   database = await answer(request);
   database.onclose = () => (database = null);
@@ -48,9 +48,10 @@ async function open() {
 
 /**
  * Tunes go in IndexedDB, since one may hold a file.
- * @type {Shelf}
+ * @type {Shelf & {database: string}}
  */
 export const shelf = {
+  database: "latent-pads",
   folder: location.pathname.replace(/[^/]*$/, ""),
 
   async read(known) {

@@ -19,6 +19,7 @@ const MEDIA = {
   png: "image/png",
   musicxml: "application/vnd.recordare.musicxml+xml",
   abc: "text/vnd.abc",
+  csv: "text/csv",
 };
 
 /** @type {(name: string, type: string, content: Content) => void} */
