@@ -203,10 +203,13 @@ def build(compare: tuple[str, ...], no_compare: bool, no_mp3: bool, **given: Any
         raise click.UsageError("Give --compare or --no-compare, not both.")
     started = time.perf_counter()
     built = generator.build(compare=compare or not no_compare, mp3=not no_mp3, **given)
+    files = (
+        f"files for {built.distinct_bars:,} distinct bars ({built.rendered_bars:,} rendered, "
+        f"{built.distinct_bars - built.rendered_bars:,} reused)"
+    )
     click.echo(
-        f"Built {built.cells:,} cells in {time.perf_counter() - started:.1f} s: files for "
-        f"{built.distinct_bars:,} distinct bars ({built.rendered_bars:,} rendered, "
-        f"{built.distinct_bars - built.rendered_bars:,} reused), {built.size / 1e6:,.1f} MB.\n"
+        f"Built {built.cells:,} cells in {time.perf_counter() - started:.1f} s: "
+        f"{'a blind study' if given['blind'] else files}, {built.size / 1e6:,.1f} MB.\n"
         f"Open {click.format_filename(built.index.absolute())}"
     )
 

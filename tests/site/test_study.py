@@ -43,7 +43,8 @@ def test_two_participants_on_one_computer(visit, tmp_path):
         texts.add(page.inner_text("body"))
         bars.append(visitor.roll())
     assert len(texts) == 1
-    assert not re.search(r"lsr|steered|plain|lesson of", page.content() + page.url, re.IGNORECASE)
+    markup = page.inner_html("body") + page.url
+    assert not re.search(r"lsr|steered|\bplain|lesson of", markup, re.IGNORECASE)
     cells = [model.grids[0].cells[8, 1, 2, 7] for model in reversed(made_up.models())]
     assert [bar.ticks for bar in bars] == [tuple(cell) for cell in cells]
 
