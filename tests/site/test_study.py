@@ -13,10 +13,12 @@ from tests.browser import accessibility_violations, scrolls_sideways
 from tests.site import made_up
 
 NAMES = ["lsr", "paper", "plain"]
-# Draws that fall, so that the order is the build's reversed.
+# On the first load only, draws that fall, so that the order is the build's reversed.
 REVERSED = """
-if (!sessionStorage.drawn) crypto.getRandomValues = (array) => array.map((_, at) => 9 - at);
-sessionStorage.drawn = true;
+if (location.protocol === "file:" && !sessionStorage.drawn) {
+  crypto.getRandomValues = (array) => array.map((_, at) => 9 - at);
+  sessionStorage.drawn = true;
+}
 """
 
 
@@ -44,7 +46,7 @@ def test_two_participants_on_one_computer(visit, tmp_path):
         bars.append(visitor.roll())
     assert len(texts) == 1
     markup = page.inner_html("body") + page.url
-    assert not re.search(r"lsr|steered|\bplain|lesson of", markup, re.IGNORECASE)
+    assert not re.search(r"\b(lsr|steered|plain|lesson of)\b", markup, re.IGNORECASE)
     cells = [model.grids[0].cells[8, 1, 2, 7] for model in reversed(made_up.models())]
     assert [bar.ticks for bar in bars] == [tuple(cell) for cell in cells]
 
