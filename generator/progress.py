@@ -10,7 +10,13 @@ def progress_bar(description: str, total: int, unit: str, *, done: int = 0) -> A
     # A log file gets an occasional line where a terminal gets a moving bar.
     interval = 0.1 if sys.stderr.isatty() else 15
     return tqdm(
-        desc=description, total=total, unit=unit, initial=done, mininterval=interval, maxinterval=60
+        desc=description,
+        total=total,
+        unit=unit,
+        initial=done,
+        mininterval=interval,
+        maxinterval=60,
+        disable=total == 0,
     )
 
 

@@ -102,8 +102,10 @@ class StudyView {
     if (this.log.isAtRisk) {
       return setText(find("#study-status"), "This browser cannot keep the log. Download it first.");
     }
-    if (!confirm("End this visit? A log that has not been downloaded stays in this browser."))
-      return;
+    const question =
+      "End this visit? Logs that you downloaded are removed from this browser, " +
+      "so first check that their files were saved.";
+    if (!confirm(question)) return;
     this.log.end();
     indexedDB.deleteDatabase(shelf.database);
     reopen();
