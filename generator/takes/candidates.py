@@ -147,7 +147,9 @@ class Search:
             return np.arange(len(bars)) // _EQUALLY_NEAR
         # Each level alters a note or two, and fewer in a bar of under six.
         fewest = min(amount, ceil(notes * amount / 6))
-        return np.abs(changes - changes.clip(fewest, 2 * fewest))
+        # Fewer notes are less surprising, so without this a free take would be a simple one.
+        too_uneven = (np.abs(gained) - ceil(amount / 2)).clip(0)
+        return np.abs(changes - changes.clip(fewest, 2 * fewest)) + too_uneven
 
     def _simplified(self, usual: int) -> Ticks:
         rules, amount = self.rules, self.take.strength
