@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,7 @@ from generator.music.shape import ANY_METRE
 from generator.music.slots import BarGroup, TuneView, notes_in_bar, replace_notes
 from generator.music.tune import Tune, WrittenBar, event_at
 from generator.music.tune_ticks import TuneTicks, numbered_bars
-from generator.takes.take import completed
+from generator.takes.take import FROM_CELLS, Kind, completed
 from generator.takes.tokens import Tokenizer, Tokens
 from tests.takes.echo_finder import touched_echoes
 
@@ -43,7 +44,7 @@ def model() -> object:
     return open_model("lsr.pt")
 
 
-def take(tune: Tune, kind: str, **options: object) -> Tune:
+def take(tune: Tune, kind: Kind, **options: Any) -> Tune:
     try:
         return vary(tune, takes=[kind], checkpoint=model(), **options).tune
     except LatentPadsError:  # No bar could be varied.
@@ -69,21 +70,21 @@ def bits(judge: TuneNetwork, tune: Tune, middle: float) -> float:
     return -float(total / np.log(2))
 
 
-def plans(kind: str, tunes: Sequence[Tune], judge: TuneNetwork | None) -> None:
-    counts: Counter[object] = Counter()
+def plans(kind: Kind, tunes: Sequence[Tune], judge: TuneNetwork | None) -> None:
+    counts, added = Counter[object](), 0.0
     for tune in tunes:
         varied, middle = take(tune, kind), np.median([note.pitch for note in tune.notes])
         counts.update(touched_echoes(tune, varied))
         counts.update(bars=len(numbered_bars(tune)), changed=len(changed(tune, varied)))
         counts["notes"] += len(varied.notes) - len(tune.notes)
         if judge:
-            counts["bits"] += bits(judge, varied, middle) - bits(judge, tune, middle)
+            added += bits(judge, varied, middle) - bits(judge, tune, middle)
     print(f"  {kind}: bars changed {share(counts['changed'], counts['bars'])}", end="")
     for echo in ("equal", "sequence"):
         kept = counts[echo, True]
         print(f"; {echo} echoes kept {share(kept, kept + counts[echo, False])}", end="")
     print(f"\n    each changed bar gains {counts['notes'] / counts['changed']:.2f} notes", end="")
-    print(f" and {counts['bits'] / counts['changed']:.2f} bits" if judge else "")
+    print(f" and {added / counts['changed']:.2f} bits" if judge else "")
 
 
 def singable(songs: Sequence[Tune]) -> None:
@@ -144,7 +145,9 @@ def fitted(name: str, tunes: Sequence[Tune]) -> None:
     random, counts = np.random.default_rng(0), Counter[str]()
     for tune in tunes:
         chords = [
-            chord_symbol(chord.start, f"{Key(0).spell(chord.pitches[0] + random.integers(1, 12))}7")
+            chord_symbol(
+                chord.start, f"{Key(0).spell(chord.pitches[0] + int(random.integers(1, 12)))}7"
+            )
             if chord.pitches and random.random() < 1 / 4
             else chord
             for chord in tune.chords
@@ -181,7 +184,7 @@ def main() -> None:
     sheets = {path: read_tune(path, bars="all").tune for path in files if path.suffix != ".abc"}
     songs = [sheets[path] for path in sheets if (path in files[::3]) == options.validation]
     print(f"{len(dances)} dance tunes and {len(songs)} lead sheets")
-    for kind in ("free", "decorated", "simple"):
+    for kind in FROM_CELLS:
         if kind in rows:
             plans(kind, dances, judge)
     if "simple" in rows:

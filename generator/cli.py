@@ -343,8 +343,10 @@ def train(out: str, **given: Any) -> None:
     check_controls(given["controls"])
     Destination(Path(check("out", out, Path)), given["overwrite"]).check(resume=given["resume"])
     model = generator.train(out, **given)
+    from generator.models.model import Model
+
     said = [f"Saved {click.format_filename(out)}."]
-    if given["recipe"] == "tune":
+    if not isinstance(model, Model):
         click.echo(f"{said[0]} Give it to `vary` as --tune-model.")
         return
     findings = model.findings

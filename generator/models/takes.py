@@ -58,7 +58,7 @@ def audition_takes(model: Model, tunes: Sequence[Tune]) -> list[Taken]:
     for view in (TuneView(tune, model.shape) for tune in tunes):
         if slots := view.slots:
             plans = (plan(Take(kind), view, slots, decoder, predict) for kind in FROM_CELLS)
-            takes = {each.take.kind: each.outcome(0).bars for each in map(completed, plans)}
+            takes = {str(each.take.kind): each.outcome(0).bars for each in map(completed, plans)}
             taken.append(Taken(view.tune, slots, takes, clashing_cells(decoder, slots)))
     return taken
 

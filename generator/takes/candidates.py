@@ -124,7 +124,7 @@ class Search:
     def _suit_the_take(self, bars: Ticks) -> Flags:
         take, slot, written = self.take, self.rules.slot, self.rules.written
         if take.kind == "simple":
-            return onsets(bars)[:, onsets(self._aim)].all(1)
+            return (onsets(self._aim) & ~onsets(bars)).sum(1) == 0
         if take.move:
             names = self._pads.names
             wanted = np.sign([take.move.get(name, 0) * (name in ATTRIBUTES) for name in names])

@@ -42,7 +42,7 @@ class Drafts(NamedTuple):
     """The log probability plus Gumbel noise. Those with the highest make a random sample."""
 
     def take(self, rows: Ticks | Flags) -> "Drafts":
-        return Drafts(*(part[rows] for part in self))
+        return Drafts._make(part[rows] for part in self)
 
 
 class Gap:
@@ -125,7 +125,7 @@ class Gap:
         no_hold, no_rest = (np.append(0, (~each).cumsum()) for each in (allowed.hold, allowed.rest))
         is_resting = (start > 0) & (np.take_along_axis(drafts.ticks, start - 1, 1) == REST)
         return (
-            allowed.pitches.any(1)[start] & (no_hold[end] == no_hold[start + 1]),
+            allowed.pitches[start].any(-1) & (no_hold[end] == no_hold[start + 1]),
             ~is_resting & (no_rest[end] == no_rest[start]),
         )
 

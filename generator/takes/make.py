@@ -87,7 +87,7 @@ def on_the_repeat(written: Tune, take: Tune) -> Tune:
             index_at(written.bars, start) : index_before(written.bars, end) + 1
         ]:
             if bar not in heard and next_start < min(bar.end, end):
-                first_times.append(now + max(bar.start - start, 0))
+                first_times.append(now + max(bar.start, start) - start)
             heard.add(bar)
         now += end - start
     as_written = {index_at(whole.bars, time) for time in first_times}

@@ -12,7 +12,7 @@ from generator.music.key import fifths_of
 from generator.music.slots import Slot, TuneView, replace_notes
 from generator.music.tune import Tune, WrittenNote
 from generator.music.tune_ticks import WIDTH, TuneTicks, bar_indices
-from generator.remarks import Kind, Reason, merged
+from generator.remarks import Kind, Reason, Remark, merged
 from generator.takes.gap import DRAFTS, Allowed, Drafts, Gap, Predict
 from generator.takes.rules import Rules, altered_notes
 from generator.takes.take import Outcome, Take
@@ -48,7 +48,7 @@ async def new_bars(take: Take, view: TuneView, slots: Sequence[Slot], predict: P
         wishes = [*(_closing(rules, rivals) if closes else ()), rules.is_readable(rivals)]
         if index in passages:
             wishes += _lively(drafts.ticks, tune.ticks[index - 1])
-        drafts = _most_typical_first(drafts, _granted(onsets(rivals).any(1), wishes))
+        drafts = _most_typical_first(drafts, _granted(rivals.max(1) >= 0, wishes))
         if not (count := len(drafts.ticks)):
             remarks.append(Reason.NO_DRAFT.remark(slot.numbers))
             continue
@@ -152,7 +152,8 @@ async def fitted_bars(
     """
     tune, index_of = TuneTicks.of(view.tune), bar_indices(view.tune)
     bars: dict[Slot, Bar] = {}
-    remarks, first_pitches = [], {}
+    remarks: list[Remark] = []
+    first_pitches: dict[Fraction, int] = {}
     earlier_choices: dict[object, Ticks] = {}
     for slot in reversed(slots):
         rules, context = Rules(slot, take), slot.request.context

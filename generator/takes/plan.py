@@ -7,6 +7,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from itertools import islice
 from typing import NamedTuple
 
@@ -125,9 +126,9 @@ class _Ends:
 
     def __init__(self, view: TuneView) -> None:
         self._came_from = view.detours.came_from
-        self._pitches: dict[tuple[object, int], tuple[int, int]] = {}
+        self._pitches: dict[tuple[Fraction, int], tuple[int, int]] = {}
 
-    def _of(self, bars: Mapping[Slot, Ticks]) -> dict[tuple[object, int], tuple[int, int]]:
+    def _of(self, bars: Mapping[Slot, Ticks]) -> dict[tuple[Fraction, int], tuple[int, int]]:
         found = {}
         for slot, bar in bars.items():
             new, old = bar[onsets(bar)], slot.bar.array[onsets(slot.bar.array)]
@@ -234,7 +235,8 @@ def _searches(
 def _ideas(
     take: Take, candidates: Mapping[Slot, Candidates], echoes: Echoes, first: Slot | None
 ) -> list[Idea]:
-    ideas, seen = [], set()
+    ideas: list[Idea] = []
+    seen = set()
     for slot, own in candidates.items():
         if first and slot != first:
             continue

@@ -16,7 +16,7 @@ Kind = Literal["free", "decorated", "simple", "new", "fit", "written"]
 Cell = tuple[int, ...]
 Result = TypeVar("Result")
 
-FROM_CELLS = ("free", "decorated", "simple")
+FROM_CELLS: tuple[Kind, ...] = ("free", "decorated", "simple")
 """The kinds whose bars are cells of a grid. The tune model writes those of `new` and `fit`."""
 DEFAULT_SHARES = {"free": 1 / 3, "decorated": 1 / 2}
 DEFAULT_AMOUNTS = {"free": 2, "decorated": 2, "simple": 1}

@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import replace
 from math import ceil
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -264,7 +264,7 @@ def _validate_and_survey(
     destination: Destination,
 ) -> Model:
     """The trained model with its findings, once it is known to be no worse than `start`."""
-    objective = run.objective
+    objective = cast(Objective, run.objective)
     inherited = start.findings.origin.lineage if start and start.findings else []
     others = [each for each in inherited if each != music.collection]
     validation, test = drop_seen(split.validation, others), drop_seen(split.test, others)
