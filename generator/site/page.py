@@ -231,7 +231,7 @@ def instrument_files(
     )
     unvaried: dict[str, Any] = {"paths": [], "reasons": []}
     grids = [unvaried if bar["read"]["pickup"] else next(stored) for bar in tune["bars"]]
-    opening = tune | {"origin": _music_hash(tune)}
+    opening: dict[str, Any] = tune | {"origin": _music_hash(tune)}
     if len(slots) == 1:  # One bar is the next of an empty phrase.
         index = next(i for i, bar in enumerate(tune["bars"]) if not bar["read"]["pickup"])
         opening |= {"bars": [tune["bars"][index] | {"next": True}], "form": None}

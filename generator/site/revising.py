@@ -167,7 +167,7 @@ def _with_work(
             bar["edit"] = drawn_bar["input"] | {"tiedIn": drawn_bar["tiedIn"]}
             bar |= {"times": drawn_bar["times"], "writtenBy": first.data.get("writtenBy")}
         if _notes(heard_bar) != _notes(written):
-            cell = next((each.data["cell"] for each in sources if each.data.get("cell")), {})
+            cell: Data = next((each.data["cell"] for each in sources if each.data.get("cell")), {})
             at = cell.get("at") if is_same_bar else None
             notes = heard_bar["read"]["notes"]
             bar["variation"] = {"notes": notes, "at": at, "model": cell.get("model", "")}

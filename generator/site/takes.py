@@ -17,7 +17,7 @@ from types import coroutine
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from generator.formats.abc import writer as abc
 from generator.music.bar import Bar, Ticks
@@ -57,7 +57,7 @@ class Sheet:
         }
         self.view.groups = list(self.groups.values())
         self.indices = {group.start: index for index, group in self.groups.items()}
-        self._pads: dict[BarGroup, Pads] = {}
+        self._pads: dict[Slot, Pads] = {}
 
     @cached_property
     def echoes(self) -> Echoes:
@@ -251,7 +251,7 @@ async def carry(
 
 
 async def _matching_cell(
-    sheet: Sheet, slot: Slot, goal: ArrayLike, wanted: Ticks
+    sheet: Sheet, slot: Slot, goal: NDArray[np.floating], wanted: Ticks
 ) -> list[int] | None:
     """A cell near `goal` that makes the `wanted` edit of each part. A part for which that is 0
     stays as written, or failing that, the bar keeps a take's rules."""

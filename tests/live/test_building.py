@@ -11,6 +11,7 @@ from generator import LatentPadsError, attribute, build
 from generator.music.attributes import ATTRIBUTES, measure
 from generator.music.bar import Bar
 from generator.site.document import tick_bar_data
+from tests.browsers.tab import IDLE
 from tests.running import contents, run
 
 QUICK = {"steps": 2, "mp3": False, "jobs": 1, "compare": False}
@@ -89,18 +90,41 @@ def test_what_cannot_be_exported_is_refused_by_name(model, small_corpus, tmp_pat
     assert not out.exists()
 
 
+@pytest.fixture(scope="module")
+def by_register(live_models):
+    """The paper's model, which knows only 4/4, with a control for register."""
+    return with_last_control(live_models[1], "register")
+
+
+@pytest.fixture(scope="module")
+def register_page(by_register, tmp_path_factory):
+    site = tmp_path_factory.mktemp("register") / "site"
+    build(by_register, live=True, out=site, **QUICK | {"steps": 6})
+    return (site / "index.html").as_uri()
+
+
+def test_a_main_model_that_knows_one_metre_takes_a_jig_in_pairs(register_page, new_tab):
+    tab = new_tab(register_page).open("")
+    jig = b"X:1\nM:6/8\nK:G\nGAB c2A|BGE D2D|GAB cde|dBG A3|GAB c2A|BGE D2D|gfe dcB|AGF G3|]"
+    file = {"name": "jig.abc", "mimeType": "text/plain", "buffer": jig}
+    tab.page.set_input_files("#open-file", file)
+    tab.wait(f"{IDLE} && store.tune.bars.length === 4")
+    tab.click("#take")
+    tab.wait(f"{IDLE} && !!store.state.outcome")
+    assert "varied in pairs" in tab.text("#outcome")
+    assert tab.attributes("#bars .bar.varied", "data-measure")
+
+
 def test_an_attribute_that_moves_with_the_pitch_is_asked_at_the_inputs_own(
-    model, tmp_path, new_tab
+    by_register, register_page, new_tab
 ):
-    by_register = with_last_control(model, "register")
-    build(by_register, live=True, out=tmp_path / "site", **QUICK)
     high = Bar.from_notes([(0, 12, 91), (12, 24, 96)])
-    grid = by_register.grid(high, 2)
-    tab = new_tab((tmp_path / "site/index.html").as_uri()).open()
-    found = tab.decode(tick_bar_data(high), 0, range(16))
+    grid = by_register.grid(high, 6)
+    tab = new_tab(register_page).open()
+    found = tab.decode(tick_bar_data(high), 0, range(6**4))
     assert grid.shift == -12
     assert np.allclose(found["asked"], grid.asked)
-    assert found["ticks"] == grid.cells.reshape(16, -1).tolist()
+    assert found["ticks"] == grid.cells.reshape(6**4, -1).tolist()
     assert np.allclose(
-        found["values"], measure(grid.cells, by_register.space.controls).reshape(16, 4)
+        found["values"], measure(grid.cells, by_register.space.controls).reshape(6**4, 4)
     )

@@ -253,10 +253,12 @@ def test_a_model_that_cannot_take_a_tune_leaves_its_take(view):
     view.press("Make this take")
     varied = view.heard()
     view.page.get_by_role("radio", name="Model", exact=True).check()
-    view.page.get_by_role("radio", name="Plain").check()
     view.page.check("#on-staff")
-    view.press("Vary the whole tune")
-    assert view.heard() == varied and "changed no bar" in view.text("#outcome")
+    for model in ("Paper", "Plain"):
+        view.page.get_by_role("radio", name=model).check()
+        view.press("Vary the whole tune")
+        assert view.heard() == varied
+        assert "changed no bar. This model knows only bars of 4/4" in view.text("#outcome")
     assert view.page.locator(".bar-staff [data-name=note]").count() == 12
     view.page.get_by_role("radio", name="Tune", exact=True).check()
 
