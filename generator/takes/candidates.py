@@ -103,8 +103,11 @@ class Search:
         order = distance.argsort()
         return [np.column_stack(np.unravel_index(order[each], usual.shape)) for each in BATCHES]
 
-    def candidates(self, cells: Ticks, bars: Ticks) -> Candidates:
-        """Those of some cells, nearest first, and their decoded bars that the take may use."""
+    def candidates(self, cells: Ticks, bars: Ticks, faulty: bool = False) -> Candidates:
+        """Those of some cells, nearest first, and their decoded bars that the take may use.
+
+        Those that add a fault are left out, unless the bar was named or `faulty` is True.
+        """
         take, rules = self.take, self.rules
         rows = np.sort(np.unique(distinct(bars)[1], return_index=True)[1])
         rows = rows[rules.met(bars[rows])]
@@ -115,7 +118,7 @@ class Search:
         best = np.lexsort((misses, faults))
         if take.kind == "simple":  # Its notes are the tune's own, so its faults matter less.
             best, faults = np.lexsort((faults, misses)), 0 * faults
-        elif not take.is_forced:
+        elif not (take.is_forced or faulty):
             best = best[faults[best] <= 0]
         rows = rows[best]
         edits = self._echoes.edits(rules.slot, bars[rows])

@@ -183,6 +183,11 @@ async def plan(
         lacking = [slot for slot in searches if slot not in found]
         if not lacking or first in found or len(found) >= _CHOICE * _wanted(take, view):
             break
+    if not ideas:  # A weak model's best take is better than none.
+        candidates = {
+            s: searches[s].candidates(*np.hsplit(decoded[s], [4]), faulty=True) for s in searches
+        }
+        ideas = _ideas(take, candidates, echoes, first)
     for slot in searches.keys() - {slot for idea in ideas for slot in idea.rows}:
         no_cell = Reason.NO_CELL_FOR_MOVE if take.move else Reason.NO_CELL
         reasons[slot] = Reason.ECHO if len(candidates[slot].bars) else no_cell
@@ -217,10 +222,10 @@ def _searches(
     lightest = usual_lightest(view.slots) if offered else 0
     for slot in offered:
         search = Search(rules := Rules(slot, take), decoder.pads(slot), echoes, lightest)
-        if slot == view.slots[0] and take.kind != "simple" and not take.is_forced:
-            reasons[slot] = Reason.OPENING
-        elif reason := rules.obstacle() or search.obstacle():
+        if reason := rules.obstacle() or search.obstacle():
             reasons[slot] = reason
+        elif slot == view.slots[0] and take.kind != "simple" and not take.is_forced:
+            reasons[slot] = Reason.OPENING
         else:
             searches[slot] = search
     if not take.is_forced:

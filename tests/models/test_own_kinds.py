@@ -42,9 +42,11 @@ def test_a_model_of_two_bars_gets_a_site_a_take_and_figures(manual, reel, capsys
     assert "Bar 2 was read too" in capsys.readouterr().err
     longest = max(cells(site), key=lambda row: float(row["measured_density"]))
     assert len(read_tune(site / longest["midi"], bars="all").tune.bars) == 2
+    with pytest.raises(LatentPadsError, match="ticks cannot hold"):  # It would lose the triplet.
+        vary(reel, checkpoint=model, only=[1])
+    reel.write_text(REEL.replace("(3GAB", "GB"))
     variation = vary(reel, checkpoint=model, only=[1])
-    assert variation.varied == (1, 2)
-    assert "In bar 1, the model sees notes fitted to its steps." in variation.changes
+    assert variation.varied and set(variation.varied) <= {1, 2}
     assert all(note.start * 4 % 1 == 0 for note in variation.tune.notes)
     assert figures(model, input=reel, steps=3, out=reel.with_name("figures"), format="svg")
 
@@ -64,7 +66,7 @@ def test_rows_on_a_models_steps_must_hold_pitches(manual, value):
 
 def test_a_pair_of_bars_with_only_closing_notes_stays_as_written(manual, reel):
     reel.write_text(abc("z4 A4:|z2 d6||FGAB cdef|gfed cded|FGAB cdef|d8|]", "4/4", "1/8", "D"))
-    changes = vary(reel, checkpoint=manual["TwoBars"](), corpus=REELS).changes
+    changes = vary(reel, checkpoint=manual["TwoBars"](), corpus=REELS, only=[1, 3, 5]).changes
     assert "Bars 1, 2 stay as written: each starts with its closing note." in changes
 
 
