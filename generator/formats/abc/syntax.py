@@ -280,6 +280,7 @@ def _line_tokens(line: str, offset: int) -> list[Token]:
         return Token(kind, text, start + shifts[first], end + shifts[last])
 
     for match in _TOKEN.finditer(notes):
+        check_limit("symbols", len(found))  # One line may hold a whole file.
         if match["numbered"]:
             found.append(token("line", match["line"], *match.span("line")))
             found.append(token("ending", f"[{match['numbered']}", *match.span("numbered")))
