@@ -162,15 +162,17 @@ async def plan(
     searches, reasons = _searches(take, view, offered, decoder, echoes)
     candidates: dict[Slot, Candidates] = {}
     ideas: list[Idea] = []
-    decoded = {slot: np.zeros((0, 4 + len(slot.bar.ticks)), np.int64) for slot in searches}
+    tried = {slot: np.zeros((0, 4), np.int64) for slot in searches}
+    decoded = {slot: np.zeros((0, len(slot.bar.ticks)), np.int64) for slot in searches}
     lacking = list(searches)
     batches = {slot: search.batches() for slot, search in searches.items()}
     # The written notes come back only near a simple bar's own attributes.
     for batch in range(2 if take.kind == "simple" else len(BATCHES)):
         cells = {slot: batches[slot][batch] for slot in lacking if len(batches[slot][batch])}
         for slot, bars in zip(cells, await decoder.decode(cells), strict=True):
-            decoded[slot] = np.vstack([decoded[slot], np.hstack([cells[slot], bars])])
-            candidates[slot] = searches[slot].candidates(*np.hsplit(decoded[slot], [4]))
+            tried[slot] = np.vstack([tried[slot], cells[slot]])
+            decoded[slot] = np.vstack([decoded[slot], bars])
+            candidates[slot] = searches[slot].candidates(tried[slot], decoded[slot])
         ideas = _ideas(take, candidates, echoes, first)
         # The first batch should hold just what was asked for. After that, any idea will do.
         is_choosy = batch == 0 and take.kind != "simple"
@@ -184,9 +186,8 @@ async def plan(
         if not lacking or first in found or len(found) >= _CHOICE * _wanted(take, view):
             break
     if not ideas:  # A weak model's best take is better than none.
-        candidates = {
-            s: searches[s].candidates(*np.hsplit(decoded[s], [4]), faulty=True) for s in searches
-        }
+        for slot, search in searches.items():
+            candidates[slot] = search.candidates(tried[slot], decoded[slot], faulty=True)
         ideas = _ideas(take, candidates, echoes, first)
     for slot in searches.keys() - {slot for idea in ideas for slot in idea.rows}:
         no_cell = Reason.NO_CELL_FOR_MOVE if take.move else Reason.NO_CELL
