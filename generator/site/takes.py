@@ -240,27 +240,27 @@ async def carry(
     (slot,) = await sheet.with_grids([sheet.groups[bar]], names)
     (kept,) = await sheet.decode({slot: np.array([cell])})
     edits = dict(zip(echoes.motifs_of(slot), echoes.edits(slot, kept)[0].tolist(), strict=True))
-    changed = {motif: edit for motif, edit in edits.items() if edit}
-    echoing = [each for each in echoes.of(slot) if changed.keys() & echoes.motifs_of(each)]
+    echoing = [each for each in echoes.of(slot) if any(map(edits.get, echoes.motifs_of(each)))]
     cells = {}
     for echo in await sheet.with_grids(echoing, names):
         goal = cell + sheet.pads(echo).position - sheet.pads(slot).position
-        wanted = np.array([changed.get(motif, 0) for motif in echoes.motifs_of(echo)])
-        cells[sheet.indices[echo.start]] = await _matching_cell(sheet, echo, goal, wanted)
+        cells[sheet.indices[echo.start]] = await _matching_cell(sheet, echo, goal, edits)
     return {"cells": cells}
 
 
 async def _matching_cell(
-    sheet: Sheet, slot: Slot, goal: NDArray[np.floating], wanted: Ticks
+    sheet: Sheet, slot: Slot, goal: NDArray[np.floating], edits: Mapping[int, int]
 ) -> list[int] | None:
-    """A cell near `goal` that makes the `wanted` edit of each part. A part for which that is 0
-    stays as written, or failing that, the bar keeps a take's rules."""
+    """A cell near `goal` that makes these edits, by motif. The bar's other parts stay as written,
+    or failing that, it keeps a take's rules."""
+    motifs = sheet.echoes.motifs_of(slot)
+    wanted, must_match = [edits.get(motif, 0) for motif in motifs], np.isin(motifs, list(edits))
     cells = np.argwhere(np.ones_like(sheet.pads(slot).usual))
     cells = cells[np.square(cells - goal).sum(1).argsort(stable=True)]
     for batch in (cells[each] for each in _ECHO_BATCHES if len(cells[each])):
         (bars,) = await sheet.decode({slot: batch})
         is_right = sheet.echoes.edits(slot, bars) == wanted
-        is_allowed = is_right[:, wanted > 0].all(1) & Rules(slot, Take(only=True)).met(bars)
+        is_allowed = is_right[:, must_match].all(1) & Rules(slot, Take(only=True)).met(bars)
         for matches in (is_right.all(1), is_allowed):
             if matches.any():
                 return batch[matches.argmax()].tolist()

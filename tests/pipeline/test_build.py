@@ -283,7 +283,7 @@ def test_a_bar_that_the_model_gets_wrong_is_shown_both_ways(tmp_path, capsys):
 
 
 def test_a_site_too_big_for_pages_is_pointed_out_before_rendering(tmp_path, capsys, monkeypatch):
-    def stop(root):
+    def stop(root, inputs):
         raise InterruptedError
 
     monkeypatch.setattr("generator.pipeline.site_files.open_folder", stop)

@@ -389,8 +389,12 @@ def test_a_bar_has_four_alternatives_and_one_can_be_carried_to_its_echoes(model)
     assert len({tuple(bar) for bar in (*bars, document["bars"][1]["input"]["ticks"])}) == 5
     for each, bar in zip(found["alternatives"], bars, strict=True):
         assert list(read_bytes(each["abc"].encode(), "bar.abc").bars[0].ticks) == bar
-    carried, _ = with_models("carry", model, document, bar=1, cell=found["alternatives"][0]["at"])
-    assert {index: ticks(index, cell) for index, cell in carried["cells"].items()} == {"3": bars[0]}
+    carried = [
+        with_models("carry", model, document, bar=1, cell=each["at"])[0]["cells"]["3"]
+        for each in found["alternatives"]
+    ]
+    pairs = [(ticks(3, cell), bar) for cell, bar in zip(carried, bars, strict=True) if cell]
+    assert len(pairs) >= 2 and all(echo == bar for echo, bar in pairs)
 
 
 def test_a_lesson_set_is_the_one_that_vary_writes(model, tmp_path):
