@@ -14,6 +14,17 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    """Long files go first, so that no worker is left alone with one at the end."""
+    first = (
+        "tests/analysis/test_bundled_model.py",
+        "tests/browsers",
+        "tests/live",
+        "tests/test_installed.py",
+    )
+    items.sort(key=lambda item: not item.nodeid.startswith(first))
+
+
 @pytest.fixture(scope="session")
 def run_folder(tmp_path_factory, worker_id):
     """A temporary folder that all the workers of one test run share."""

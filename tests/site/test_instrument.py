@@ -68,7 +68,8 @@ def test_every_module_is_imported_by_some_page():
         return set(re.findall(r'"#([\w/-]+\.js)": ', script_asset(entry).content.decode()))
 
     found = {name.removeprefix("scripts/") for name in ENVIRONMENT.list_templates(["js"])}
-    published = modules("main.js") | modules("live/main.js") | modules("report.js")
+    entries = "main.js", "live/main.js", "study/main.js", "report.js"
+    published = set().union(*map(modules, entries))
     assert all(name.startswith(("workers/", "loader")) for name in found - published)
     assert not any(name.startswith(("live/", "workers/")) for name in modules("main.js"))
 
