@@ -82,7 +82,7 @@ def test_three_models_are_on_the_switch_each_with_its_lesson(visit):
     visitor.choose("Paper")
     assert visitor.text(".lesson").startswith(
         "The lesson of paper. Here it barely responds to Off-beat rhythm or Low to high; it has "
-        "Size of leaps reversed; it answers Number of notes by moving another attribute more."
+        "Size of leaps reversed."
     )
     assert visitor.text(".pad .across") == "−2 −1 0 1 2 Off-beat rhythm latent value"
     visitor.choose("Plain")
