@@ -1,4 +1,5 @@
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,15 +15,17 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+SLOW = tuple(Path(__file__).with_name("slow.txt").read_text(encoding="utf-8").splitlines())
+LONG_FILES = "tests/analysis/test_bundled_model.py", "tests/browsers/test_studio.py"
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Long files go first, so that no worker is left alone with one at the end."""
-    first = (
-        "tests/analysis/test_bundled_model.py",
-        "tests/browsers",
-        "tests/live",
-        "tests/test_installed.py",
-    )
-    items.sort(key=lambda item: not item.nodeid.startswith(first))
+    for item in items:
+        if item.nodeid.startswith(SLOW):
+            item.add_marker("slow")
+    # Long files go first, so that no worker is left alone with one at the end.
+    items.sort(key=lambda item: not item.nodeid.startswith(LONG_FILES))
 
 
 @pytest.fixture(scope="session")
