@@ -103,7 +103,10 @@ class Directions(NamedTuple):
 
     def move(self, latents: Floats, wanted: Floats) -> Floats:
         """The latents, moved along the directions from their own values to `wanted` (..., 4)."""
-        return latents + (wanted - self.read(latents)) @ self.moves
+        # `@` would wake BLAS's threads, which then spin for as long as the decoder needs the cores.
+        moved = np.einsum("...c,cd->...d", wanted - self.read(latents), self.moves)
+        moved += latents
+        return moved
 
 
 @dataclass(frozen=True, repr=False)

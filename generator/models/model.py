@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import ceil
 from pathlib import Path
 from typing import Annotated, Self, overload
 
@@ -50,7 +51,7 @@ from generator.music.shape import Shape, from_steps, normalise_rests, on_steps, 
 from generator.music.slots import TuneView
 from generator.words import listed
 
-_ROWS_AT_ONCE = 4000
+_LATENT_NUMBERS_AT_ONCE = 3_000_000  # a whole grid of our models, and less of a larger latent's
 MOST_BARS = 100_000
 
 
@@ -275,10 +276,10 @@ class Model(Displayed):
         """For each latent, the bars (n, ticks) of its cells (n, 4), whose levels count from 0."""
         # A small batch costs nearly as much as a full one, so latents of one metre share them.
         batches: dict[tuple[MetreOrSpan, int], list[int]] = defaultdict(list)
-        rows = 0
+        numbers = 0
         for index, (latent, cells) in enumerate(wanted):
-            rows += len(cells)
-            batches[latent.metre, rows // _ROWS_AT_ONCE].append(index)
+            numbers += len(cells) * len(latent.vector)
+            batches[latent.metre, numbers // _LATENT_NUMBERS_AT_ONCE].append(index)
         found = {}
         for (metre, _), indices in batches.items():
             axes, batch = self.space.at(metre), [wanted[index] for index in indices]
@@ -414,7 +415,8 @@ class Model(Displayed):
     def _decode_at(self, latent: Latent, values: Floats) -> Ticks:
         """The latent's bars with its controls at each row of `values`, (n, 4)."""
         move = self.space.at(latent.metre).directions.move
-        batches = (values[at : at + _ROWS_AT_ONCE] for at in range(0, len(values), _ROWS_AT_ONCE))
+        count = ceil(len(values) * len(latent.vector) / _LATENT_NUMBERS_AT_ONCE)
+        batches = np.array_split(values, count)
         return np.concatenate([self._decode(latent, move(latent.vector, each)) for each in batches])
 
     def _bars(self, like: Latent, vectors: Floats) -> list[Bar]:

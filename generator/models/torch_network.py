@@ -20,8 +20,9 @@ from generator.music.shape import FOUR_BEATS
 from generator.progress import say
 from generator.words import cause
 
-# The most rows at a time: large enough for fast products, small enough for the cache.
-_BATCH, _GPU_BATCH = 2500, 20_000
+# The most rows at a time: large enough for fast products, small enough for the cache. A grid
+# is then four batches, which two or four cores share evenly.
+_BATCH, _GPU_BATCH = 2750, 20_000
 MOST_THREADS = 4  # more would queue for Python's lock
 
 

@@ -1,14 +1,15 @@
 """The `build` command: from a model and a tune to a site."""
 
 import ctypes
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union, Unpack
 
 from joblib import delayed
+from threadpoolctl import threadpool_limits
 
 from generator.analysis.grid import CONTROLS, STEPS
 from generator.arguments import BarCount, Device, Jobs, Steps, checked
@@ -168,9 +169,26 @@ def build(
     cells = steps**CONTROLS * sum(grid is not None for each in grids for grid in each.grids)
     table = cells_csv(grids, groups, cell_files)
     inputs = [Path(file)] if isinstance(file, str | Path) else []
-    return write_site(
-        Path(out), cell_files, make_pages, table, cells=cells, jobs=jobs, inputs=inputs, blind=blind
-    )
+    with _on_one_core():
+        return write_site(
+            Path(out),
+            cell_files,
+            make_pages,
+            table,
+            cells=cells,
+            jobs=jobs,
+            inputs=inputs,
+            blind=blind,
+        )
+
+
+@contextmanager
+def _on_one_core() -> Iterator[None]:
+    """While the workers fill the cores, torch's and NumPy's threads would only spin and wait."""
+    from generator.models.torch_network import one_thread
+
+    with one_thread(), threadpool_limits(1, "blas"):
+        yield
 
 
 def _sound_calls(passage: Passage, first: Bank) -> list[Any]:
