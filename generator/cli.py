@@ -2,6 +2,7 @@
 
 import gc
 import json
+import os
 import signal
 import sys
 import time
@@ -360,6 +361,8 @@ def main(name: str = "latent-pads") -> NoReturn:
     """Run the command line. A user's mistake gets one line and a non-zero exit code."""
     # Importing torch makes many objects and no garbage; collecting less often saves 0.3 s.
     gc.set_threshold(100_000)
+    # Idle BLAS threads then spin for 2**18 cycles, where the default holds a core for 0.1 s.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     _stop_cleanly_on("SIGTERM", "SIGHUP")
     try:
