@@ -89,6 +89,9 @@ class Slot(BarGroup):
     view: "TuneView" = field(compare=False, repr=False)
     """The whole tune."""
 
+    def __hash__(self) -> int:
+        return self.start.numerator  # Takes look up slots all the time, and fractions hash slowly.
+
     @cached_property
     def times(self) -> list[Fraction]:
         """`tick_times` as times in the tune. Ticks past the end of a short bar get its end."""

@@ -111,6 +111,8 @@ class Search:
         take, rules = self.take, self.rules
         rows = np.sort(np.unique(distinct(bars)[1], return_index=True)[1])
         rows = rows[rules.met(bars[rows])]
+        if not len(rows):  # which is usual for a model that barely responds
+            return Candidates(cells[:0], bars[:0], rows, rows, np.zeros((0, 1), np.int64))
         rows = rows[self._suit_the_take(bars[rows])]
         faults, misses = rules.faults(bars[rows]), self._misses(bars[rows])
         if take.kind == "free" and not take.is_forced:

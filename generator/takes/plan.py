@@ -8,6 +8,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ _CHOICE = 1.5  # Ideas are sought for this many times the bars that are to chang
 _REACH = 8  # bars on either side of an idea, which the tune model reads
 _CHANCE = 1  # bits for each bar, by which a seed can favour an idea
 _SEEDS_COMPARED = 16
+_GAPS_KEPT = 128  # Each holds about half a megabyte.
 
 
 class Idea(NamedTuple):
@@ -149,6 +151,22 @@ class _Ends:
         return False
 
 
+class _Groundwork:
+    """What all the takes of one tune share, whatever their kind or their decoder."""
+
+    def __init__(self, view: TuneView, predict: Predict) -> None:
+        self.view, self.echoes = view, Echoes(view.slots)
+        self.lightest = usual_lightest(view.slots) if view.slots else 0
+        self.index_of = bar_indices(view.tune)
+        # A gap remembers the bars around it, which halves the tune model's work the next time.
+        self.gap = lru_cache(_GAPS_KEPT)(
+            partial(Gap, predict, TuneTicks.of(view.tune), reach=_REACH)
+        )
+
+
+_groundwork = lru_cache(maxsize=2)(_Groundwork)
+
+
 async def plan(
     take: Take,
     view: TuneView,
@@ -158,8 +176,8 @@ async def plan(
     first: Slot | None = None,
 ) -> Plan:
     """The ideas for a take that may change the `offered` slots, or only those from `first`."""
-    echoes = Echoes(view.slots)
-    searches, reasons = _searches(take, view, offered, decoder, echoes)
+    tune = _groundwork(view, predict)
+    searches, reasons = _searches(take, tune, offered, decoder)
     candidates: dict[Slot, Candidates] = {}
     ideas: list[Idea] = []
     tried = {slot: np.zeros((0, 4), np.int64) for slot in searches}
@@ -173,7 +191,7 @@ async def plan(
             tried[slot] = np.vstack([tried[slot], cells[slot]])
             decoded[slot] = np.vstack([decoded[slot], bars])
             candidates[slot] = searches[slot].candidates(tried[slot], decoded[slot])
-        ideas = _ideas(take, candidates, echoes, first)
+        ideas = _ideas(take, candidates, tune.echoes, first)
         # The first batch should hold just what was asked for. After that, any idea will do.
         is_choosy = batch == 0 and take.kind != "simple"
         found = {
@@ -188,11 +206,11 @@ async def plan(
     if not ideas:  # A weak model's best take is better than none.
         for slot, search in searches.items():
             candidates[slot] = search.candidates(tried[slot], decoded[slot], faulty=True)
-        ideas = _ideas(take, candidates, echoes, first)
+        ideas = _ideas(take, candidates, tune.echoes, first)
     for slot in searches.keys() - {slot for idea in ideas for slot in idea.rows}:
         no_cell = Reason.NO_CELL_FOR_MOVE if take.move else Reason.NO_CELL
         reasons[slot] = Reason.ECHO if len(candidates[slot].bars) else no_cell
-    scored = await _scored(take, view, ideas, candidates, echoes, predict)
+    scored = await _scored(take, tune, ideas, candidates)
     return Plan(take, view, candidates, scored, reasons)
 
 
@@ -200,7 +218,7 @@ async def alternatives(
     take: Take, slot: Slot, offered: Sequence[Slot], decoder: Decoder, predict: Predict
 ) -> list[dict[Slot, Cell]]:
     """The ideas for one slot, best first, each with the cells that carry it to its echoes."""
-    echoes = Echoes(slot.view.slots).of(slot)
+    echoes = _groundwork(slot.view, predict).echoes.of(slot)
     near = [slot, *(each for each in offered if each in echoes)]
     found = await plan(replace(take, only=True), slot.view, near, decoder, predict, slot)
     return [found.cells(idea.rows) for idea in sorted(found.ideas, key=_rank)]
@@ -216,16 +234,15 @@ def _wanted(take: Take, view: TuneView) -> float:
 
 
 def _searches(
-    take: Take, view: TuneView, offered: Sequence[Slot], decoder: Decoder, echoes: Echoes
+    take: Take, tune: _Groundwork, offered: Sequence[Slot], decoder: Decoder
 ) -> tuple[dict[Slot, Search], dict[Slot, Reason]]:
     """A search for each slot that might change, and the reason why each other cannot."""
-    searches, reasons = {}, {}
-    lightest = usual_lightest(view.slots) if offered else 0
+    searches, reasons, echoes = {}, {}, tune.echoes
     for slot in offered:
-        search = Search(rules := Rules(slot, take), decoder.pads(slot), echoes, lightest)
+        search = Search(rules := Rules(slot, take), decoder.pads(slot), echoes, tune.lightest)
         if reason := rules.obstacle() or search.obstacle():
             reasons[slot] = reason
-        elif slot == view.slots[0] and take.kind != "simple" and not take.is_forced:
+        elif slot == tune.view.slots[0] and take.kind != "simple" and not take.is_forced:
             reasons[slot] = Reason.OPENING
         else:
             searches[slot] = search
@@ -298,33 +315,26 @@ def _matching(take: Take, candidates: Candidates | None, edits: list[int]) -> in
 
 
 async def _scored(
-    take: Take,
-    view: TuneView,
-    ideas: Sequence[Idea],
-    candidates: Mapping[Slot, Candidates],
-    echoes: Echoes,
-    predict: Predict,
+    take: Take, tune: _Groundwork, ideas: Sequence[Idea], candidates: Mapping[Slot, Candidates]
 ) -> list[Idea]:
     """Each idea's first slot is scored with its echoes hidden, since they will change with it."""
-    tune, index_of = TuneTicks.of(view.tune), bar_indices(view.tune)
     by_slot: dict[Slot, list[Idea]] = {}
     for idea in ideas:
         by_slot.setdefault(next(iter(idea.rows)), []).append(idea)
     scored = []
     for slot, own in by_slot.items():
         bars = np.vstack([slot.bar.array, *(candidates[slot].bars[i.rows[slot]] for i in own)])
-        count = view.shape.at_a_time(slot.metre)
+        count = tune.view.shape.at_a_time(slot.metre)
         # The tune model reads each bar from a note or a rest, so a tied note starts again.
         opens = np.arange(bars.shape[1]) % (bars.shape[1] // count) == 0
         bars = np.where(opens & (bars == HOLD), latest_pitches(bars), bars)
         bits, each_bar = np.zeros(len(bars)), np.hsplit(bars, count)
         best = min(idea.flaws for idea in own)
         if take.share_of_bars < 1 or sum(idea.flaws == best for idea in own) > 1:
-            changing = {other for idea in own for other in idea.rows}
-            hidden = {index_of[bar.start] for other in changing for bar in other.written}
+            changing = {bar for idea in own for other in idea.rows for bar in other.written}
+            hidden = frozenset(tune.index_of[bar.start] for bar in changing)
             for bar, ticks in zip(slot.written, each_bar, strict=False):
-                gap = Gap(predict, tune, index_of[bar.start], hidden, _REACH)
-                bits += await gap.surprise(ticks)
+                bits += await tune.gap(tune.index_of[bar.start], hidden).surprise(ticks)
         added = bits[1:] - bits[0]
         scored += [i._replace(surprise=b / len(i.rows)) for i, b in zip(own, added, strict=True)]
     return scored
