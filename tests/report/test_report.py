@@ -170,10 +170,13 @@ def test_the_opening_table_does_not_praise_a_model_for_changing_little(model):
 
 
 def test_measures_of_takes_by_earlier_rules_are_not_shown(model):
-    stale, fresh = (examine_realism(each.findings) for each in (model, load_checkpoint("paper.pt")))
-    assert model.findings.variations.belonging["tunes_taken"] and "takes" not in stale.sentence
+    earlier = replace(model.findings.variations, belonging={"tunes_taken": 20, "bars_changed": 0.9})
+    stale = examine_realism(replace(model.findings, variations=earlier))
+    assert "takes" not in stale.sentence
     assert len(stale.tables) == 1 and "earlier version" in stale.notes[-1]
-    assert len(fresh.tables) == 2 and "In takes of whole tunes" in fresh.sentence
+    for name in ("lsr.pt", "paper.pt", "plain.pt"):
+        fresh = examine_realism(load_checkpoint(name).findings)
+        assert len(fresh.tables) == 2 and "In takes of whole tunes" in fresh.sentence
 
 
 def test_version_1_findings_keep_only_what_can_be_trusted(model, grid):
