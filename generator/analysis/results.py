@@ -28,6 +28,8 @@ DECODER_SAMPLES = (
     "Its decoder samples: one latent gave different bars when decoded twice, so each cell is one "
     "draw, and a change need not come from the latent."
 )
+OFTEN_UNCHANGED = 0.25
+"""A model that gives back its input for this share of requests seems natural at no cost."""
 SHARE = "%"
 AS_WRITTEN = "_as_written"
 
@@ -144,7 +146,7 @@ class Draws:
             low, high = np.percentile(rows[1:], (2.5, 97.5)) - value
             ends = [value + widening * min(low, 0), value + widening * max(high, 0)]
         # A weighted sum's last digits would keep a share of all from being exactly 1.
-        return Estimate(*(np.clip([value, *ends], *bounds).round(12) + 0.0).tolist())
+        return Estimate(*(np.clip([value, *ends], *bounds).round(9) + 0.0).tolist())
 
 
 def mean(values: ArrayLike, tunes: Ticks, bounds: Bounds = (0, 1)) -> Estimate:
@@ -166,7 +168,7 @@ def one_tune(bars: Ticks) -> Ticks:
 def formatted(value: float | None, style: str) -> str:
     if value is None:
         return "n/a"
-    return percent(value) if style == SHARE else format(value, style)
+    return percent(value) if style == SHARE else format(value, f"z{style}")
 
 
 def failures(directions: Sequence[str]) -> str:

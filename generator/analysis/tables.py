@@ -32,6 +32,11 @@ _BY_METRE = {
     "off_key": "off_key",
     "pitch_distance": "pitch_distance",
 }
+# The models share the width that the names leave. An aside or a long name breaks if it must.
+_LATEX_START = r"""{\scriptsize\tabcolsep=3pt
+\def\maybreak{\hfil\penalty0\hfilneg}\def\_{\textunderscore\maybreak}
+\def\aside#1{\maybreak\ \mbox{\tiny#1}}
+\begin{tabular}{@{}p{16em}*{MODELS}{p{\dimexpr(\linewidth-16em)/MODELS-2\tabcolsep}}@{}}"""
 _LATEX = str.maketrans(
     {
         **{sign: f"\\{sign}" for sign in "{}$&#_%"},
@@ -92,7 +97,7 @@ def as_latex(models: Mapping[str, Results]) -> bytes:
         small = [f"[{', '.join(ends)}]"] if estimate.low != estimate.high else []
         if baseline:
             small.append(f"({_latex_number(baseline.value, '.2f')})")
-        return rf"{value} {{\tiny {' '.join(small)}}}" if small else value
+        return value + "".join(rf"\aside{{{each}}}" for each in small)
 
     lines = [["Measure", *map(_latex_text, models)]]
     for name, style, _, values, baselines in _main_rows(models, with_naturalness=True):
@@ -103,7 +108,7 @@ def as_latex(models: Mapping[str, Results]) -> bytes:
     notes = ["In brackets: 95% intervals, from resampling tunes.", *_notes(models)]
     foot = rf"\multicolumn{{{len(models) + 1}}}{{@{{}}p{{\linewidth}}@{{}}}}"
     table = [
-        rf"{{\scriptsize\tabcolsep=3pt\begin{{tabular}}{{@{{}}l{'l' * len(models)}@{{}}}}",
+        _LATEX_START.replace("MODELS", str(len(models))),
         *(r"\hline", header, r"\hline", *body, r"\hline"),
         rf"{foot}{{{_latex_text(' '.join(notes))}}} \\",
         r"\end{tabular}}",
@@ -112,7 +117,7 @@ def as_latex(models: Mapping[str, Results]) -> bytes:
 
 
 def _latex_number(value: float, style: str) -> str:
-    text = format(value, ".1%" if style == SHARE else style)
+    text = formatted(value, ".1%" if style == SHARE else style)
     return text.removesuffix("%").replace("-", "$-$")
 
 
@@ -125,7 +130,7 @@ def as_text(results: Results) -> str:
 
     def cell(value: float | None, baseline: float | None, style: str) -> str:
         text = formatted(value, style)
-        return text if baseline is None else f"{text} ({baseline:.2f})"
+        return text if baseline is None else f"{text} ({baseline:z.2f})"
 
     models: dict[str, Results] = results.get("models", {"": results})
     several = len(models) > 1

@@ -7,13 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from generator.analysis.realism import FEWEST_TO_COUNT, FEWEST_TO_TELL_APART
-from generator.analysis.results import AS_WRITTEN, BELONGING, NATURALNESS, formatted
+from generator.analysis.results import (
+    AS_WRITTEN,
+    BELONGING,
+    NATURALNESS,
+    OFTEN_UNCHANGED,
+    formatted,
+)
 from generator.models.findings import TAKE_RULES, Findings, Measures, Origin
 from generator.models.survey import OTHER_COLLECTION
 from generator.report.charts import Answer, Axis, Chart
 from generator.words import listed, percent
 
-_OFTEN_UNCHANGED = 0.25
 _CURVES = {
     "reconstruction": ("Reconstruction loss", "nats a tick"),
     "kl": ("KL divergence", "nats a bar"),
@@ -148,7 +153,7 @@ def _headline(known: Mapping[str, float]) -> str:
     if "told_apart" not in known:
         return "Too few bars to tell"
     headline = f"Told apart at {known['told_apart']:.2f}"
-    if known["typical_unchanged"] >= _OFTEN_UNCHANGED:
+    if known["typical_unchanged"] >= OFTEN_UNCHANGED:
         return f"{headline}, but {percent(known['typical_unchanged'])} are the input unchanged"
     return f"{headline}, where 0.5 is ideal"
 
@@ -176,7 +181,7 @@ def _single_bars_sentence(metre: str, known: Mapping[str, float]) -> str:
             f"In {metre}, a classifier tells its variations from real bars with a score of "
             f"{known['told_apart']:.2f}, where 0.5 is a guess and 1 is every time."
         )
-    if known.get("typical_unchanged", 0) >= _OFTEN_UNCHANGED:
+    if known.get("typical_unchanged", 0) >= OFTEN_UNCHANGED:
         sentence += (
             f" But {percent(known['typical_unchanged'])} of its variations are the input "
             "unchanged, which passes for real at no cost."
