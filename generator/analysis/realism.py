@@ -65,7 +65,7 @@ def naturalness(
         if (count := len(bars.ticks))
     ]
     tunes = [tune_numbers(bars.ticks) for bars in chosen]
-    repeats = ceil(2 * most_bars / min(total, most_bars))
+    repeats = _nearby_requests(total, most_bars)
     typical, found = [], []
     for bars, numbers in zip(chosen, tunes, strict=True):
         offsets = random.integers(-1, 2, (repeats, len(numbers), CONTROLS))
@@ -80,6 +80,17 @@ def naturalness(
         flags, numbers = map(np.concatenate, zip(*(each[name] for each in found), strict=True))
         results[name] = mean(flags, numbers) if len(flags) >= FEWEST_TO_COUNT else None
     return results | {"auditioned_bars": count}
+
+
+def _nearby_requests(bars: int, most_bars: int) -> int:
+    """How many each bar gets. Fewer bars get more."""
+    return ceil(2 * most_bars / min(bars, most_bars))
+
+
+def audition_rows(bars: int, most_bars: int) -> int:
+    """How many rows `naturalness` has a model encode and decode, given so many bars."""
+    encoded, typical, denser = 1, 1, 2
+    return min(bars, most_bars) * (encoded + typical + _nearby_requests(bars, most_bars) + denser)
 
 
 def _audition_requests(

@@ -78,9 +78,17 @@ def _ranks(values: Floats) -> Floats:
 
 def obedience(values: Floats) -> Floats:
     """For each control, Spearman's correlation of its level with its own attribute."""
-    levels = np.indices(values.shape[:-1], dtype=float).reshape(CONTROLS, -1).T
-    ranks = np.apply_along_axis(_ranks, 0, values.reshape(-1, CONTROLS))
-    return correlations(levels, ranks).diagonal()
+    return _rank_correlations(_all_cells(len(values))[0], values.reshape(-1, CONTROLS))
+
+
+def _rank_correlations(cells: Ticks, values: Floats) -> Floats:
+    """`obedience`, from all of a grid's cells (n, 4) or from a sample.
+
+    In a whole grid no two controls' levels correlate. In a sample they do by chance, so that is
+    taken out, as in a multiple regression.
+    """
+    levels, ranks = (np.apply_along_axis(_ranks, 0, each) for each in (cells, values))
+    return np.linalg.solve(correlations(levels, levels), correlations(levels, ranks)).diagonal()
 
 
 def best_obedience(
@@ -123,8 +131,7 @@ def grid_measures(
     decoded = decode(np.vstack([cells, start.clip(0, steps - 1).astype(int)]))
     bars, nearest = decoded[:-1], decoded[-1]
     values, sounds = measure(bars, space.controls, metre), onsets(bars).sum(-1) > 0
-    ranks = (np.apply_along_axis(_ranks, 0, each) for each in (cells, values))
-    controls = correlations(*ranks).diagonal()
+    controls = _rank_correlations(cells, values)
     is_found = np.array([control.tie is Tie.FOUND for control in space.layout])
     rises = (values[upper] - values[lower])[cells[upper] != cells[lower]]
     pitches = latest_pitches(bars).astype(np.int16)
@@ -175,14 +182,17 @@ def _all_cells(steps: int) -> tuple[Ticks, Ticks, Ticks]:
 
 
 def _sample_cells(count: int, random: np.random.Generator) -> tuple[Ticks, Ticks, Ticks]:
-    """As `_all_cells`, for about `count` cells: half are spread evenly, and half are a step up."""
-    half = ceil(count / 2)
-    points = scipy.stats.qmc.Sobol(CONTROLS, seed=random).random_base2(half.bit_length())[:half]
-    cells, control = (points * STEPS).astype(int), np.arange(half) * CONTROLS // half
+    """As `_all_cells`, for about `count` cells: short walks from starts that are spread evenly.
+
+    A walk takes one step up along each control in turn.
+    """
+    walks = ceil(count / (1 + CONTROLS))
+    points = scipy.stats.qmc.Sobol(CONTROLS, seed=random).random_base2(walks.bit_length())[:walks]
+    climbed = np.tri(1 + CONTROLS, CONTROLS, -1, int)
     # A step up from the top goes round to the bottom, so that every level is as likely.
-    above = (cells + np.eye(CONTROLS, dtype=int)[control]) % STEPS
-    lower = np.flatnonzero((above >= cells).all(1))
-    return np.vstack([cells, above]), lower, lower + half
+    cells = ((points * STEPS).astype(int) + climbed[:, None]).reshape(-1, CONTROLS) % STEPS
+    lower = np.flatnonzero((cells[walks:] >= cells[:-walks]).all(1))
+    return cells, lower, lower + walks
 
 
 def _likely_hits(

@@ -16,11 +16,12 @@ from generator.analysis.interpretability import (
     r_squared,
     varies_enough,
 )
-from generator.analysis.realism import MOST_AUDITIONED, measures
+from generator.analysis.realism import MOST_AUDITIONED, audition_rows, measures
 from generator.analysis.results import (
     BELONGING,
     CORRELATIONS,
     DECODER_SAMPLES,
+    OFTEN_UNCHANGED,
     UNITS,
     Estimate,
     Results,
@@ -72,7 +73,7 @@ from generator.output.files import check_ours, save, writing_to
 from generator.pipeline.models import Compared, choose_models, in_threads, introduce, open_models
 from generator.progress import progress_bar, say
 from generator.remarks import COMMAND, Kind
-from generator.words import listed
+from generator.words import listed, percent
 
 INPUT_BARS = 20
 _MOST_ENCODED = 3000
@@ -160,7 +161,7 @@ def evaluate(
         found = results[each.name] = _results(each, trial, training, averaged)
         found["corpus"] = music.collection or PRIVATE
         found["caveats"] = [
-            *_model_caveats(each, own, found["failing_directions"], guessed_corpus=not corpus),
+            *_model_caveats(each, own, found, guessed_corpus=not corpus),
             *_trial_caveats(models, trial, averaged),
         ]
         if len(models) > 1:  # Each model's would average other controls.
@@ -231,7 +232,7 @@ def _trial(
         # The grids get the rows that are left by reproduction, the latent, auditions and linking.
         sets = [total_bars(each) * rows_a_group for each in (bars, other.bars if other else {})]
         rows = _SAMPLED_ROWS - 2 * sets[0] - min(len(pools[main].ticks), most) * rows_a_group
-        rows -= sum(5 * min(count, _SAMPLED_AUDITION) + 2 * _SAMPLED_AUDITION for count in sets)
+        rows -= sum(audition_rows(count, _SAMPLED_AUDITION) for count in sets if count)
         rows -= len(PADS) * STEPS**2 * min(inputs, INPUT_BARS) + 3 * total_bars(chosen)
         if has_chords:
             rows -= INPUT_BARS * _CLASH_SLOTS * (1 + _CLASH_CELLS)
@@ -281,7 +282,7 @@ def _results(model: Model, trial: _Trial, training: BarsByMetre, averaged: list[
     def plan(metre: MetreOrSpan, index: int) -> Plan:
         if not trial.cells:
             return Plan()
-        for_hits, linked = trial.cells // 3, metre == main and index < INPUT_BARS
+        for_hits, linked = 2 * trial.cells // 5, metre == main and index < INPUT_BARS
         return Plan(trial.cells - for_hits, for_hits, linked, seed=index)
 
     jobs: dict[Any, list[Callable[[], Any]]] = {
@@ -400,7 +401,7 @@ def _in_whole_tunes(model: Model, trial: _Trial) -> Results:
 
 
 def _model_caveats(
-    model: Model, new: HeldOut, failing: Sequence[str], *, guessed_corpus: bool
+    model: Model, new: HeldOut, results: Results, *, guessed_corpus: bool
 ) -> Iterator[str]:
     """What a reader of one model's measures must know. `new` has the bars that are new to it."""
     assert model.findings
@@ -420,8 +421,13 @@ def _model_caveats(
         yield f"{name} is steered along directions found after training for {listed(found)}."
     if bare := [each.attribute for each in model.space.layout if not each.tied]:
         yield f"Nothing ties {name}'s dimensions on the pads to {listed(bare)}."
-    if failing:
+    if failing := results["failing_directions"]:
         yield f"{name}: {failures(failing)}"
+    if (unchanged := results.get("typical_unchanged")) and unchanged.value >= OFTEN_UNCHANGED:
+        yield (
+            f"{name} gives its input back for {percent(unchanged.value)} of typical requests, "
+            "which flatters it in told_apart and in each count of faults."
+        )
     if model.decoder_samples:
         yield f"{name}: {DECODER_SAMPLES}"
 

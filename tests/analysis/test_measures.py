@@ -48,6 +48,17 @@ def test_samples_of_cells_give_the_whole_grids_measures_on_average(model):
     assert samples[0]["distinct_bars"] is None
 
 
+def test_a_small_sample_does_not_credit_a_control_with_anothers_effect(model):
+    # Only density's level changes the bar, and complexity rises with it.
+    cells = np.where(np.arange(24) <= PERFECT[..., 2, None], 60, -1)
+    for seed in range(5):
+        found = measured(
+            model, SOURCE, cells, model.asked(SOURCE), measures.Plan(40, 1, False, seed)
+        )
+        assert found["controls"]["complexity"] == pytest.approx(0, abs=1e-9)
+        assert found["controls"]["density"] == pytest.approx(1)
+
+
 def test_control_agrees_with_scipy_when_values_tie():
     values = (PERFECT + np.random.default_rng(0).normal(0, 3, PERFECT.shape)).round()
     expected = [

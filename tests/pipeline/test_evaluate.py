@@ -49,6 +49,12 @@ def test_an_object_is_scored_on_the_held_out_tunes_of_its_corpus(small_corpus):
     assert list(found["metres"]) == ["4/4"]
 
 
+def test_a_model_that_gives_its_input_back_is_said_to_be_flattered(model, small_corpus):
+    found = evaluate(model, compare="plain.pt", corpus=small_corpus, inputs=1)["models"]
+    said = {name: "gives its input back" in " ".join(found[name]["caveats"]) for name in found}
+    assert said == {"lsr": False, "plain": True}
+
+
 def test_a_metre_that_the_corpus_lacks_is_spliced_and_marked(model, small_corpus):
     found = evaluate(model, corpus=small_corpus, metres=["3/8"], inputs=1)
     assert found["metres"]["3/8"]["spliced"] and found["unseen_bars"] == 0
@@ -245,14 +251,14 @@ def test_a_table_that_cannot_be_written_is_refused_before_any_work(name, fault, 
 
 
 def test_latex_keeps_a_name_as_text_and_gives_each_interval(compared):
-    results = compared[1]["models"]["=1+1"] | {"mig": Estimate(-0.25, -0.5, 0.125)}
+    results = compared[1]["models"]["=1+1"] | {"mig": Estimate(-0.25, -0.5, -1e-5)}
     results |= {"bar_accuracy": Estimate(0.5), "shuffled": {"mig": Estimate(0.02)}}
     lines = as_latex({r"β_1 & 5% \input{x}--~": results}).decode().splitlines()
-    assert lines[2:6] == [
+    assert lines[5:9] == [
         r"Measure & $\beta$\_1 \& 5\% \textbackslash{}input\{x\}{-}-\textasciitilde{} \\",
         r"\hline",
         r"bar\_accuracy & 50.00\% \\",
-        r"mig & $-$0.250 {\tiny [$-$0.500, 0.125] (0.02)} \\",
+        r"mig & $-$0.250\aside{[$-$0.500, 0.000]}\aside{(0.02)} \\",
     ]
 
 
