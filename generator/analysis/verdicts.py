@@ -88,7 +88,8 @@ def _rank_correlations(cells: Ticks, values: Floats) -> Floats:
     taken out, as in a multiple regression.
     """
     levels, ranks = (np.apply_along_axis(_ranks, 0, each) for each in (cells, values))
-    return np.linalg.solve(correlations(levels, levels), correlations(levels, ranks)).diagonal()
+    slopes = np.linalg.solve(correlations(levels, levels), correlations(levels, ranks))
+    return slopes.diagonal().astype(float)
 
 
 def best_obedience(
