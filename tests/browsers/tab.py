@@ -136,7 +136,9 @@ class Tab:
     def download(self, what, kind, read):
         """Click, and read the file that the browser saves."""
         self.click(f"[data-download={what}][data-type={kind}]")
+        return self.saved(kind, read)
 
+    def saved(self, kind, read):
         def saved():
             assert self.errors == []
             for path in self.driver.downloads.glob(f"*.{kind}"):

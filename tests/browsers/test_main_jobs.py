@@ -1,5 +1,7 @@
 """A visitor's main jobs in Firefox and WebKit. From disk is where they differ most."""
 
+import csv
+
 import numpy as np
 import pretty_midi
 import pytest
@@ -12,6 +14,7 @@ from generator.pipeline.build import DEFAULT_TUNE
 from generator.site.document import spell_bar, tick_bar_data
 from tests.browsers.drivers import eventually
 from tests.browsers.tab import cell
+from tests.site import made_up
 from tests.strategies import bars_at
 
 TILES = ".tiles .roll"
@@ -98,6 +101,27 @@ def test_a_held_key_is_one_step_back_and_the_address_keeps_up(tab_at, tune_site)
     # More writes than WebKit allows in ten seconds.
     tab.call("() => { for (let at = 1; at <= 150; at++) store.commit({volume: at % 100}); }")
     eventually(lambda: "volume=50&" in tab.fragment)
+
+
+def test_a_blind_studys_log_outlives_a_reload_on_a_host(tab_at, tmp_path):
+    tab = tab_at(made_up.write_site(tmp_path, blind=True), "http").open("")
+    tab.click("[name=model][value='1']")
+    tab.drag_pad(0, 2, 6)
+    tab.click("#keep")
+    tab.click("[name=musical-B][value='6']")
+    tab.open("").click("#download-log")
+
+    def whole_log(file):
+        rows = list(csv.DictReader(file.read().decode("utf-8-sig").splitlines()))
+        assert rows[-1]["event"] == "download"
+        return rows
+
+    rows = tab.saved("csv", whole_log)
+    assert len({(row["participant"], row["order"]) for row in rows}) == 1
+    last = {row["event"]: row for row in rows}
+    assert {last[event]["letter"] for event in ("switch", "move", "keep", "musical")} == {"B"}
+    assert last["move"]["cell"].startswith("3.7.") and last["musical"]["value"] == "6"
+    assert f"B={last['keep']['model']}" in rows[0]["order"]
 
 
 def test_the_report_draws_and_plays_its_bars(tab_at, tune_site):
