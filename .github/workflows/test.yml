@@ -11,7 +11,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 20
+    timeout-minutes: 30
     # Debian, for its Chromium: Ubuntu's is a snap.
     container:
       image: node:22-bookworm
@@ -22,6 +22,7 @@ jobs:
         with:
           init-shell: none
       - run: bash .ci/run
+      - run: sh tests/run -m slow
 
   lower-bounds:
     runs-on: ubuntu-latest

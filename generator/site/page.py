@@ -4,7 +4,6 @@ import json
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -219,9 +218,13 @@ def instrument_files(
     tune["backing"] = backing and assets.add(data_asset("backing.js", backing))
     # A phrase has no takes, a live page makes its own, and in a study the visitor chooses.
     has_takes = len(slots) > 1 and not live and not blind
-    paths, takes = zip(
-        *(_add_grids(model, view, assets, has_takes, blind) for model in models), strict=True
-    )
+    paths, decoded = zip(*(_add_grids(model, view, assets, blind) for model in models), strict=True)
+    takes = [
+        assets.add(data_asset("takes.js", takes_data(view, each)))
+        if has_takes and each.grids
+        else None
+        for each in decoded
+    ]
     stored = (
         {
             "paths": [each[index] for each in paths],
@@ -261,7 +264,7 @@ def instrument_files(
             for sound in sounds
         ],
         "score": score(shape, b"", played) if live else None,
-        "alternatives": _first_alternatives(main, view) if live else None,
+        "alternatives": _first_alternatives(decoded[0]) if live else None,
         "live": live.data if live else None,
         "study": None,
     }
@@ -288,13 +291,9 @@ def instrument_files(
 
 
 def _add_grids(
-    model: ModelGrids,
-    view: TuneView,
-    assets: Assets,
-    has_takes: bool,
-    blind: bool,
-) -> tuple[list[str | None], str | None]:
-    """Add a model's grids and takes to `assets`. Return each slot's grid's path, and the takes'."""
+    model: ModelGrids, view: TuneView, assets: Assets, blind: bool
+) -> tuple[list[str | None], _Decoded]:
+    """Add a model's grids to `assets`. Return each slot's grid's path, and a decoder for takes."""
     paths: dict[int, str] = {}
     usual: dict[int, str] = {}
     pairs = zip(view.groups, model.grids, strict=True)
@@ -306,20 +305,12 @@ def _add_grids(
                 data = unjudged(data, grid.steps)
             paths[id(grid)] = assets.add(data_asset("grid.js", data))
             usual[id(grid)] = data["chart"]["usual"]
-    listed = None
-    if has_takes and grids:
-        takes = takes_data(view, _Decoded(grids, model.space.names, usual))
-        listed = assets.add(data_asset("takes.js", takes))
-    return [paths.get(id(grid)) for grid in model.grids], listed
+    return [paths.get(id(grid)) for grid in model.grids], _Decoded(grids, model.space.names, usual)
 
 
-def _first_alternatives(model: ModelGrids, view: TuneView) -> dict[str, Any]:
+def _first_alternatives(decoder: _Decoded) -> dict[str, Any]:
     """Those of the bar that the page opens on, so that its first screen needs no model."""
-    pairs = zip(view.groups, model.grids, strict=True)
-    grids = dict(islice(((s, grid) for s, grid in pairs if grid and isinstance(s, Slot)), 1))
-    usual = {id(grid): grid_data(grid, model.space)["chart"]["usual"] for grid in grids.values()}
-    decoder = _Decoded(grids, model.space.names, usual)
-    found = completed(best_cells(list(grids), decoder, bundled_tune_network().predict))
+    found = completed(best_cells(list(decoder.grids)[:1], decoder, bundled_tune_network().predict))
     return found | {"remarks": PAGE.sentences(found["remarks"])}
 
 

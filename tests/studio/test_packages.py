@@ -123,7 +123,7 @@ def test_with_no_network_the_real_client_fails_in_one_line(client, said, tmp_pat
 def test_a_site_carries_all_that_its_python_imports():
     own, carried = own_python(), {package.name: package for package in PACKAGES}
     modules = {path.removesuffix(".py").removesuffix("/__init__"): path for path in own}
-    by_name = [each for each in modules if re.search("/(reader|writer|replacing)$", each)]
+    by_name = [each for each in modules if re.search("/(reader|writer|replacer)$", each)]
     wanted = ["generator/site/studio", *by_name]
     for module in wanted:
         if module.startswith("generator"):
