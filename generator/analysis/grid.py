@@ -206,6 +206,8 @@ class Space:
     """The name of the corpus from which any controls were set after training."""
     failing: tuple[str, ...] = ()
     """The found directions that ran backwards on held-out bars."""
+    falling: tuple[str, ...] = ()
+    """The numbered controls whose attribute falls, in the corpus, as their dimension rises."""
 
     def __post_init__(self) -> None:
         if len(set(self.controls)) != CONTROLS or not self.axes:

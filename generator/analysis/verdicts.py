@@ -132,9 +132,11 @@ def grid_measures(
     decoded = decode(np.vstack([cells, start.clip(0, steps - 1).astype(int)]))
     bars, nearest = decoded[:-1], decoded[-1]
     values, sounds = measure(bars, space.controls, metre), onsets(bars).sum(-1) > 0
-    controls = _rank_correlations(cells, values)
+    # A dimension's sign is arbitrary, so a numbered one is scored the way that it runs.
+    upward = values * np.where(np.isin(space.names, space.falling), -1, 1)
+    controls = _rank_correlations(cells, upward)
     is_found = np.array([control.tie is Tie.FOUND for control in space.layout])
-    rises = (values[upper] - values[lower])[cells[upper] != cells[lower]]
+    rises = (upward[upper] - upward[lower])[cells[upper] != cells[lower]]
     pitches = latest_pitches(bars).astype(np.int16)
     distances = np.abs(pitches[upper] - pitches[lower]).mean(-1) * sounds[upper]
     key = key_pitch_classes(source, Requests.of([request]).context.scale[0])

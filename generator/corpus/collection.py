@@ -34,7 +34,7 @@ from generator.music.bar import Bar, tick_count
 from generator.music.context import Contexts, Requests
 from generator.music.form import section_ends
 from generator.music.metre import Metre
-from generator.music.rows import BarRows
+from generator.music.rows import BarRows, Sources
 from generator.music.shape import (
     ANY_METRE,
     FOUR_BEATS,
@@ -169,7 +169,7 @@ def _bars(
                 first.setdefault(row.tobytes(), number)
     ticks = found[metre].ticks
     numbers = np.array([first[row.tobytes()] for row in ticks])
-    return BarRows.of(to_steps(ticks, metre, steps), found[metre], steps, numbers)
+    return BarRows.of(to_steps(ticks, metre, steps), Sources(found[metre], steps, numbers))
 
 
 def locate_corpus(source: str | Path) -> tuple[Path, str | None]:

@@ -257,7 +257,18 @@ def set_space(
     metre = main_metre(bars)
     layout = _name_numbered(layout, latents[metre], bars[metre])
     axes = {metre: _axes(layout, latents[metre], bars[metre], settled) for metre in bars}
-    return Space(tuple(layout), axes, corpus)
+    falling = _falling(layout, latents[metre], bars[metre])
+    return Space(tuple(layout), axes, corpus, falling=falling)
+
+
+def _falling(layout: list[Control], latents: Floats, bars: Requests) -> tuple[str, ...]:
+    """`Space.falling`, from some bars and their latents."""
+    fits = correlations(latents, measure(bars.ticks, [c.attribute for c in layout], bars.metre))
+    return tuple(
+        each.name
+        for each, fit in zip(layout, fits.T, strict=True)
+        if each.tie is Tie.NUMBERED and fit[each.dimension] < 0
+    )
 
 
 def _name_numbered(layout: list[Control], latents: Floats, bars: Requests) -> list[Control]:

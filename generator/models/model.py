@@ -42,11 +42,11 @@ from generator.music.bar import (
     tick_count,
     transpose,
 )
-from generator.music.context import Request, Requests
+from generator.music.context import Context, Request, Requests
 from generator.music.key import Key
 from generator.music.metre import Metre, MetreOrSpan, metre_and_bars, span
 from generator.music.passage import Passage
-from generator.music.rows import BarRows
+from generator.music.rows import BarRows, Sources
 from generator.music.shape import Shape, from_steps, normalise_rests, on_steps, step_ticks
 from generator.music.slots import TuneView
 from generator.words import listed
@@ -67,6 +67,8 @@ class Latent:
     key: Key | None
     given: Requests
     """The bar and its context as the network is given them, transposed by `shift`."""
+    context: Context | None = None
+    """That of a bar from a tune, which the bars that are decoded from it keep."""
 
     @property
     def position(self) -> Floats:
@@ -163,14 +165,17 @@ class Model(Displayed):
         """
         if not isinstance(bar, Bar | Request):
             requests = self._as_requests(bar, metre)
-            return BarRows.of(self.means(requests.transposed(self._shifts(requests))), requests)
-        request = Request.of(bar)
+            keys = None if isinstance(bar, np.ndarray) else [each.key for each in bar]
+            sources = Sources(requests, tunes=getattr(bar, "tunes", None), keys=keys)
+            return BarRows.of(self.means(requests.transposed(self._shifts(requests))), sources)
+        request, context = Request.of(bar), bar.context
         bar = request.bar
         if reason := self.refusal(bar):
             raise LatentPadsError(reason)
         shift = shift_into_range(bar, self.shape.pitches)
         given = self._in_own_metre(Requests.of([request]).transposed(np.array([shift])))
-        return Latent(self.network.encode(given)[0], shift, self.space, bar.metre, bar.key, given)
+        vector = self.network.encode(given)[0]
+        return Latent(vector, shift, self.space, bar.metre, bar.key, given, context)
 
     def means(self, requests: Requests) -> Floats:
         """The latent means (n, d) of bars within the model's pitches, without its conditions."""
@@ -358,14 +363,18 @@ class Model(Displayed):
             if len({bar.metre for bar in bars}) > 1:
                 raise LatentPadsError("Give bars of one metre: it may decide the latent's size.")
             return Requests.of([Request.of(bar) for bar in bars])
-        known = getattr(bars, "requests", None)
-        metre = self._span_of(named or (known and known.metre))
         if bars.ndim != 2:
             raise BadArgument("bar", f"must have a row for each bar, not shape {bars.shape}.")
-        steps, width = self.shape.steps, bars.shape[1]
+        known, steps = None, self.shape.steps
+        if isinstance(bars, BarRows) and bars.requests:
+            known, steps = bars.requests, bars.steps
+        metre, width = self._span_of(named or (known and known.metre)), bars.shape[1]
+        if known and tick_count(known.metre) != tick_count(metre):
+            raise BadArgument("bar", f"must have rows of {metre}, not of {known.metre}.")
         if steps and width == len(step_ticks(metre, steps)):
             bars = from_steps(as_ticks(bars, metre, width), metre, steps)
-        return Requests.from_ticks(normalise_rests(as_ticks(bars, metre).astype(np.int64)), metre)
+        ticks = normalise_rests(as_ticks(bars, metre).astype(np.int64))
+        return Requests(ticks, metre, known.context) if known else Requests.from_ticks(ticks, metre)
 
     def _span_of(self, named: MetreOrSpan | str | None) -> MetreOrSpan:
         """The named metre, or the model's first, spanning as many bars as the model takes."""
@@ -399,14 +408,19 @@ class Model(Displayed):
                 f"{self.name} is told each bar's {listed(conditions)}, so it decodes only an array "
                 "that `encode` gave. Change that array's numbers in place."
             )
-        sources = sources or Requests.from_ticks(
-            np.full((len(vectors), tick_count(metre)), REST), metre, 0
-        )
-        shifts = self._shifts(sources)
-        given = self._in_own_metre(sources.transposed(shifts))
+        silence = np.full((len(vectors), tick_count(metre)), REST)
+        requests = sources or Requests.from_ticks(silence, metre, 0)
+        shifts = self._shifts(requests)
+        given = self._in_own_metre(requests.transposed(shifts))
         told = measure(on_steps(given.ticks, metre, self.shape.steps), conditions, metre)
         bars = given.cut_to_length(self.network.decode(np.hstack([vectors, told]), given))
-        return [Bar.from_array(row, metre) for row in transpose(bars, -shifts[:, None])]
+        bars = transpose(bars, -shifts[:, None])
+        if not isinstance(vectors, BarRows) or not sources:
+            return [Bar.from_array(row, metre) for row in bars]
+        return [
+            Request(Bar.from_array(row, metre, key), source.context).as_bar()
+            for row, key, source in zip(bars, vectors.bar_keys, sources.as_list(), strict=True)
+        ]
 
     def _in_own_metre(self, requests: Requests) -> Requests:
         """The requests, labelled with the metre that the model treats theirs as."""
@@ -421,7 +435,8 @@ class Model(Displayed):
 
     def _bars(self, like: Latent, vectors: Floats) -> list[Bar]:
         """`_decode`, as `Bar`s."""
-        return [Bar.from_array(row, like.metre, like.key) for row in self._decode(like, vectors)]
+        bars = [Bar.from_array(row, like.metre, like.key) for row in self._decode(like, vectors)]
+        return [Request(bar, like.context).as_bar() for bar in bars] if like.context else bars
 
     def _decode(self, like: Latent, vectors: Floats) -> Ticks:
         """The ticks of latent vectors, decoded in the context and at the pitch of `like`."""

@@ -203,7 +203,7 @@ class OwnNetwork:
     def _read_conditions(self, value: Any) -> tuple[str, ...]:
         names = check("It", [value] if isinstance(value, str) else value, Sequence[str])
         if names and "conditions" not in self._parameter_names["decode"]:
-            raise LatentPadsError("To be conditions them, decode needs a `conditions` argument.")
+            raise LatentPadsError("To be told them, decode needs a `conditions` argument.")
         return tuple(each.name for each in find_attributes(names))
 
     def _read_controls(self, value: Any) -> Mapping[str, int]:

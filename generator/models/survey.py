@@ -235,9 +235,7 @@ def survey(model: Model, unseen: HeldOut, training: BarsByMetre) -> Findings:
             other = other_collection(model.shape, training)
         tunes = _TUNES_AFTER_TRAINING if origin.trained else _TUNES_IN_A_BUILD
         variations = _variations(model, unseen, training, audition_sets(unseen, other), tunes)
-        probing = None
-        if (metre := main_metre(test)) in training:
-            probing = _probing(model, pool_cut_time(training)[metre], pool_cut_time(test)[metre])
+        probing = _probing(model, test, training)
     return Findings(origin, spread, reproduced, variations, probing)
 
 
@@ -253,13 +251,16 @@ def surveyed(model: Model, corpus: str | Path | None = None) -> Model:
     unseen, training = held_out(model, music)
     if not model.findings.origin.trained:
         return replace(model, findings=survey(model, unseen, training))
-    # New controls change only the variations: the network is as it was when it was trained.
-    variations = None
+    # The network is as it was when it was trained, so what is stored of its layers still holds.
+    variations, probing = None, model.findings.probing
     if unseen.bars:
         first = dict(islice(audition_sets(unseen).items(), 1))
         variations = _variations(model, unseen, training, first, _TUNES_IN_A_BUILD)
         variations = replace(variations, tried_on=music.collection or PRIVATE)
-    return replace(model, findings=replace(model.findings, variations=variations))
+        is_own = music.collection and music.collection == model.findings.origin.collection
+        if probing and is_own and probing.left_out != model.space.dimensions:
+            probing = _probing(model, unseen.bars, training, stored=probing)
+    return replace(model, findings=replace(model.findings, variations=variations, probing=probing))
 
 
 def reproduction(
@@ -345,16 +346,24 @@ def _copy_share(model: Model, test: BarsByMetre, training: BarsByMetre) -> float
     return float(np.concatenate(copied).mean())
 
 
-def _probing(model: Model, training: Requests, test: Requests) -> Probing:
-    """How well the latent and the layers predict each attribute, for bars of one metre.
+def _probing(
+    model: Model, test: BarsByMetre, training: BarsByMetre, stored: Probing | None = None
+) -> Probing | None:
+    """How well the latent and the layers predict each attribute, for bars of the main metre.
 
-    Every built-in attribute is probed, so that any model can be compared with any other.
+    Every built-in attribute is probed, so that any model can be compared with any other. Layers
+    are not probed again if their scores are `stored`.
     """
-    bar_sets = sample(training, _FITTED_BARS), sample(test, _SCORED_BARS)
+    if (metre := main_metre(test)) not in training:
+        return stored
+    bar_sets = (
+        sample(pool_cut_time(training)[metre], _FITTED_BARS),
+        sample(pool_cut_time(test)[metre], _SCORED_BARS),
+    )
     names = np.array(list(dict.fromkeys([*model.space.controls, *sorted(BUILT_IN_NAMES)])))
     values = [measure(bars.ticks, names.tolist(), bars.metre) for bars in bar_sets]
     varied = varies_enough(values[0]) & varies_enough(values[1])
-    found = Probing(str(test.metre), len(bar_sets[1].ticks), flat=names[~varied].tolist())
+    found = Probing(str(bar_sets[1].metre), len(bar_sets[1].ticks), flat=names[~varied].tolist())
     if not varied.any():
         return found
     kept, values = names[varied].tolist(), [each[:, varied] for each in values]
@@ -363,7 +372,9 @@ def _probing(model: Model, training: Requests, test: Requests) -> Probing:
     best = np.argsort(-fitted, axis=0, stable=True)[:_NEAREST_DIMENSIONS].T.tolist()
     left_out = model.space.dimensions
     others = [np.delete(each, left_out, axis=1) for each in latents]
-    probes, concepts = _probe_layers(model, bar_sets, kept, values)
+    probes, concepts = (
+        (stored.probes, stored.concepts) if stored else _probe_layers(model, bar_sets, kept, values)
+    )
     return replace(
         found,
         nearest={

@@ -307,8 +307,8 @@ def measure(
     """
     attributes = find_attributes([names] if isinstance(names, str) else names)
     metre = Metre.parse(metre) if isinstance(metre, str) else metre
-    if isinstance(bars, BarRows) and bars.requests:
-        metre, steps = bars.requests.metre, bars.steps
+    if isinstance(bars, BarRows) and bars.metre:
+        metre, steps = bars.metre, bars.steps
         bars = from_steps(as_ticks(bars, metre, len(step_ticks(metre, steps))), metre, steps)
     if isinstance(bars, Passage):
         bars = bars.bars

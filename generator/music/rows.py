@@ -1,5 +1,7 @@
 """The arrays that users' own code is given: a row for each bar, and those bars' contexts."""
 
+from collections.abc import Sequence
+from types import EllipsisType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,6 +10,8 @@ from numpy.typing import NDArray
 from generator.music.bar import Flags, Ticks, latest_pitches
 from generator.music.chords import pitch_classes_of
 from generator.music.context import ABSENT, Requests
+from generator.music.key import Key
+from generator.music.metre import MetreOrSpan
 from generator.music.shape import step_ticks
 
 
@@ -40,6 +44,16 @@ class StepContext(NamedTuple):
         )
 
 
+class Sources(NamedTuple):
+    """The bars that the rows of an array stand for."""
+
+    requests: Requests
+    steps: int | None = None
+    """Steps to a quarter note, if the rows are bars that are not on ticks."""
+    tunes: Ticks | None = None
+    keys: Sequence[Key | None] | None = None
+
+
 class BarRows(np.ndarray):
     """An array of bars or of their latents, which remembers the bar that each row stands for.
 
@@ -47,66 +61,80 @@ class BarRows(np.ndarray):
     or a sum of the same shape remembers too. Anything else is as a plain array, with no `requests`.
     """
 
+    metre: MetreOrSpan | None = None
     steps: int | None = None
-    """Steps to a quarter note, if the bars are not on ticks."""
-    _requests: Requests | None = None
-    _tunes: Ticks | None = None
-    _last_seen: NDArray[Any] | None = None
+    _sources: Sources | None = None
+    _indices: Ticks
+    """Each row's place in the sources."""
+    _last_seen: NDArray[Any]
 
     @classmethod
-    def of(
-        cls,
-        rows: NDArray[Any],
-        requests: Requests,
-        steps: int | None = None,
-        tunes: Ticks | None = None,
-    ) -> Self:
+    def of(cls, rows: NDArray[Any], sources: Sources, indices: Ticks | None = None) -> Self:
         array = rows.view(cls)
-        array._requests, array.steps, array._tunes = requests, steps, tunes
-        array._last_seen = np.array(rows)
+        array.metre, array.steps = sources.requests.metre, sources.steps
+        array._sources, array._last_seen = sources, np.array(rows)
+        array._indices = np.arange(len(rows)) if indices is None else indices
         return array
 
     @property
     def requests(self) -> Requests | None:
-        self._follow_shuffle()
-        return self._requests
+        return self._sources and self._sources.requests.take(self._current_indices())
 
     @property
     def tunes(self) -> Ticks | None:
         """For a corpus's bars, a number for each row's tune."""
-        self._follow_shuffle()
-        return self._tunes
+        tunes = self._sources and self._sources.tunes
+        return None if tunes is None else tunes[self._current_indices()]
+
+    @property
+    def bar_keys(self) -> list[Key | None]:
+        """Each row's key, if it came from a `Bar` that had one."""
+        keys = self._sources and self._sources.keys
+        return [keys[k] for k in self._current_indices()] if keys else [None] * len(self)
 
     @property
     def context(self) -> StepContext | None:
         """The rows' contexts, as a model's `context` argument holds them."""
         return self.requests and StepContext.of(self.requests, self.steps)
 
-    def _follow_shuffle(self) -> None:
+    def _current_indices(self) -> Ticks:
         """NumPy reorders rows without telling us, so see whether they have changed places."""
         now, before = np.asarray(self), self._last_seen
-        if before is None or not self._requests or np.array_equal(now, before):
-            return
-        order, old_order = np.lexsort(now.T), np.lexsort(before.T)
-        if np.array_equal(now[order], before[old_order]):
-            origins = old_order[np.argsort(order)]
-            self._requests = self._requests.take(origins)
-            self._tunes = None if self._tunes is None else self._tunes[origins]
-        self._last_seen = now.copy()
+        if not np.array_equal(now, before):
+            order, old_order = np.lexsort(now.T), np.lexsort(before.T)
+            if np.array_equal(now[order], before[old_order]):
+                self._indices = self._indices[old_order[np.argsort(order)]]
+            self._last_seen = now.copy()
+        return self._indices
 
     def __getitem__(self, index: Any) -> Any:
         part = np.asarray(self)[index]
-        if isinstance(index, tuple) or np.ndim(part) != 2 or not self.requests:
+        match index:
+            case tuple([rows, EllipsisType() | slice(start=None, stop=None, step=None)]):
+                index = rows
+        if not self._sources or isinstance(index, tuple) or np.ndim(index) > 1:
             return part
-        rows = np.arange(len(self))[index]
-        tunes = None if self.tunes is None else self.tunes[rows]
-        return BarRows.of(part, self.requests.take(rows), self.steps, tunes)
+        if part.ndim == 2:
+            return BarRows.of(part, self._sources, self._current_indices()[index])
+        if part.ndim == 1 and part.dtype.kind == "i":  # One bar, which can still be measured.
+            part = part.view(BarRows)
+            part.metre, part.steps = self.metre, self.steps
+        return part
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        # NumPy's own would call `__getitem__`, which would then see a shuffle half done.
+        np.asarray(self)[index] = value
+
+    def take(self, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
+        if axis in (0, -2) and out is None:
+            return self[np.arange(len(self)).take(indices, mode=mode)]
+        return np.asarray(self).take(indices, axis, out, mode)
 
     def __array_finalize__(self, parent: Any) -> None:
         if isinstance(parent, BarRows) and parent.shape == self.shape:
             vars(self).update(vars(parent))
 
     def __array_wrap__(self, result: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        if result.shape == self.shape and self.requests:
-            return BarRows.of(result, self.requests, self.steps, self.tunes)
+        if result.shape == self.shape and self._sources:
+            return BarRows.of(result, self._sources, self._current_indices())
         return np.asarray(result)[()]

@@ -439,6 +439,12 @@ def _trial_caveats(models: Sequence[Model], trial: _Trial, averaged: list[str]) 
             "The models take different numbers of bars at a time. They get the same music, but "
             "each is asked for what suits its own length."
         )
+    if numbered := [each for each in models[0].space.layout if each.tie is Tie.NUMBERED]:
+        pairs = listed(f"{each.name} against {each.attribute}" for each in numbered)
+        yield (
+            f"The controls are scored as they run in the corpus, up or down: {pairs}. "
+            f"Those attributes were chosen to suit {models[0].name}."
+        )
     if 0 < len(averaged) < CONTROLS:
         yield f"{listed(DISENTANGLEMENT)} cover only {listed(averaged)}."
     if trial.cells:

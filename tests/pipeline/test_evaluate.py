@@ -49,10 +49,21 @@ def test_an_object_is_scored_on_the_held_out_tunes_of_its_corpus(small_corpus):
     assert list(found["metres"]) == ["4/4"]
 
 
-def test_a_model_that_gives_its_input_back_is_said_to_be_flattered(model, small_corpus):
-    found = evaluate(model, compare="plain.pt", corpus=small_corpus, inputs=1)["models"]
+class Copying:
+    """Gives back every bar, whatever the pads ask."""
+
+    def encode(self, bars):
+        return np.hstack([np.random.default_rng(0).normal(size=(len(bars), 4)), bars])
+
+    def decode(self, latents):
+        return latents[:, 4:].round().astype(int)
+
+
+def test_a_model_that_gives_its_input_back_is_said_to_be_flattered(small_corpus):
+    options = {"corpus": small_corpus, "controls": [0, 1, 2, 3], "inputs": 1}
+    found = evaluate(Copying(), compare=Forgetful(), **options)["models"]
     said = {name: "gives its input back" in " ".join(found[name]["caveats"]) for name in found}
-    assert said == {"lsr": False, "plain": True}
+    assert said == {"Copying": True, "Forgetful": False}
 
 
 def test_a_metre_that_the_corpus_lacks_is_spliced_and_marked(model, small_corpus):
@@ -293,11 +304,54 @@ def test_training_bars_come_with_their_contexts_and_tunes(tmp_path):
     shuffled = rows.copy()
     np.random.default_rng(1).shuffle(shuffled)
     assert (shuffled != rows).any()
-    for bars, tune in product([rows, shuffled, np.roll(rows, 1, 0)], range(4)):
+    drawn = [5, 5, 0, 1, 2, 2, 2, 7]
+    assert rows.take(drawn, 0).tunes.tolist() == rows.tunes[drawn].tolist()
+    assert measure(rows[3]).tolist() == measure(rows)[3].tolist()
+    choices = rows[::-1, :], np.take(rows, range(7, -1, -1), axis=0), shuffled[np.arange(8), ...]
+    for bars, tune in product([rows, shuffled, np.roll(rows, 1, 0), *choices], range(4)):
         own = bars[bars.tunes == tune]
         root = own.max() % 12
         assert own.context.harmony[..., [root, (root + 4) % 12]].all()
         assert measure(own, "density").tolist() == [[4], [4]]
+
+
+def test_encoding_and_decoding_keep_each_bars_context(model, tmp_path):
+    for k, chord in enumerate("CDEFGA"):
+        text = f'X:1\nM:4/4\nL:1/8\nK:Bm\n"{chord}m"B2{chord}F d2{chord}F|{chord}2FE B4|\n'
+        (tmp_path / f"{k}.abc").write_text(text)
+    rows = training_bars(tmp_path)
+    latents = model.encode(rows)
+    assert rows.context.harmony.any() and (latents.tunes == rows.tunes).all()
+    moved = latents[1] - latents[0] + latents
+    for found, given in zip(moved.context, rows.context, strict=True):
+        assert (found == given).all()
+    bars = read_tune(tmp_path / "3.abc", bars="all").bars
+    for decoded in (model.decode(model.encode(bars)), map(model.decode, map(model.encode, bars))):
+        assert [(b.key, b.context) for b in decoded] == [(b.key, b.context) for b in bars]
+    with pytest.raises(LatentPadsError, match="rows of 4/4, not of 2 × 4/4"):
+        model.encode(training_bars(tmp_path, bars=2, steps=2))
+
+
+class Mirrored:
+    """Its first dimension is the number of notes, times `sign`."""
+
+    def __init__(self, sign):
+        self.sign = sign
+
+    def encode(self, bars):
+        noise = np.random.default_rng(0).normal(size=(len(bars), 3))
+        return np.column_stack([self.sign * (bars >= 0).sum(1), noise])
+
+    def decode(self, latents):
+        return np.where(np.arange(24) < self.sign * latents[:, :1], 60, -1)
+
+
+def test_a_numbered_dimension_scores_the_same_either_way_up(small_corpus):
+    options = {"corpus": small_corpus, "controls": [0, 1, 2, 3], "inputs": 1, "full": True}
+    up, down = evaluate(Mirrored(1), compare=Mirrored(-1), **options)["models"].values()
+    assert up["controls"]["dimension_0"] > 0.9
+    assert down["controls"]["dimension_0"] == pytest.approx(up["controls"]["dimension_0"])
+    assert any("dimension_0 against density" in each for each in down["caveats"])
 
 
 def test_a_tunes_bars_keep_their_context_at_any_models_size(model, small_corpus, tmp_path):

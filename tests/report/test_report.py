@@ -17,7 +17,7 @@ from generator.corpus.split import usable_bars
 from generator.models.checkpoint import findings_of_version_1
 from generator.models.findings import Findings, Origin
 from generator.models.sources import BUNDLED
-from generator.models.survey import HeldOut, survey
+from generator.models.survey import HeldOut, survey, surveyed
 from generator.music.attributes import find_attributes, measure
 from generator.music.metre import COMMON_TIME
 from generator.pipeline.models import open_models
@@ -254,6 +254,14 @@ def test_a_numbered_control_is_that_dimension_of_every_model(numbered):
             notes = plain.decode(latent.with_levels(**levels)).notes
             assert float(row["measured_density"]) == len(notes)
     assert answers(site)["obedience"][1].count("Dimension 198 moves") == 1
+
+
+def test_a_leak_is_read_from_the_dimensions_that_are_now_off_the_pads():
+    model = open_model("plain.pt", controls=["density", "register", 198, 17], device="cpu")
+    model = replace(model, corpus=replace(model.corpus, tunes=model.corpus.tunes[:60]))
+    stored, found = model.findings.probing, surveyed(model).findings.probing
+    assert (stored.left_out, found.left_out) == ([0, 1, 2, 3], [198, 17])
+    assert found.leaks != stored.leaks and found.probes == stored.probes
 
 
 def test_with_other_controls_the_report_measures_those(numbered):
