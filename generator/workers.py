@@ -1,6 +1,5 @@
 """Running calls in worker processes, which never outlive the command."""
 
-import gc
 import os
 import signal
 import threading
@@ -93,7 +92,7 @@ class _QuietlyAbortingBackend(LokyBackend):  # type: ignore[misc]
 @contextmanager
 def _pool(calls: Iterable[Any], **options: Any) -> Iterator[Iterator[Any]]:
     """Start the calls with `joblib.Parallel`'s `options`, and give the generator of results."""
-    backend = _QuietlyAbortingBackend(initializer=_start_worker, initargs=(os.getpid(),))
+    backend = _QuietlyAbortingBackend(initializer=_exit_with_parent, initargs=(os.getpid(),))
     with parallel_config(backend), _ignoring_terminal_signals():
         # `max_nbytes=None` keeps large arrays out of shared memory, which a kill would leave full.
         results = Parallel(batch_size=1, max_nbytes=None, **options)(calls)
@@ -118,7 +117,7 @@ def _ignoring_terminal_signals() -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _start_worker(parent_pid: int) -> None:
+def _exit_with_parent(parent_pid: int) -> None:
     """Make this worker ignore the terminal's signals, and exit as soon as its parent has gone."""
 
     def watch() -> None:
@@ -133,4 +132,3 @@ def _start_worker(parent_pid: int) -> None:
     for number in TERMINAL_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
-    gc.set_threshold(100_000)  # Its imports and its work make many objects, and few cycles.
