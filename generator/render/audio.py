@@ -13,6 +13,7 @@ RATE = 22050
 KILOBITS = 56
 # A note fades out over this many seconds after its end, so that it does not click.
 RELEASE = 0.08
+_SAMPLES_AT_A_TIME = 2**15  # The encoder copies what it is given, and this much stays in the cache.
 
 
 def wav_bytes(sound: Samples) -> bytes:
@@ -33,6 +34,10 @@ def mp3_frames(sound: Samples, kilobits: int = KILOBITS, *, reservoir: bool) -> 
     encoder.sample_rate, encoder.layout, encoder.format = RATE, "mono", "fltp"
     encoder.bit_rate = 1000 * kilobits
     encoder.options = {"reservoir": "1" if reservoir else "0", "compression_level": "7"}
-    whole = av.AudioFrame.from_ndarray(sound[None], format="fltp", layout="mono")
-    whole.sample_rate = RATE
-    return [bytes(packet) for packet in encoder.encode(whole) + encoder.encode(None)]
+    frames: list[bytes] = []
+    for start in range(0, len(sound), _SAMPLES_AT_A_TIME):
+        samples = sound[None, start : start + _SAMPLES_AT_A_TIME]
+        part = av.AudioFrame.from_ndarray(samples, format="fltp", layout="mono")
+        part.sample_rate = RATE
+        frames += map(bytes, encoder.encode(part))
+    return [*frames, *map(bytes, encoder.encode(None))]
