@@ -21,8 +21,8 @@ from generator.progress import say
 from generator.words import cause
 
 # The most rows at a time: large enough for fast products, small enough for the cache. A grid
-# is then four batches, which two or four cores share evenly.
-_BATCH, _GPU_BATCH = 2750, 20_000
+# is then six batches, which two cores share evenly.
+_BATCH, _GPU_BATCH = 1750, 20_000
 MOST_THREADS = 4  # more would queue for Python's lock
 
 
