@@ -209,7 +209,10 @@ def _likely_hits(
     slopes = np.linalg.lstsq(np.column_stack([cells, np.ones(len(cells))]), errors)[0]
     ranked = counted[np.abs(counted @ slopes[:-1] + slopes[-1]).max(1).argsort()]
     unevenness = 4 - 3 * (np.abs(errors) <= 1).all(1).mean() ** 0.25
-    edges = np.unique((np.linspace(0, 1, count + 1) ** unevenness * len(ranked)).astype(int))
+    count = min(count, len(ranked))
+    # Each stratum has one cell, and a share of the rest.
+    shares = np.linspace(0, 1, count + 1) ** unevenness * (len(ranked) - count)
+    edges = np.arange(count + 1) + shares.astype(int)
     return ranked[random.integers(edges[:-1], edges[1:])], np.diff(edges).astype(float)
 
 

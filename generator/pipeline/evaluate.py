@@ -233,7 +233,8 @@ def _trial(
         sets = [total_bars(each) * rows_a_group for each in (bars, other.bars if other else {})]
         rows = _SAMPLED_ROWS - 2 * sets[0] - min(len(pools[main].ticks), most) * rows_a_group
         rows -= sum(audition_rows(count, _SAMPLED_AUDITION) for count in sets if count)
-        rows -= len(PADS) * STEPS**2 * min(inputs, INPUT_BARS) + 3 * total_bars(chosen)
+        rows -= len(PADS) * STEPS**2 * min(inputs, INPUT_BARS)
+        rows -= (2 + CONTROLS) * total_bars(chosen)  # each input, its nearest cell, and a last walk
         if has_chords:
             rows -= INPUT_BARS * _CLASH_SLOTS * (1 + _CLASH_CELLS)
         if any(len(each.shape.metres) > 1 for each in models):
@@ -442,7 +443,7 @@ def _trial_caveats(models: Sequence[Model], trial: _Trial, averaged: list[str]) 
     if numbered := [each for each in models[0].space.layout if each.tie is Tie.NUMBERED]:
         pairs = listed(f"{each.name} against {each.attribute}" for each in numbered)
         yield (
-            f"The controls are scored as they run in the corpus, up or down: {pairs}. "
+            f"Numbered controls are scored up or down, as they run in the corpus: {pairs}. "
             f"Those attributes were chosen to suit {models[0].name}."
         )
     if 0 < len(averaged) < CONTROLS:
