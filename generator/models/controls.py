@@ -263,12 +263,12 @@ def set_space(
 
 def _falling(layout: list[Control], latents: Floats, bars: Requests) -> tuple[str, ...]:
     """`Space.falling`, from some bars and their latents."""
-    fits = correlations(latents, measure(bars.ticks, [c.attribute for c in layout], bars.metre))
-    return tuple(
-        each.name
-        for each, fit in zip(layout, fits.T, strict=True)
-        if each.tie is Tie.NUMBERED and fit[each.dimension] < 0
-    )
+
+    def falls(control: Control) -> bool:
+        values = measure(bars.ticks, control.attribute, bars.metre)
+        return bool(correlations(latents[:, control.dimension, None], values) < 0)
+
+    return tuple(each.name for each in layout if each.tie is Tie.NUMBERED and falls(each))
 
 
 def _name_numbered(layout: list[Control], latents: Floats, bars: Requests) -> list[Control]:

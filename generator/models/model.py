@@ -366,8 +366,8 @@ class Model(Displayed):
         if bars.ndim != 2:
             raise BadArgument("bar", f"must have a row for each bar, not shape {bars.shape}.")
         known, steps = None, self.shape.steps
-        if isinstance(bars, BarRows) and bars.requests:
-            known, steps = bars.requests, bars.steps
+        if isinstance(bars, BarRows) and (known := bars.requests):
+            steps = bars.steps
         metre, width = self._span_of(named or (known and known.metre)), bars.shape[1]
         if known and tick_count(known.metre) != tick_count(metre):
             raise BadArgument("bar", f"must have rows of {metre}, not of {known.metre}.")
@@ -408,8 +408,9 @@ class Model(Displayed):
                 f"{self.name} is told each bar's {listed(conditions)}, so it decodes only an array "
                 "that `encode` gave. Change that array's numbers in place."
             )
-        silence = np.full((len(vectors), tick_count(metre)), REST)
-        requests = sources or Requests.from_ticks(silence, metre, 0)
+        requests = sources or Requests.from_ticks(
+            np.full((len(vectors), tick_count(metre)), REST), metre, 0
+        )
         shifts = self._shifts(requests)
         given = self._in_own_metre(requests.transposed(shifts))
         told = measure(on_steps(given.ticks, metre, self.shape.steps), conditions, metre)

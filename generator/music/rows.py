@@ -95,7 +95,8 @@ class BarRows(np.ndarray):
     @property
     def context(self) -> StepContext | None:
         """The rows' contexts, as a model's `context` argument holds them."""
-        return self.requests and StepContext.of(self.requests, self.steps)
+        requests = self.requests
+        return requests and StepContext.of(requests, self.steps)
 
     def _current_indices(self) -> Ticks:
         """NumPy reorders rows without telling us, so see whether they have changed places."""

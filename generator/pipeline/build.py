@@ -1,8 +1,8 @@
 """The `build` command: from a model and a tune to a site."""
 
 import ctypes
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -169,7 +169,10 @@ def build(
     cells = steps**CONTROLS * sum(grid is not None for each in grids for grid in each.grids)
     table = cells_csv(grids, groups, cell_files)
     inputs = [Path(file)] if isinstance(file, str | Path) else []
-    with _on_one_core():
+    from generator.models.torch_network import one_thread
+
+    # While the workers fill the cores, torch's and NumPy's threads would only spin and wait.
+    with one_thread(), threadpool_limits(1, "blas"):
         return write_site(
             Path(out),
             cell_files,
@@ -180,15 +183,6 @@ def build(
             inputs=inputs,
             blind=blind,
         )
-
-
-@contextmanager
-def _on_one_core() -> Iterator[None]:
-    """While the workers fill the cores, torch's and NumPy's threads would only spin and wait."""
-    from generator.models.torch_network import one_thread
-
-    with one_thread(), threadpool_limits(1, "blas"):
-        yield
 
 
 def _sound_calls(passage: Passage, first: Bank) -> list[Any]:
